@@ -1,0 +1,1 @@
+"""Speed and quality, measured beside the peers. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,48 @@
+"""Timing side by side, and reporting against a target."""
+
+import os
+import statistics
+import subprocess
+import time
+
+
+def race(contenders, rounds=3):
+    """Median seconds and last result of each function. Turns alternate, so noise hits all."""
+    seconds = {name: [] for name in contenders}
+    results = {}
+    for _ in range(rounds):
+        for name, run in contenders.items():
+            results.pop(name, None)
+            started = time.perf_counter()
+            results[name] = run()
+            seconds[name].append(time.perf_counter() - started)
+    return {name: statistics.median(times) for name, times in seconds.items()}, results
+
+
+def median_call(function, arguments):
+    """Median seconds of one call."""
+    times = []
+    for argument in arguments:
+        started = time.perf_counter()
+        function(argument)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def peak_megabytes(command):
+    """Run a whole process and return its peak resident memory."""
+    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return usage.ru_maxrss / 1024
+
+
+def report(job, seconds, target):
+    """Print "ours" against the fastest other entry, and return whether the target is met."""
+    peer = min((name for name in seconds if name != "ours"), key=seconds.get)
+    ratio = seconds[peer] / seconds["ours"]
+    times = ", ".join(f"{name} {value:.3g} s" for name, value in seconds.items())
+    verdict = "met" if ratio >= target else "MISSED"
+    print(f"{job}: {ratio:.2f}x {peer} (target {target}x, {verdict}); {times}", flush=True)
+    return ratio >= target

@@ -1,0 +1,1 @@
+"""Ids, events, preferences and the catalogue."""

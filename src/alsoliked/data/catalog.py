@@ -1,0 +1,76 @@
+"""What is known of items apart from events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from alsoliked.data.ids import Ids, clean_id
+from alsoliked.kernels.arrays import Mask
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """One item's catalogue entry."""
+
+    title: str | None = None
+    categories: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    text: str | None = None
+    available: bool = True
+    group: str | None = None
+
+
+BLANK = Entry()
+
+
+def fold(name: object) -> str:
+    """Titles and categories are matched whatever their case."""
+    return clean_id(name).casefold()
+
+
+class Catalog:
+    """An entry for each of `items`, in the same order."""
+
+    def __init__(self, items: Ids, entries: Sequence[Entry]) -> None:
+        self.items = items
+        self.entries = entries
+
+    def over(self, items: Ids) -> "Catalog":
+        """The same entries lined up with other items, blank where there is none."""
+        if items is self.items:
+            return self
+        entries = [BLANK] * len(items)
+        for number, entry in zip(items.find_all(self.items.texts), self.entries, strict=True):
+            if number >= 0:
+                entries[number] = entry
+        return Catalog(items, entries)
+
+    @cached_property
+    def available(self) -> Mask:
+        return np.array([entry.available for entry in self.entries], bool)
+
+    @cached_property
+    def groups(self) -> NDArray[np.int32]:
+        """A number for each item's group, or -1."""
+        return Ids.intern([entry.group for entry in self.entries], column=False)[1]
+
+    @cached_property
+    def categories(self) -> dict[str, NDArray[np.int32]]:
+        """The items in each category, by folded name."""
+        return _members(entry.categories for entry in self.entries)
+
+    @cached_property
+    def titles(self) -> dict[str, NDArray[np.int32]]:
+        """The items that bear each title, by folded title."""
+        return _members((entry.title,) if entry.title else () for entry in self.entries)
+
+
+def _members(names_by_item: Iterable[Iterable[str]]) -> dict[str, NDArray[np.int32]]:
+    members = defaultdict(list)
+    for number, names in enumerate(names_by_item):
+        for name in {fold(name) for name in names}:
+            members[name].append(number)
+    return {name: np.array(numbers, np.int32) for name, numbers in members.items()}

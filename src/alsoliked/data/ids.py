@@ -1,0 +1,110 @@
+"""The user's own ids, and the inner numbers that stand for them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Integral, Real
+from operator import lt
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alsoliked.errors import InputError
+
+Id: TypeAlias = str | int
+
+MAX_ID_LENGTH = 4096
+# What a whole number looks like after a trip through a spreadsheet or a float column.
+WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
+
+
+def clean_id(value: object) -> str:
+    """An id as trimmed, composed text; "" where it is missing."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, Integral):
+        return str(int(value))
+    if value is None:
+        return ""
+    if isinstance(value, Real):
+        number = float(value)
+        return "" if math.isnan(number) else str(int(number) if number.is_integer() else number)
+    if isinstance(value, Iterable):
+        raise InputError(f"An id is text or a whole number, not a {type(value).__name__}.")
+    return clean_id(str(value))
+
+
+class Ids:
+    """Distinct ids sorted as text, so that a tie broken by number is a tie broken by id."""
+
+    def __init__(self, texts: list[str], integer: bool = False) -> None:
+        self.texts = texts
+        self.integer = integer
+
+    @classmethod
+    def intern(
+        cls, values: Sequence[Any], *, column: bool = True
+    ) -> tuple["Ids", NDArray[np.int32]]:
+        """Clean and number `values`; a missing one gets -1. Fastest when sorted and distinct.
+
+        With `column`, the values are a whole column: if all are like `17850.0` they lose the `.0`.
+        """
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds == {int} and None not in values:
+            texts, integer = list(map(str, values)), True
+        else:
+            texts = list(map(clean_id, values))
+            numeric = bool(kinds) and all(issubclass(kind, Real) for kind in kinds)
+            integer = numeric and all(text.lstrip("-").isdigit() for text in texts if text)
+            if column and all(WHOLE_FLOAT.fullmatch(text) for text in texts if text):
+                texts = [text[:-2] for text in texts]
+        if len(longest := max(texts, key=len, default="")) > MAX_ID_LENGTH:
+            raise InputError(
+                f'The id "{longest[:40]}..." is longer than {MAX_ID_LENGTH:,} characters.'
+            )
+        if texts and texts[0] and all(map(lt, texts, texts[1:])):
+            return cls(texts, integer), np.arange(len(texts), dtype=np.int32)
+        ids = cls(sorted(set(texts) - {""}), integer)
+        return ids, ids.numbers_of(texts)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def labels(self) -> Sequence[Id]:
+        """The ids as the user gave them: integers from an integer column, else text."""
+        return list(map(int, self.texts)) if self.integer else self.texts
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.texts, range(len(self.texts)), strict=True))
+
+    def find(self, value: object) -> int:
+        """The number of an id in any of its spellings, or -1."""
+        numbers = self._numbers
+        if isinstance(value, str) and value in numbers:
+            return numbers[value]
+        text = str(value) if type(value) is int else clean_id(value)
+        if text not in numbers and WHOLE_FLOAT.fullmatch(text):
+            text = text[:-2]
+        return numbers.get(text, -1)
+
+    def find_all(self, values: Iterable[object]) -> NDArray[np.int32]:
+        return np.fromiter(map(self.find, values), np.int32)
+
+    def numbers_of(self, texts: Sequence[str]) -> NDArray[np.int32]:
+        """The numbers of ids that are already clean, with -1 for the unknown."""
+        get = self._numbers.get
+        return np.fromiter([get(text, -1) for text in texts], np.int32, len(texts))
+
+    def union(self, other: "Ids") -> "Ids":
+        """These ids and the other's, which take this side's spelling and type where they can."""
+        new = [text for text in other.texts if self.find(text) < 0]
+        if not new:
+            return self
+        plain = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in new)
+        integer = self.integer and plain if self.texts else other.integer
+        return Ids(sorted(self.texts + new), integer)

@@ -1,0 +1,1 @@
+"""Numba over plain arrays. Nothing here knows of ids, files or settings."""

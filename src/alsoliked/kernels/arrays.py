@@ -1,0 +1,42 @@
+"""The array types that kernels share."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Rows(NamedTuple):
+    """A sparse matrix: row r holds `columns[starts[r]:starts[r + 1]]` and the same `values`."""
+
+    starts: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    values: NDArray[np.float32]
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.starts)
+
+    def row(self, number: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        span = slice(self.starts[number], self.starts[number + 1])
+        return self.columns[span], self.values[span]
+
+    def per_entry(self, per_row: Array) -> Array:
+        """Repeat one value a row so that it lines up with `values`."""
+        return np.repeat(per_row, self.sizes)
+
+    def with_values(self, values: Array) -> "Rows":
+        return self._replace(values=values.astype(np.float32, copy=False))
+
+
+def starts_of(sizes: Array) -> NDArray[np.int64]:
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts

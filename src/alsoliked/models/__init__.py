@@ -1,0 +1,1 @@
+"""Measures, and the models that score a profile."""

@@ -1,0 +1,1 @@
+"""From scores to answers: filters, the fallback, explanations and saved models."""
