@@ -1,0 +1,139 @@
+"""One number for each user and item: what every model is fitted on."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from alsoliked.data.events import RATING, UNTYPED, Events
+from alsoliked.data.ids import Ids
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.rules import MARKS, Rules
+from alsoliked.data.weighing import Weigher
+from alsoliked.errors import InputError, suggestion
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.sparse import grouped, transposed
+from alsoliked.notices import notice
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """What was settled from the events as a whole."""
+
+    types: tuple[str, ...]
+    """Those that occur."""
+    top_rating: float
+    lowest_rating: float | None
+    highest_rating: float | None
+    newest: float | None
+
+    @property
+    def all_ratings(self) -> bool:
+        return set(self.types) - set(MARKS) == {RATING}
+
+    @classmethod
+    def of(cls, events: Events, rules: Rules) -> "Summary":
+        types = events.types if len(events) else ()
+        if events.type is not None:
+            counts = np.bincount(events.type, minlength=len(types))
+            types = tuple(name for name, count in zip(types, counts, strict=False) if count)
+        lowest = highest = None
+        if RATING in types and events.value is not None:
+            mixed = events.type is not None
+            ratings = events.value[events.of_types([RATING])] if mixed else events.value
+            lowest, highest = _extreme(np.fmin, ratings), _extreme(np.fmax, ratings)
+        newest = None if events.time is None else _extreme(np.fmax, events.time)
+        return cls(types, rules.top_rating(highest or 0), lowest, highest, newest)
+
+
+def _extreme(pick: np.ufunc, values: Array) -> float | None:
+    value = float(pick.reduce(values, initial=np.nan))
+    if np.isinf(value):
+        raise InputError("An event holds an infinite number. Fix or remove it.")
+    return None if np.isnan(value) else value
+
+
+@dataclass(frozen=True)
+class Preferences:
+    users: Ids
+    items: Ids
+    profiles: Profiles
+    ages: Array | None
+    """Days from each entry's last event to the newest of all; NaN without a time."""
+    summary: Summary
+    rules: Rules
+
+    @classmethod
+    def from_events(cls, events: Events, rules: Rules, *, quiet: bool = False) -> "Preferences":
+        summary = Summary.of(events, rules)
+        if not quiet:
+            _tell(summary, rules)
+        # Two stable counting sorts order the events by user, item and arrival. Each event's
+        # position rides along in the place of a value.
+        riders = np.arange(len(events), dtype=np.int32).view(np.float32)
+        rows = grouped(events.item, events.user, riders, len(events.items))
+        del riders
+        rows = transposed(rows, len(events.users))
+        order = rows.values.view(np.int32)
+        types, values, times = (
+            None if column is None else column.take(order)
+            for column in (events.type, events.value, events.time)
+        )
+        weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
+        users = np.arange(len(events.users), dtype=np.int32)
+        profiles, ages = weigher.profiles(rows.starts, users, rows.columns, types, values, times)
+        return cls(events.users, events.items, profiles, ages, summary, rules)
+
+    @cached_property
+    def popularity(self) -> Array:
+        """How many people like each item."""
+        return self.likers(self.profiles.preferences > 0)
+
+    def likers(self, counted: Array) -> Array:
+        items = self.profiles.items if counted.all() else self.profiles.items[counted]
+        return np.bincount(items, minlength=len(self.items)).astype(np.float32)
+
+    @cached_property
+    def for_tables(self) -> "Preferences":
+        """The same, with each bot's history cut to a fixed sample, since it costs its square."""
+        profiles, limit = self.profiles, self.rules.max_history
+        bots = np.flatnonzero(np.diff(profiles.starts) > limit)
+        if not len(bots):
+            return self
+        kept = np.ones(len(profiles.items), bool)
+        for bot in bots:
+            start, stop = profiles.starts[bot : bot + 2]
+            texts = [self.items.texts[item] for item in profiles.items[start:stop].tolist()]
+            kept[start + np.argsort(list(map(lottery, texts)), kind="stable")[limit:]] = False
+        named = ", ".join(f'"{self.users.texts[bot]}"' for bot in bots[:5])
+        notice(
+            f"Histories of more than {limit:,} items were cut to that many to build tables: "
+            f"{len(bots):,} ({named}). Set max_history to change this."
+        )
+        return replace(self, profiles=profiles.where(kept), ages=None)
+
+
+def lottery(item: str) -> int:
+    """The order in which a bot's items are kept, which depends on nothing but their ids."""
+    return zlib.crc32(item.encode(errors="replace"))
+
+
+def _tell(summary: Summary, rules: Rules) -> None:
+    if unweighted := [name for name in summary.types if name not in rules.all_weights]:
+        more = f" and {len(unweighted) - 20:,} more" if len(unweighted) > 20 else ""
+        notice(
+            f"These types of event have no weight, so each weighs 1: {', '.join(unweighted[:20])}"
+            f"{more}. Set weights (--weight TYPE=POINTS) to change that."
+        )
+    named = [name for name in summary.types if name != UNTYPED]
+    for name in [*(rules.weights or ()), *(rules.seen_types or ())]:
+        if name not in summary.types and name not in Rules().all_weights:
+            hint = suggestion(name, named) if named else "The events have no types."
+            notice(f'No event has the type "{name}". {hint}')
+    threshold = rules.threshold(summary.top_rating)
+    if summary.highest_rating is not None and summary.highest_rating < np.float32(threshold):
+        notice(
+            f"No rating reaches {threshold:g}, so none counts as a like. "
+            "Set scale or like_threshold (--scale, --like-threshold)."
+        )

@@ -1,0 +1,102 @@
+"""What models score: rows of items with a preference each, whoever they belong to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.sparse import positions_of, where
+from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
+
+
+class Profiles(NamedTuple):
+    """Profile r has the entries from `starts[r]` to `starts[r + 1]`, in ascending item order."""
+
+    starts: Array
+    users: Array
+    """Each profile's number among the fitted users, or -1."""
+    items: Array
+    preferences: Array
+    flags: Array
+    ratings: Array | None
+    """NaN where an item has none."""
+
+    @classmethod
+    def of_cart(cls, items: Array, rating: float | None = None) -> "Profiles":
+        """A guest who likes these distinct, sorted items, and has no wish to be shown them."""
+        count = len(items)
+        return cls(
+            np.array([0, count]),
+            np.array([-1], np.int32),
+            items,
+            np.ones(count, np.float32),
+            np.full(count, SEEN | BLOCKED, np.uint8),
+            None if rating is None else np.full(count, rating, np.float32),
+        )
+
+    @property
+    def height(self) -> int:
+        return len(self.users)
+
+    @property
+    def weighted(self) -> Rows:
+        """Every entry's preference, zeros included."""
+        return Rows(self.starts, self.items, self.preferences)
+
+    @property
+    def liked(self) -> Rows:
+        return where(self.weighted, self.preferences > 0)
+
+    @property
+    def felt(self) -> Rows:
+        """The preferences that are not zero: likes and dislikes."""
+        return where(self.weighted, self.preferences != 0)
+
+    @property
+    def rated(self) -> Rows:
+        ratings = self.ratings_or_nan
+        return where(Rows(self.starts, self.items, ratings), ~np.isnan(ratings))
+
+    @property
+    def votes(self) -> Rows:
+        """1 for a like, -1 for a dislike or a low rating."""
+        votes = np.where(self.flags & AGAINST, np.float32(-1), np.sign(self.preferences))
+        return where(Rows(self.starts, self.items, votes), votes != 0)
+
+    @property
+    def ratings_or_nan(self) -> Array:
+        missing = self.ratings is None
+        return np.full(len(self.items), np.nan, np.float32) if missing else np.asarray(self.ratings)
+
+    def part(self, start: int, stop: int) -> "Profiles":
+        """Some neighbouring profiles, without a copy of their entries."""
+        starts = self.starts[start : stop + 1]
+        span = slice(starts[0], starts[-1])
+        return self._entries(starts - span.start, self.users[start:stop], span)
+
+    def take(self, numbers: Array) -> "Profiles":
+        starts, positions = positions_of(self.starts, numbers)
+        return self._entries(starts, self.users[numbers], positions)
+
+    def where(self, kept: Array) -> "Profiles":
+        positions = np.flatnonzero(kept)
+        return self._entries(np.searchsorted(positions, self.starts), self.users, positions)
+
+    def with_cart(self, cart: "Profiles") -> "Profiles":
+        """One person's profile plus a cart, whose items count as much as their strongest like."""
+        items, chosen = np.unique(np.concatenate([cart.items, self.items]), return_index=True)
+        strongest = self.preferences.max(initial=0) or np.float32(1)
+        return Profiles(
+            np.array([0, len(items)]),
+            self.users,
+            items,
+            np.concatenate([cart.preferences * strongest, self.preferences])[chosen],
+            np.concatenate([cart.flags, self.flags])[chosen],
+            np.concatenate([cart.ratings_or_nan, self.ratings_or_nan])[chosen],
+        )
+
+    def _entries(self, starts: Array, users: Array, chosen: Array | slice) -> "Profiles":
+        ratings = None if self.ratings is None else self.ratings[chosen]
+        return Profiles(
+            starts, users, self.items[chosen], self.preferences[chosen], self.flags[chosen], ratings
+        )

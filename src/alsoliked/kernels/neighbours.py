@@ -1,0 +1,221 @@
+"""The neighbour kernel: compare vectors with every target that shares a column, exactly.
+
+One row at a time, so that the same code fills a table, answers for one person and runs on a block.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
+from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.pairs import (
+    COUNTED,
+    LAYOUTS,
+    WITH_ABSOLUTE,
+    WITH_ALL,
+    WITH_DOT,
+    WITH_SQUARED,
+    adder,
+    prefetch,
+)
+from alsoliked.kernels.selection import keep_best, room_for_keys
+
+# With fewer steps than targets by this factor, listing the touched beats scanning them all.
+SPARSE_FACTOR = 3
+LOOK_AHEAD = 4
+
+
+class Targets(NamedTuple):
+    """The vectors to compare with, turned so that a column lists the targets that hold it."""
+
+    starts: Array
+    holders: Array
+    values: Array
+    sizes: Array
+    norms: Array
+
+    @classmethod
+    def of(cls, by_column: Rows, sizes: Array, norms: Array) -> "Targets":
+        # The inner loop waits on memory, so it reads the narrowest numbers that fit.
+        narrow = len(sizes) <= 2**16
+        holders = by_column.columns.astype(np.uint16) if narrow else by_column.columns.view("u4")
+        return cls(by_column.starts, holders, by_column.values, sizes.astype(np.float64), norms)
+
+
+class Scoring(NamedTuple):
+    """A compiled formula, the layout of sums it reads, and its constants."""
+
+    address: int
+    layout: int
+    constants: Array
+
+
+def compare(
+    vectors: Rows,
+    selves: Array,
+    targets: Targets,
+    scoring: Scoring,
+    best: Array,
+    scores: Array,
+    counts: Array,
+) -> None:
+    """Fill a row of `best`, `scores` and `counts` with each vector's nearest targets.
+
+    `selves` is each vector's own number among the targets, or -1. Where `best` has no columns,
+    `scores` (zeroed, a column a target) gets every similarity instead, negative ones too.
+    """
+    count, width = len(targets.sizes), len(LAYOUTS[scoring.layout])
+    _compare(
+        vectors,
+        selves,
+        targets,
+        scoring._replace(constants=scoring.constants.copy()),
+        width,
+        _aligned_zeros(count * width),
+        np.empty(count * width, np.float32),
+        np.empty((2, count), np.float64),
+        np.empty(count, np.float32),
+        np.arange(count, dtype=np.int32),
+        np.empty(count + 1, np.int32),
+        np.zeros(count, np.bool_),
+        room_for_keys(count),
+        best,
+        scores.view(np.int32),
+        counts,
+    )
+
+
+def _aligned_zeros(count: int) -> Array:
+    """So that no pair's sums straddle two cache lines."""
+    room = np.zeros(count + 8, np.float32)
+    skip = -room.ctypes.data % 32 // 4
+    return room[skip : skip + count]
+
+
+@kernel
+def _compare(
+    vectors: Rows,
+    selves: Array,
+    targets: Targets,
+    scoring: Scoring,
+    width: int,
+    sums: Array,
+    listed_sums: Array,
+    listed: Array,
+    scores: Array,
+    everyone: Array,
+    touched: Array,
+    is_touched: Array,
+    keys: Array,
+    best: Array,
+    best_bits: Array,
+    counts: Array,
+) -> None:
+    bits, constants, layout = scores.view(np.int32), scoring.constants, scoring.layout
+    for row in range(len(selves)):
+        start, stop = vectors.starts[row], vectors.starts[row + 1]
+        columns, values = vectors.columns[start:stop], vectors.values[start:stop]
+        steps, squares = 0, 0.0
+        for entry in range(len(columns)):
+            steps += targets.starts[columns[entry] + 1] - targets.starts[columns[entry]]
+            squares += np.float64(values[entry]) * np.float64(values[entry])
+        constants[SIZE_A], constants[NORM_A] = len(columns), np.sqrt(squares)
+
+        if layout == COUNTED:
+            _accumulate_counts(columns, values, targets, sums.view(np.int32))
+        elif layout == WITH_DOT:
+            _accumulate_dot(columns, values, targets, sums)
+        elif layout == WITH_SQUARED:
+            _accumulate_squared(columns, values, targets, sums)
+        elif layout == WITH_ABSOLUTE:
+            _accumulate_absolute(columns, values, targets, sums)
+        else:
+            _accumulate_all(columns, values, targets, sums)
+        if selves[row] >= 0:
+            for lane in range(width):
+                sums[selves[row] * width + lane] = 0
+
+        if steps * SPARSE_FACTOR < len(everyone):
+            count, labels = _list_touched(columns, targets, touched, is_touched), touched
+            _move_touched(touched[:count], targets, width, sums, listed_sums, listed, is_touched)
+            call_scorer(scoring.address, count, listed_sums, scores, listed[0], listed[1], constants)
+        else:
+            count, labels = len(everyone), everyone
+            sizes, norms = targets.sizes, targets.norms
+            call_scorer(scoring.address, count, sums, scores, sizes, norms, constants)
+            for place in range(len(sums)):
+                sums[place] = 0
+
+        if best.shape[1]:
+            counts[row] = keep_best(bits, labels, count, keys, best[row], best_bits[row])
+        else:
+            for place in range(count):
+                best_bits[row, np.uint32(labels[place])] = bits[place]
+
+
+def _accumulator(add: Callable[..., None], reads_values: bool) -> Callable[..., None]:
+    @step
+    def accumulate(columns: Array, values: Array, targets: Targets, sums: Array) -> None:
+        starts, holders, their_values = targets.starts, targets.holders, targets.values
+        for entry in range(len(columns)):
+            if entry + LOOK_AHEAD < len(columns):
+                soon = starts[np.uint32(columns[entry + LOOK_AHEAD])]
+                prefetch(holders, soon)
+                prefetch(holders, soon + 32)
+                if reads_values:
+                    prefetch(their_values, soon)
+                    prefetch(their_values, soon + 16)
+            column, value = np.uint32(columns[entry]), values[entry]
+            for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+                add(sums, holders[place], value, their_values[place] if reads_values else value)
+
+    return accumulate
+
+
+@step
+def _add_one(counts: Array, pair: int, a: float, b: float) -> None:
+    counts[pair] += 1
+
+
+_accumulate_counts = _accumulator(_add_one, reads_values=False)
+_accumulate_dot, _accumulate_squared, _accumulate_absolute, _accumulate_all = (
+    _accumulator(adder(layout), reads_values=True)
+    for layout in (WITH_DOT, WITH_SQUARED, WITH_ABSOLUTE, WITH_ALL)
+)
+
+
+@step
+def _list_touched(columns: Array, targets: Targets, touched: Array, is_touched: Array) -> int:
+    count = 0
+    for column in columns:
+        for place in range(np.uint64(targets.starts[column]), np.uint64(targets.starts[column + 1])):
+            target = targets.holders[place]
+            touched[np.uint64(count)] = target
+            count += not is_touched[target]
+            is_touched[target] = True
+    return count
+
+
+@step
+def _move_touched(
+    touched: Array,
+    targets: Targets,
+    width: int,
+    sums: Array,
+    listed_sums: Array,
+    listed: Array,
+    is_touched: Array,
+) -> None:
+    """Pack the touched targets' numbers side by side for the scorer, and clear their traces."""
+    for place in range(len(touched)):
+        target = np.uint32(touched[place])
+        is_touched[target] = False
+        listed[0, place], listed[1, place] = targets.sizes[target], targets.norms[target]
+    for lane in range(width):
+        for place in range(len(touched)):
+            at = np.uint64(np.uint32(touched[place]) * width + lane)
+            listed_sums[np.uint64(place * width + lane)] = sums[at]
+            sums[at] = 0

@@ -1,0 +1,99 @@
+"""Pair statistics: what is summed over the columns two vectors share, and how it is laid out."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from alsoliked.kernels.arrays import Array
+
+# Each statistic adds the product of two forms, given as coefficients of (1, a, b).
+_ONE, _A, _B, _DIFFERENCE = (1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 1, -1)
+SUMMED = {
+    "overlap": (_ONE, _ONE),
+    "dot": (_A, _B),
+    "squared_difference": (_DIFFERENCE, _DIFFERENCE),
+    "absolute_difference": (_ONE, _DIFFERENCE),
+    "sum_a": (_A, _ONE),
+    "sum_b": (_ONE, _B),
+    "squares_a": (_A, _A),
+    "squares_b": (_B, _B),
+}
+# A layout is the statistics kept side by side for each pair; the narrower, the faster.
+LAYOUTS = (
+    ("overlap",),
+    ("overlap", "dot"),
+    ("overlap", "squared_difference"),
+    ("overlap", "absolute_difference"),
+    tuple(SUMMED),
+)
+COUNTED, WITH_DOT, WITH_SQUARED, WITH_ABSOLUTE, WITH_ALL = range(len(LAYOUTS))
+
+
+def layout_for(needs: Collection[str]) -> int:
+    summed = set(needs) & set(SUMMED)
+    return next(number for number, names in enumerate(LAYOUTS) if summed <= set(names))
+
+
+def adder(layout: int) -> Callable[[Array, np.uint64, float, float], None]:
+    """`add(sums, pair, a, b)`, which updates all of a pair's statistics as one vector.
+
+    Numba does not merge neighbouring scalar updates itself, and this is several times faster.
+    """
+    names = LAYOUTS[layout]
+    floats, integers = (ir.VectorType(lane, len(names)) for lane in (ir.FloatType(), _INT))
+    signs = [0x7FFFFFFF if name == "absolute_difference" else -1 for name in names]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        sums, pair, a, b = arguments
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(floats(ir.Undefined), value, _INT(0))
+            return builder.shuffle_vector(first, first, integers([0] * len(names)))
+
+        def form(side: int) -> Any:
+            ones, *factors = zip(*(SUMMED[name][side] for name in names), strict=True)
+            total = floats(list(map(float, ones)))
+            for value, factor in zip((a, b), factors, strict=True):
+                if any(factor):
+                    scaled = floats(list(map(float, factor)))
+                    term = builder.fmul(spread(value), scaled, flags=["contract"])
+                    total = builder.fadd(total, term, flags=["contract"])
+            return total
+
+        product = builder.bitcast(builder.fmul(form(0), form(1)), integers)
+        product = builder.bitcast(builder.and_(product, integers(signs)), floats)
+        start = _data(context, builder, signature.args[0], sums)
+        place = builder.gep(builder.bitcast(start, floats.as_pointer()), [pair])
+        builder.store(builder.fadd(builder.load(place, align=4), product), place, align=4)
+
+    def add(typing: Any, sums: Any, pair: Any, a: Any, b: Any) -> Any:
+        return numba.void(sums, numba.uint64, numba.float32, numba.float32), generate
+
+    return intrinsic(add)  # type: ignore[no-any-return]
+
+
+_INT = ir.IntType(32)
+
+
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+def _prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start loading `array[position]`. A position past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [address, _INT, _INT, _INT])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address], kind)
+        place = builder.gep(_data(context, builder, array, arguments[0]), [arguments[1]])
+        builder.call(function, [builder.bitcast(place, address), _INT(0), _INT(3), _INT(1)])
+
+    return numba.void(array, numba.int64), generate
+
+
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)

@@ -1,0 +1,133 @@
+"""The scoring kernel: add up rows of a table for each profile and keep the best items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.selection import keep_best, room_for_keys
+
+# Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
+SPARSE_FACTOR = 24
+LOOK_AHEAD = 3
+
+
+class Room(NamedTuple):
+    """Working space for one thread, which the kernel leaves as it found it."""
+
+    floats: Array
+    integers: Array
+    keys: Array
+
+    @classmethod
+    def of(cls, width: int) -> "Room":
+        integers = np.zeros((3, width + 1), np.int32)
+        integers[0] = np.arange(width + 1)
+        return cls(np.zeros((3, width), np.float32), integers, room_for_keys(width))
+
+
+@kernel
+def rank_by_table(
+    query_starts: Array,
+    query_rows: Array,
+    query_weights: Array,
+    own_starts: Array,
+    own_items: Array,
+    own_flags: Array,
+    barred_flags: int,
+    allowed: Array,
+    table_starts: Array,
+    table_items: Array,
+    table_values: Array,
+    average: int,
+    floats: Array,
+    integers: Array,
+    keys: Array,
+    best: Array,
+    best_scores: Array,
+    counts: Array,
+) -> None:
+    """For each query, score items as the sum of weight x table row, and keep the best positive.
+
+    `average` is 0 for the sum, 1 to divide by the table's values, 2 to divide by the weights.
+    Left out: a profile's own items that have a barred flag, and any not `allowed` (if it is given).
+    Arrays come one by one because that makes a call from Python quicker than tuples do.
+    """
+    totals, divisors, listed = floats[0], floats[1], floats[2]
+    everyone, touched, is_touched = integers[0], integers[1], integers[2]
+    table, best_bits = Rows(table_starts, table_items, table_values), best_scores.view(np.int32)
+    for query in range(len(counts)):
+        rows = query_rows[query_starts[query] : query_starts[query + 1]]
+        weights = query_weights[query_starts[query] : query_starts[query + 1]]
+        steps = _accumulate(rows, weights, table, average, totals, divisors)
+        for entry in range(own_starts[query], own_starts[query + 1]):
+            if own_flags[entry] & barred_flags:
+                totals[own_items[entry]] = 0
+        if average or steps * SPARSE_FACTOR < len(totals):
+            count, labels, scores = _list_touched(rows, table, touched, is_touched), touched, listed
+            for place in range(count):
+                item = np.uint32(touched[place])
+                total = totals[item] if len(allowed) == 0 or allowed[item] else np.float32(0)
+                listed[place] = total / divisors[item] if average and total else total
+                totals[item] = divisors[item] = is_touched[item] = 0
+        else:
+            count, labels, scores = len(totals), everyone, totals
+            for item in range(len(allowed)):
+                totals[item] = totals[item] if allowed[item] else np.float32(0)
+        bits = scores.view(np.int32)
+        counts[query] = keep_best(bits, labels, count, keys, best[query], best_bits[query])
+        for place in range(count):
+            scores[place] = 0
+
+
+@step
+def _accumulate(
+    rows: Array, weights: Array, table: Rows, average: int, totals: Array, divisors: Array
+) -> int:
+    starts, items, values = table
+    steps = 0
+    for entry in range(len(rows)):
+        if entry + LOOK_AHEAD < len(rows):
+            soon = starts[np.uint32(rows[entry + LOOK_AHEAD])]
+            for offset in range(0, 64, 16):
+                prefetch(items, soon + offset)
+                prefetch(values, soon + offset)
+        row, weight = np.uint32(rows[entry]), weights[entry]
+        start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        steps += starts[row + 1] - starts[row]
+        if weight:
+            for place in range(start, stop):
+                totals[np.uint32(items[place])] += weight * values[place]
+        if average:
+            for place in range(start, stop):
+                divisors[np.uint32(items[place])] += values[place] if average == 1 else weight
+    return steps
+
+
+@step
+def _list_touched(rows: Array, table: Rows, touched: Array, is_touched: Array) -> int:
+    count = 0
+    for row in rows:
+        for place in range(np.uint64(table.starts[row]), np.uint64(table.starts[row + 1])):
+            item = np.uint32(table.columns[place])
+            touched[np.uint64(count)] = item
+            count += 1 - is_touched[item]
+            is_touched[item] = 1
+    return count
+
+
+def best_of_each(scores: Array, best: Array, best_scores: Array, counts: Array) -> None:
+    """Keep the best positive scores in each row of a dense float32 array."""
+    labels = np.arange(scores.shape[1], dtype=np.int32)
+    keys = room_for_keys(len(labels))
+    _best_of_each(scores.view(np.int32), labels, keys, best, best_scores.view(np.int32), counts)
+
+
+@kernel
+def _best_of_each(
+    bits: Array, labels: Array, keys: Array, best: Array, best_bits: Array, counts: Array
+) -> None:
+    for row in range(len(counts)):
+        counts[row] = keep_best(bits[row], labels, len(labels), keys, best[row], best_bits[row])

@@ -1,0 +1,125 @@
+"""Picking the k best scores, without the mispredicted branches of a heap.
+
+Positive floats order as their bits do, so scores are handled as int32. A key packs a score above
+its inverted label: keys are distinct, and the larger one wins a tie for the smaller label.
+"""
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.jit import step
+
+LOW_HALF = 0xFFFFFFFF
+BUCKETS = 256
+# Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
+MOST_TO_SORT_BY_COUNTING = 768
+
+
+def room_for_keys(count: int) -> Array:
+    """Working space for `keep_best` over as many as `count` scores."""
+    return np.empty(count + count // 8 + 2, np.int64)
+
+
+@step
+def keep_best(
+    bits: Array, labels: Array, count: int, keys: Array, best_labels: Array, best_bits: Array
+) -> int:
+    """Write the best positive scores of the first `count`, in order; return how many there are.
+
+    The length of `best_labels` says how many are wanted.
+    """
+    wanted = len(best_labels)
+    found = _narrow(keys, _shortlist(bits, labels, count, wanted, keys), wanted)
+    if found <= MOST_TO_SORT_BY_COUNTING:
+        for position in range(found):
+            key = keys[position]
+            rank = 0
+            for other in range(found):
+                rank += keys[other] > key
+            if rank < wanted:
+                best_labels[rank] = LOW_HALF - (key & LOW_HALF)
+                best_bits[rank] = key >> 32
+    else:
+        _heapsort(keys, found)
+        for rank in range(found if found < wanted else wanted):
+            best_labels[rank] = LOW_HALF - (keys[rank] & LOW_HALF)
+            best_bits[rank] = keys[rank] >> 32
+    return found if found < wanted else wanted
+
+
+@step
+def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array) -> int:
+    """Make keys of the positive scores that may be among the best."""
+    buckets = BUCKETS
+    while buckets < 2 * wanted:
+        buckets *= 2
+    found = 0
+    if count < 4 * buckets:
+        for position in range(count):
+            keys[np.uint64(found)] = (np.int64(bits[position]) << 32) + LOW_HALF - labels[position]
+            found += bits[position] > 0
+        return found
+    # Deal the scores into buckets. If k buckets reach a score, so do k scores: a floor that
+    # leaves few buckets to look into. The tops lie in the spare room past the keys.
+    tops = keys[len(keys) - buckets // 2 :].view(np.int32)
+    for bucket in range(buckets):
+        tops[bucket] = 0
+    for start in range(0, count, buckets):
+        dealt = bits[start : start + buckets if start + buckets < count else count]
+        for bucket in range(len(dealt)):
+            tops[bucket] = dealt[bucket] if dealt[bucket] > tops[bucket] else tops[bucket]
+    for bucket in range(buckets):
+        keys[bucket] = (np.int64(tops[bucket]) << 32) + bucket
+    lowest = keys[0]
+    for position in range(_narrow(keys, buckets, wanted)):
+        lowest = keys[position] if position == 0 or keys[position] < lowest else lowest
+    floor = lowest >> 32 if lowest >> 32 > 0 else 1
+    for bucket in range(buckets):
+        if tops[bucket] >= floor:
+            place = np.uint64(bucket)
+            while place < np.uint64(count):
+                keys[np.uint64(found)] = (np.int64(bits[place]) << 32) + LOW_HALF - labels[place]
+                found += bits[place] >= floor
+                place += np.uint64(buckets)
+    return found
+
+
+@step
+def _narrow(keys: Array, count: int, wanted: int) -> int:
+    """Quickselect: move the largest keys to the front, `wanted` or a few more; return how many."""
+    low, high = 0, count
+    while high > wanted + 4 and low < wanted:
+        first, middle, last = keys[low], keys[(low + high) // 2], keys[high - 1]
+        if first > last:
+            first, last = last, first
+        pivot = first if middle < first else last if middle > last else middle
+        split = np.uint64(low)
+        for position in range(np.uint64(low), np.uint64(high)):
+            key = keys[position]
+            keys[position] = keys[split]
+            keys[split] = key
+            split += np.uint64(key >= pivot)
+        if np.int64(split) >= wanted:
+            high = int(np.int64(split))
+        else:
+            low = int(np.int64(split))
+    return high
+
+
+@step
+def _heapsort(keys: Array, count: int) -> None:
+    """Largest first."""
+    start, end = count // 2, count
+    while end > 1:
+        if start > 0:
+            start -= 1
+        else:
+            end -= 1
+            keys[0], keys[end] = keys[end], keys[0]
+        parent = start
+        while (child := 2 * parent + 1) < end:
+            child += child + 1 < end and keys[child + 1] < keys[child]
+            if keys[parent] < keys[child]:
+                break
+            keys[parent], keys[child] = keys[child], keys[parent]
+            parent = child
