@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from alsoliked.data.ids import Ids, clean_id
+from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import Mask
 
 
@@ -48,21 +48,21 @@ class Catalog:
                 entries[number] = entry
         return Catalog(items, entries)
 
-    @cached_property
+    @lazy
     def available(self) -> Mask:
         return np.array([entry.available for entry in self.entries], bool)
 
-    @cached_property
+    @lazy
     def groups(self) -> NDArray[np.int32]:
         """A number for each item's group, or -1."""
         return Ids.intern([entry.group for entry in self.entries], column=False)[1]
 
-    @cached_property
+    @lazy
     def categories(self) -> dict[str, NDArray[np.int32]]:
         """The items in each category, by folded name."""
         return _members(entry.categories for entry in self.entries)
 
-    @cached_property
+    @lazy
     def titles(self) -> dict[str, NDArray[np.int32]]:
         """The items that bear each title, by folded title."""
         return _members((entry.title,) if entry.title else () for entry in self.entries)

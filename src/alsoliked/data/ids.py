@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from numbers import Integral, Real
 from operator import lt
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 
 Id: TypeAlias = str | int
@@ -73,12 +73,12 @@ class Ids:
     def __len__(self) -> int:
         return len(self.texts)
 
-    @cached_property
+    @lazy
     def labels(self) -> Sequence[Id]:
         """The ids as the user gave them: integers from an integer column, else text."""
         return list(map(int, self.texts)) if self.integer else self.texts
 
-    @cached_property
+    @lazy
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self.texts, range(len(self.texts)), strict=True))
 

@@ -2,13 +2,13 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from alsoliked.data.events import RATING, UNTYPED, Events
 from alsoliked.data.ids import Ids
+from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import MARKS, Rules
 from alsoliked.data.weighing import Weigher
@@ -85,7 +85,7 @@ class Preferences:
         profiles, ages = weigher.profiles(rows.starts, users, rows.columns, types, values, times)
         return cls(events.users, events.items, profiles, ages, summary, rules)
 
-    @cached_property
+    @lazy
     def popularity(self) -> Array:
         """How many people like each item."""
         return self.likers(self.profiles.preferences > 0)
@@ -94,7 +94,7 @@ class Preferences:
         items = self.profiles.items if counted.all() else self.profiles.items[counted]
         return np.bincount(items, minlength=len(self.items)).astype(np.float32)
 
-    @cached_property
+    @lazy
     def for_tables(self) -> "Preferences":
         """The same, with each bot's history cut to a fixed sample, since it costs its square."""
         profiles, limit = self.profiles, self.rules.max_history

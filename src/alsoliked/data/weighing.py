@@ -19,7 +19,9 @@ MOST_HALVINGS = 40
 class Weigher:
     """Weighs events whose types are numbered as in `types`. Ages count back from `newest`."""
 
-    def __init__(self, types: Sequence[str], rules: Rules, top_rating: float, newest: float) -> None:
+    def __init__(
+        self, types: Sequence[str], rules: Rules, top_rating: float, newest: float
+    ) -> None:
         weights, seen = rules.all_weights, rules.seen_types
         flags = [
             (kernel.SEEN if seen is None or name in seen else 0)

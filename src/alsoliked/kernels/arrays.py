@@ -28,6 +28,19 @@ class Rows(NamedTuple):
         span = slice(self.starts[number], self.starts[number + 1])
         return self.columns[span], self.values[span]
 
+    def part(self, start: int, stop: int) -> "Rows":
+        """Some neighbouring rows, without a copy of their entries."""
+        starts = self.starts[start : stop + 1]
+        span = slice(starts[0], starts[-1])
+        return Rows(starts - span.start, self.columns[span], self.values[span])
+
+    @property
+    def ranks(self) -> NDArray[np.int32]:
+        """Each entry's place in its row, from 0."""
+        # Wrapping round in int32 cancels out in the difference.
+        first = self.per_entry(self.starts[:-1].astype(np.int32))
+        return np.subtract(np.arange(len(first), dtype=np.int32), first, out=first)
+
     def per_entry(self, per_row: Array) -> Array:
         """Repeat one value a row so that it lines up with `values`."""
         return np.repeat(per_row, self.sizes)

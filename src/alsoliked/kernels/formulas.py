@@ -41,7 +41,12 @@ def scorer_for(formula: Formula, layout: int, cached: bool) -> Any:
     def score(count: int, sums: Any, scores: Any, sizes: Any, norms: Any, constants: Any) -> None:
         counts = numba.carray(sums, count).view(np.int32)
         size_a, norm_a, shrink = constants[SIZE_A], constants[NORM_A], constants[SHRINK]
-        a, b, total, span = constants[VALUE_A], constants[VALUE_B], constants[TOTAL], constants[SPAN]
+        a, b, total, span = (
+            constants[VALUE_A],
+            constants[VALUE_B],
+            constants[TOTAL],
+            constants[SPAN],
+        )
         own = numba.carray(constants, PARAMETERS + MOST_PARAMETERS)[PARAMETERS:]
         shared = (total, span, own[0], own[1], own[2], own[3])
         for pair in range(count):

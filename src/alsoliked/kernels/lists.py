@@ -1,4 +1,4 @@
-"""Ranked lists in bulk: topping them up, and thinning them by group."""
+"""Ranked lists in bulk, and topping them up."""
 
 from typing import NamedTuple
 
@@ -18,30 +18,15 @@ class Lists(NamedTuple):
     @classmethod
     def empty(cls, count: int, length: int) -> "Lists":
         shape = (count, length)
-        return cls(np.empty(shape, np.int32), np.empty(shape, np.float32), np.zeros(count, np.int32))
-
-    @classmethod
-    def of(cls, rows: Rows, length: int) -> "Lists":
-        """The first `length` entries of each row."""
-        lists = cls.empty(rows.height, length)
-        lists.counts[:] = np.minimum(rows.sizes, length)
-        filled = lists.filled
-        positions = (rows.starts[:-1, None] + np.arange(length))[filled]
-        lists.labels[filled], lists.scores[filled] = rows.columns[positions], rows.values[positions]
-        return lists
-
-    @property
-    def filled(self) -> Array:
-        return np.asarray(np.arange(self.labels.shape[1], dtype=np.int32) < self.counts[:, None])
-
-    def part(self, start: int, stop: int) -> "Lists":
-        return Lists(self.labels[start:stop], self.scores[start:stop], self.counts[start:stop])
+        return cls(
+            np.empty(shape, np.int32), np.empty(shape, np.float32), np.zeros(count, np.int32)
+        )
 
     def packed(self) -> Rows:
         starts = starts_of(self.counts)
         if starts[-1] == self.labels.size:
             return Rows(starts, self.labels.reshape(-1), self.scores.reshape(-1))
-        filled = self.filled
+        filled = np.arange(self.labels.shape[1], dtype=np.int32) < self.counts[:, None]
         return Rows(starts, self.labels[filled], self.scores[filled])
 
 
@@ -77,25 +62,3 @@ def top_up(
                 if count == length:
                     break
         lists.counts[row] = count
-
-
-@kernel
-def thin(lists: Lists, leading: Array, groups: Array, most: int, tallies: Array) -> None:
-    """Keep at most `most` of each group (-1 is none), and count anew how many `leading` are left.
-
-    `tallies` is zeroed room for a number a group.
-    """
-    for row in range(len(lists.counts)):
-        kept = kept_leading = 0
-        for place in range(lists.counts[row]):
-            item = lists.labels[row, place]
-            if groups[item] >= 0:
-                if tallies[groups[item]] == most:
-                    continue
-                tallies[groups[item]] += 1
-            lists.labels[row, kept], lists.scores[row, kept] = item, lists.scores[row, place]
-            kept += 1
-            kept_leading += place < leading[row]
-        lists.counts[row], leading[row] = kept, kept_leading
-        for place in range(kept):
-            tallies[groups[lists.labels[row, place]]] = 0

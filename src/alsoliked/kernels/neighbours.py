@@ -141,7 +141,9 @@ def _compare(
         if steps * SPARSE_FACTOR < len(everyone):
             count, labels = _list_touched(columns, targets, touched, is_touched), touched
             _move_touched(touched[:count], targets, width, sums, listed_sums, listed, is_touched)
-            call_scorer(scoring.address, count, listed_sums, scores, listed[0], listed[1], constants)
+            call_scorer(
+                scoring.address, count, listed_sums, scores, listed[0], listed[1], constants
+            )
         else:
             count, labels = len(everyone), everyone
             sizes, norms = targets.sizes, targets.norms
@@ -191,7 +193,9 @@ _accumulate_dot, _accumulate_squared, _accumulate_absolute, _accumulate_all = (
 def _list_touched(columns: Array, targets: Targets, touched: Array, is_touched: Array) -> int:
     count = 0
     for column in columns:
-        for place in range(np.uint64(targets.starts[column]), np.uint64(targets.starts[column + 1])):
+        for place in range(
+            np.uint64(targets.starts[column]), np.uint64(targets.starts[column + 1])
+        ):
             target = targets.holders[place]
             touched[np.uint64(count)] = target
             count += not is_touched[target]

@@ -117,8 +117,10 @@ def _heapsort(keys: Array, count: int) -> None:
             end -= 1
             keys[0], keys[end] = keys[end], keys[0]
         parent = start
-        while (child := 2 * parent + 1) < end:
-            child += child + 1 < end and keys[child + 1] < keys[child]
+        while 2 * parent + 1 < end:
+            child = 2 * parent + 1
+            if child + 1 < end and keys[child + 1] < keys[child]:
+                child += 1
             if keys[parent] < keys[child]:
                 break
             keys[parent], keys[child] = keys[child], keys[parent]

@@ -1,5 +1,7 @@
 """Regrouping sparse matrices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
@@ -42,6 +44,15 @@ def taken(rows: Rows, numbers: Array) -> Rows:
     """Only some of the rows, in the order asked."""
     starts, positions = positions_of(rows.starts, numbers)
     return Rows(starts, rows.columns[positions], rows.values[positions])
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    """One matrix under another."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = starts_of(np.concatenate([part.sizes for part in parts]))
+    columns = np.concatenate([part.columns for part in parts])
+    return Rows(starts, columns, np.concatenate([part.values for part in parts]))
 
 
 def row_sums(rows: Rows, power: int = 1) -> Array:

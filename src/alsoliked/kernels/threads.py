@@ -3,8 +3,11 @@
 import os
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
 from alsoliked.notices import progress
+
+Result = TypeVar("Result")
 
 # About 5 ms of work: long enough to hide a call, short enough for Ctrl-C and an even finish.
 STEPS_PER_BLOCK = 8_000_000
@@ -17,16 +20,16 @@ def usable_cores() -> int:
 
 
 def in_blocks(
-    work: Callable[[int, int], object], count: int, steps: float, threads: int | None, label: str
-) -> None:
-    """Call `work(start, stop)` to cover `count` rows that take about `steps` inner steps in all.
+    work: Callable[[int, int], Result], count: int, steps: float, threads: int | None, label: str
+) -> list[Result]:
+    """The results, in order, of `work(start, stop)` over `count` rows of `steps` steps in all.
 
     Threads are made for each call, since a pool inherited through a fork would hang.
     """
     size = max(1, int(count * STEPS_PER_BLOCK / max(steps, 1)))
     if count <= size:
-        work(0, count)
-        return
+        return [work(0, count)]
+    results: dict[int, Result] = {}
     pending = iter(range(0, count, size))
     failures: list[BaseException] = []
 
@@ -35,7 +38,7 @@ def in_blocks(
             for start in pending:
                 if failures:
                     return
-                work(start, stop := min(start + size, count))
+                results[start] = work(start, stop := min(start + size, count))
                 reached(stop)
         except BaseException as error:
             failures.append(error)
@@ -57,3 +60,4 @@ def in_blocks(
             helper.join()
     if failures:
         raise failures[0]
+    return [results[start] for start in sorted(results)]

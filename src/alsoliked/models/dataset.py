@@ -1,0 +1,116 @@
+"""Everything a model is fitted on, and the arrays it has built that are worth saving."""
+
+from collections.abc import Callable
+
+from alsoliked.data.catalog import Catalog
+from alsoliked.data.events import Events
+from alsoliked.data.lazy import lazy
+from alsoliked.data.preferences import Preferences
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.rules import Rules
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.sparse import transposed
+from alsoliked.models.baselines import Baselines
+from alsoliked.models.measures import Measure
+from alsoliked.models.similarity import Similarity
+
+
+class Dataset:
+    """`events` is there during a fit; afterwards only while baskets are still to be read from it.
+
+    `kept` holds what `keep` built. A loaded model starts with it full, and so builds nothing.
+    """
+
+    def __init__(
+        self,
+        preferences: Preferences,
+        catalog: Catalog | None = None,
+        events: Events | None = None,
+        kept: dict[str, Array] | None = None,
+    ) -> None:
+        self.preferences, self.catalog, self.events = preferences, catalog, events
+        self.users, self.items, self.rules = preferences.users, preferences.items, preferences.rules
+        self.kept = {} if kept is None else kept
+
+    @classmethod
+    def of(
+        cls, events: Events, rules: Rules, catalog: Catalog | None = None, quiet: bool = False
+    ) -> "Dataset":
+        if catalog is not None:
+            events = events.with_items(events.items.union(catalog.items))
+            catalog = catalog.over(events.items)
+        # With nobody named, each basket stands for a person.
+        people = events if len(events.users) else events.by_basket()
+        return cls(Preferences.from_events(people, rules, quiet=quiet), catalog, events)
+
+    @lazy
+    def baskets(self) -> "Dataset | None":
+        """The same items with baskets in the place of people."""
+        if self.events is None or self.events.basket is None:
+            return None
+        preferences = Preferences.from_events(self.events.by_basket(), self.rules, quiet=True)
+        return Dataset(preferences, self.catalog)
+
+    def keep(self, name: str, build: Callable[[], Array]) -> Array:
+        if name not in self.kept:
+            self.kept[name] = build()
+        return self.kept[name]
+
+    def keep_rows(self, name: str, build: Callable[[], Rows]) -> Rows:
+        names = [f"{name}.{field}" for field in Rows._fields]
+        if names[-1] not in self.kept:
+            self.kept.update(zip(names, build(), strict=True))
+        return Rows(*(self.kept[name] for name in names))
+
+    @lazy
+    def ratings(self) -> "Basis":
+        return Basis(self, ratings=True)
+
+    @lazy
+    def given(self) -> "Basis":
+        """The ratings where the data is all ratings, else the preferences."""
+        return self.ratings if self.preferences.summary.all_ratings else Basis(self, ratings=False)
+
+
+class Basis:
+    """The numbers that named measures and averages work from: ratings, or preferences."""
+
+    def __init__(self, data: Dataset, ratings: bool) -> None:
+        self.data, self.is_ratings = data, ratings
+
+    def values(self, profiles: Profiles) -> Rows:
+        return profiles.rated if self.is_ratings else profiles.felt
+
+    @lazy
+    def baselines(self) -> Baselines:
+        data = self.data
+
+        def build() -> Array:
+            return Baselines.of(self.values(data.preferences.profiles), len(data.items)).items
+
+        return Baselines(data.keep(f"baselines.{'ratings' if self.is_ratings else 'felt'}", build))
+
+    def vectors(self, profiles: Profiles, measure: Measure) -> Rows:
+        """Each profile as the measure wants to see it."""
+        match measure.values:
+            case "preferences":
+                return profiles.felt
+            case "votes":
+                return profiles.votes
+            case "residuals":
+                return self.baselines.residuals(self.values(profiles))
+            case "sets" if not self.is_ratings:
+                return profiles.liked
+        return self.values(profiles)
+
+    def between_items(self, measure: Measure, shrink: float) -> Similarity:
+        data = self.data
+        by_user = self.vectors(data.preferences.for_tables.profiles, measure)
+        by_item = transposed(by_user, len(data.items))
+        threads = data.rules.threads
+        return Similarity(by_item, len(data.users), measure, shrink, threads, turned=by_user)
+
+    def between_users(self, measure: Measure, shrink: float) -> Similarity:
+        data = self.data
+        by_user = self.vectors(data.preferences.profiles, measure)
+        return Similarity(by_user, len(data.items), measure, shrink, data.rules.threads)

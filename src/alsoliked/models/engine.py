@@ -1,0 +1,49 @@
+"""A model fitted to a data set: its scorer, and the parts that are built on first use."""
+
+from abc import ABC, abstractmethod
+
+from alsoliked.data.lazy import lazy
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.item_table import ItemTable
+from alsoliked.models.neighbour_table import NeighbourTable
+from alsoliked.models.people import People
+from alsoliked.models.predictors import NeighbourPredictor, Predictor
+from alsoliked.models.scorer import Scorer
+from alsoliked.models.settings import KNN, ItemKNN, Model
+
+
+class Engine(ABC):
+    def __init__(self, model: Model, data: Dataset) -> None:
+        self.model, self.data = model, data
+        # How items and people are compared: by the model's own measure, where it has one.
+        self.comparison = model if isinstance(model, KNN) else ItemKNN()
+        self.scorer = self.fit()
+
+    @abstractmethod
+    def fit(self) -> Scorer:
+        """Build what ranking needs, through `data.keep` so that it is saved."""
+
+    @lazy
+    def similar_items(self) -> ItemTable:
+        return NeighbourTable(self.comparison, self.data).scorer()
+
+    @lazy
+    def bought_together(self) -> ItemTable | None:
+        baskets = self.data.baskets
+        return None if baskets is None else NeighbourTable(self.comparison, baskets).scorer()
+
+    @lazy
+    def people(self) -> People:
+        model = self.comparison
+        return People(self.data.given, model.resolved_measure(), model.shrink)
+
+    @lazy
+    def predictor(self) -> Predictor:
+        """Only for data that has ratings."""
+        return NeighbourPredictor(self.comparison, self.data)
+
+    def complete(self) -> None:
+        """Build every part that is saved, so that a loaded model has nothing left to fit."""
+        _ = self.similar_items, self.bought_together
+        if self.data.preferences.summary.highest_rating is not None:
+            _ = self.predictor

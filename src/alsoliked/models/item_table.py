@@ -1,0 +1,111 @@
+"""Scoring and explaining from a pruned item-by-item table, however the table was made."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from alsoliked.data.lazy import lazy
+from alsoliked.data.profiles import Profiles
+from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import row_sums
+from alsoliked.models.scorer import (
+    MEAN_BY_TABLE,
+    SUM,
+    Contributions,
+    Scorer,
+    TableRanker,
+    Wanted,
+    room_below,
+)
+from alsoliked.models.similarity import Similarity
+
+
+class ItemTable(Scorer):
+    """An item scores the sum, over a profile, of preference x the table's entry.
+
+    Rows hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
+    With `averaged`, the score is the mean of those values of the profile, weighted by the entries.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        table: Rows,
+        neighbours: int,
+        unpruned: Callable[[], Similarity],
+        averaged: Callable[[Profiles], Rows] | None = None,
+    ) -> None:
+        self.source, self.table, self.neighbours = source, table, neighbours
+        self.unpruned, self._averaged = unpruned, averaged
+        self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
+
+    def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
+        return self._ranker.best(self._queries(profiles), profiles, wanted)
+
+    def steps(self, profiles: Profiles) -> float:
+        row_size = len(self.table.values) / max(1, self.table.height)
+        return len(profiles.items) * row_size + profiles.height * 1000
+
+    def is_cut(self, profiles: Profiles) -> Mask:
+        queries = self._queries(profiles)
+        return (
+            row_sums(queries.with_values(queries.values * self.ceilings[queries.columns] > 0)) > 0
+        )
+
+    def beyond(self, profile: Profiles, allowed: Mask | None) -> Array:
+        query, similarity = self._queries(profile), self.unpruned()
+        narrow = allowed is not None and np.count_nonzero(allowed) * 4 < len(allowed)
+        among = similarity.among(allowed if narrow else None)
+        totals, divisors = np.zeros((2, len(among.numbers)))
+        rows = similarity.rows(query.columns, among)
+        for weight, row in zip(query.values.tolist(), rows, strict=True):
+            positive = np.maximum(row, 0)
+            totals += weight * positive
+            if self._averaged:
+                divisors += positive
+        np.divide(totals, divisors, out=totals, where=divisors > 0)
+        reached = self._ranker.scores(query)
+        scores = np.zeros(self.table.height, np.float32)
+        scores[among.numbers] = totals * self._factor(query, reached)
+        scores[reached > 0] = 0
+        return scores
+
+    def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
+        query, ranker = self._queries(profile), self._ranker
+        found = [ranker.parts(query, entries) for entries in ranker.entries(query, items)]
+        missed = [place for place, (seeds, _) in enumerate(found) if not len(seeds)]
+        if missed and self.is_cut(profile)[0]:
+            similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
+            chosen[items[missed]] = True
+            among, factor = similarity.among(chosen), self._factor(query, ranker.scores(query))
+            rows = np.array(list(similarity.rows(query.columns, among)), float)
+            for place in missed:
+                entries = rows[:, among.places[items[place]]]
+                seeds, parts = ranker.parts(query, np.where(entries > 0, entries, np.nan))
+                found[place] = seeds, parts * factor
+        return [[Contributions("item", *parts)] if len(parts[0]) else [] for parts in found]
+
+    def similar(self, length: int, allowed: Mask | None) -> Rows:
+        """Every item's nearest allowed items: at least the first `length` of each."""
+        if allowed is None and (length <= self.neighbours or not self.ceilings.any()):
+            return self.table
+        return self.unpruned().table(length, allowed)
+
+    @lazy
+    def ceilings(self) -> Array:
+        """For each row, the most that an entry cut from it can be: 0 where none was."""
+        table = self.table
+        ceilings = np.zeros(table.height, np.float32)
+        if self.neighbours < table.height - 1:
+            full = table.sizes >= self.neighbours
+            ceilings[full] = table.values[table.starts[1:][full] - 1]
+        return ceilings
+
+    def _queries(self, profiles: Profiles) -> Rows:
+        return profiles.weighted if self._averaged is None else self._averaged(profiles)
+
+    def _factor(self, query: Rows, reached: Array) -> float:
+        if self._averaged:
+            return 1.0
+        return room_below(reached, float(query.values.clip(0) @ self.ceilings[query.columns]))

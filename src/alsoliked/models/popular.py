@@ -1,0 +1,43 @@
+"""What the most people like: a model, and every other model's fallback."""
+
+import numpy as np
+
+from alsoliked.data.profiles import Profiles
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.lists import Lists, top_up
+from alsoliked.models.engine import Engine
+from alsoliked.models.scorer import Contributions, Scorer, Wanted
+
+
+class Popularity(Scorer):
+    source = "popular"
+
+    def __init__(self, likers: Array) -> None:
+        self._likers = likers
+        order = np.argsort(-likers, kind="stable")
+        self._order = order[: np.count_nonzero(likers)].astype(np.int32)
+
+    def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
+        lists = Lists.empty(profiles.height, wanted.length)
+        self.top_up(lists, profiles, wanted)
+        return lists
+
+    def top_up(self, lists: Lists, profiles: Profiles, wanted: Wanted) -> None:
+        order = self._order if wanted.allowed is None else self._order[wanted.allowed[self._order]]
+        own = profiles.starts, profiles.items, profiles.flags
+        is_taken = np.zeros(len(self._likers), np.int32)
+        top_up(lists, order, self._likers, *own, wanted.barred_flags, is_taken)
+
+    def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
+        return [
+            [Contributions("popular", item, likers)] if likers[0] else []
+            for item, likers in zip(items[:, None], self._likers[items, None], strict=True)
+        ]
+
+    def steps(self, profiles: Profiles) -> float:
+        return len(profiles.items) + 100 * profiles.height
+
+
+class PopularEngine(Engine):
+    def fit(self) -> Scorer:
+        return Popularity(self.data.preferences.popularity)

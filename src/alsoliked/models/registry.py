@@ -1,0 +1,18 @@
+"""Which engine fits which settings."""
+
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.engine import Engine
+from alsoliked.models.item_knn import ItemKNNEngine
+from alsoliked.models.popular import PopularEngine
+from alsoliked.models.settings import ItemKNN, Model, Popular, UserKNN
+from alsoliked.models.user_knn import UserKNNEngine
+
+ENGINES: dict[type[Model], type[Engine]] = {
+    ItemKNN: ItemKNNEngine,
+    UserKNN: UserKNNEngine,
+    Popular: PopularEngine,
+}
+
+
+def engine_for(model: Model, data: Dataset) -> Engine:
+    return ENGINES[type(model)](model, data)

@@ -1,0 +1,190 @@
+"""A matrix and a measure: who is near whom, as a table or row by row."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from alsoliked.data.lazy import lazy
+from alsoliked.errors import InputError
+from alsoliked.kernels import formulas
+from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.neighbours import Scoring, Targets, compare
+from alsoliked.kernels.pairs import COUNTED, layout_for
+from alsoliked.kernels.sparse import row_sums, stacked, taken, transposed
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.measures import Measure, Whole
+
+# Rows and narrowed targets are remembered, since filters and people come back.
+REMEMBERED_BYTES = 32 * 2**20
+REMEMBERED_FILTERS = 8
+
+
+class Among(NamedTuple):
+    """Some of the vectors, ready to be compared with."""
+
+    numbers: Array
+    places: Array
+    """Each vector's place in `numbers`, or -1; one more -1 at the end stands for a guest."""
+    targets: Targets
+    only_value: float | None
+    remembered: dict[int, Array]
+
+
+class Similarity:
+    """Compares any vector with the rows of `vectors`, which have `width` columns.
+
+    Give `turned` if the transpose is at hand, and `whole` if `vectors` is part of a larger matrix.
+    """
+
+    def __init__(
+        self,
+        vectors: Rows,
+        width: int,
+        measure: Measure,
+        shrink: float,
+        threads: int | None,
+        *,
+        turned: Rows | None = None,
+        whole: Whole | None = None,
+    ) -> None:
+        self.vectors, self.width, self.measure, self.shrink = vectors, width, measure, shrink
+        self.threads = threads
+        self.turned = transposed(vectors, width) if turned is None else turned
+        self.whole = whole or whole_of(self.turned, vectors.height, measure)
+        self._narrowed: dict[bytes, Among] = {}
+
+    def table(self, neighbours: int, allowed: Mask | None = None) -> Rows:
+        """Each vector's nearest others, best first: those with a positive similarity."""
+        selves = np.arange(self.vectors.height)
+        return self.nearest(self.vectors, selves, neighbours, allowed)
+
+    def nearest(
+        self, vectors: Rows, selves: Array, neighbours: int, allowed: Mask | None = None
+    ) -> Rows:
+        """The same for any vectors. `selves` holds each one's own number here, or -1."""
+        among = self.among(allowed)
+        length = max(1, min(neighbours, len(among.numbers)))
+        vectors = self._reweighed(vectors, target=False)
+        scoring = self._scoring(vectors, among)
+
+        def work(start: int, stop: int) -> Rows:
+            lists = Lists.empty(stop - start, length)
+            own = among.places[selves[start:stop]]
+            compare(vectors.part(start, stop), own, among.targets, scoring, *lists)
+            return lists.packed()
+
+        steps = self.steps(vectors.height, among) + vectors.height * 30 * length
+        found = stacked(in_blocks(work, vectors.height, steps, self.threads, "Finding neighbours"))
+        return found if allowed is None else found._replace(columns=among.numbers[found.columns])
+
+    def dense(self, vectors: Rows, selves: Array, among: Among | None = None) -> Array:
+        """Every similarity, negative ones too: a row a vector, a column for each of `among`."""
+        among, count = among or self._everyone, vectors.height
+        vectors = self._reweighed(vectors, target=False)
+        scores = np.zeros((count, len(among.numbers)), np.float32)
+        unused, _, counts = Lists.empty(count, 0)
+        scoring = self._scoring(vectors, among)
+        compare(vectors, among.places[selves], among.targets, scoring, unused, scores, counts)
+        return scores
+
+    def rows(self, numbers: Array, among: Among | None = None) -> Iterator[Array]:
+        """The rows of `dense` for some of this matrix's own vectors, remembered for a while."""
+        among = among or self._everyone
+        room = max(1, REMEMBERED_BYTES // (4 * len(among.numbers) + 200))
+        for start in range(0, len(numbers), room):
+            wanted = numbers[start : start + room].tolist()
+            known = {n: row for n in wanted if (row := among.remembered.get(n)) is not None}
+            if missing := [number for number in wanted if number not in known]:
+                selves = np.array(missing)
+                found = self.dense(taken(self.vectors, selves), selves, among)
+                known.update(zip(missing, found, strict=True))
+                if len(among.remembered) + len(missing) > room:
+                    among.remembered.clear()
+                among.remembered.update(zip(missing, found, strict=True))
+            yield from map(known.__getitem__, wanted)
+
+    def among(self, allowed: Mask | None) -> Among:
+        if allowed is None:
+            return self._everyone
+        key = np.packbits(allowed).tobytes()
+        if (among := self._narrowed.get(key)) is None:
+            if len(self._narrowed) >= REMEMBERED_FILTERS:
+                self._narrowed.clear()
+            numbers = np.flatnonzero(allowed).astype(np.int32)
+            among = self._prepare(numbers, taken(self.vectors, numbers))
+            # Only narrow filters are kept, so together they weigh about one matrix.
+            if len(among.targets.values) * 4 <= len(self.vectors.values):
+                self._narrowed[key] = among
+        return among
+
+    def steps(self, count: int, among: Among | None = None) -> float:
+        """About how many inner steps it takes to compare `count` vectors."""
+        if count <= 1:
+            return 0
+        held = np.diff((among or self._everyone).targets.starts).astype(float)
+        mean = float((held * self.whole.column_sizes).sum()) / max(1, self.vectors.height)
+        return count * (mean + min(4 * mean, 2 * self.vectors.height) + 1000)
+
+    @lazy
+    def _everyone(self) -> Among:
+        numbers = np.arange(self.vectors.height, dtype=np.int32)
+        return self._prepare(numbers, self.vectors, None if self.measure.reweigh else self.turned)
+
+    def _prepare(self, numbers: Array, vectors: Rows, turned: Rows | None = None) -> Among:
+        vectors = self._reweighed(vectors, target=True)
+        turned = transposed(vectors, self.width) if turned is None else turned
+        places = np.full(self.vectors.height + 1, -1, np.int32)
+        places[numbers] = np.arange(len(numbers))
+        targets = Targets.of(turned, vectors.sizes, np.sqrt(row_sums(vectors, power=2)))
+        return Among(numbers, places, targets, _only_value(vectors), {})
+
+    def _reweighed(self, vectors: Rows, target: bool) -> Rows:
+        if self.measure.reweigh is None:
+            return vectors
+        with np.errstate(all="ignore"):
+            values = self.measure.reweigh(vectors, self.whole, target, self.measure.parameters)
+            return vectors.with_values(np.nan_to_num(values, posinf=0, neginf=0))
+
+    def _scoring(self, vectors: Rows, among: Among) -> Scoring:
+        measure, arguments = self.measure, self._arguments
+        constants = np.zeros(formulas.PARAMETERS + formulas.MOST_PARAMETERS)
+        constants[formulas.TOTAL], constants[formulas.SPAN] = self.width, self.whole.span
+        constants[formulas.SHRINK] = self.shrink
+        own = [measure.parameters[name] for name in arguments if name in measure.parameters]
+        constants[formulas.PARAMETERS :][: len(own)] = own
+        layout = layout_for(arguments)
+        if among.only_value is not None and (value := _only_value(vectors)) is not None:
+            layout = COUNTED
+            constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, among.only_value
+        try:
+            scorer = formulas.scorer_for(measure.formula, layout, measure.built_in)
+        except NumbaError as error:
+            raise InputError(
+                f"The measure {measure.name} could not be compiled. It may use arithmetic, `if` "
+                f"and the `math` module, and must return a number.\n{error}"
+            ) from error
+        return Scoring(scorer.address, layout, constants)
+
+    @lazy
+    def _arguments(self) -> list[str]:
+        return self.measure.arguments
+
+
+def whole_of(turned: Rows, height: int, measure: Measure) -> Whole:
+    values = turned.values
+    has_span = len(values) > 0 and "span" in measure.arguments
+    span = float(values.max()) - float(values.min()) if has_span else 0.0
+    sums = row_sums(turned.with_values(np.abs(values))) if measure.reweigh else np.empty(0)
+    return Whole(height, span, turned.sizes, sums)
+
+
+def _only_value(rows: Rows) -> float | None:
+    """The value that every entry has, if there is one."""
+    values = rows.values
+    if not len(values):
+        return 1.0
+    same = (values[:64] == values[0]).all() and (values == values[0]).all()
+    return float(values[0]) if same else None

@@ -1,0 +1,123 @@
+"""Single answers, in the user's own ids. Nothing here runs Polars, so all is safe after a fork."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from alsoliked.data.catalog import fold
+from alsoliked.data.ids import Id, clean_id
+from alsoliked.data.profiles import Profiles
+from alsoliked.errors import InputError, UnknownIdError
+from alsoliked.kernels.arrays import Array
+from alsoliked.models.scorer import Contributions, Scorer, Wanted
+from alsoliked.ranking.listing import Listing, completed, page
+from alsoliked.ranking.request import Request
+from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.snapshot import Snapshot
+
+
+def items(
+    snapshot: Snapshot,
+    scorer: Scorer,
+    profile: Profiles,
+    request: Request,
+    barred_flags: int,
+    fallback: bool,
+    explain: bool,
+) -> list[Result]:
+    if request.offset >= request.stop:
+        return []
+    wanted = Wanted(request.stop, request.allowed, barred_flags)
+    best = scorer.best(profile, wanted)
+    sources = [scorer.source] * (request.stop - request.offset)
+    if best.counts[0] == request.stop and request.groups is None:
+        numbers, scores = best.labels[0, request.offset :], best.scores[0, request.offset :]
+    else:
+
+        def rank(length: int) -> Listing:
+            deeper = wanted._replace(length=length)
+            lists = best if length == wanted.length else scorer.best(profile, deeper)
+            popular = snapshot.popularity if fallback else None
+            return completed(lists, scorer, profile, deeper, popular)
+
+        (_, numbers, scores), is_fallback = page(rank, request)
+        if is_fallback is not None:
+            sources = ["popular" if flag else scorer.source for flag in is_fallback.tolist()]
+    listed, titles = numbers.tolist(), snapshot.titles
+    columns = [map(snapshot.data.items.labels.__getitem__, listed), scores.tolist(), sources]
+    if titles:
+        columns.append(map(titles.__getitem__, listed))
+    results = list(map(Result, *columns))
+    if explain:
+        explained = zip(results, reasons(snapshot, scorer, profile, numbers), strict=True)
+        return [replace(result, because=because) for result, because in explained]
+    return results
+
+
+def reasons(
+    snapshot: Snapshot, scorer: Scorer, profile: Profiles, numbers: Array
+) -> list[tuple[Reason, ...]]:
+    """For each item the scorer's reasons, or else its popularity."""
+    found = scorer.explain(profile, numbers)
+    if not all(found):
+        counts = snapshot.popularity.explain(profile, numbers)
+        found = [parts or count for parts, count in zip(found, counts, strict=True)]
+    return [snapshot.reasons(parts) for parts in found]
+
+
+def users(snapshot: Snapshot, profile: Profiles, request: Request, explain: bool) -> list[Result]:
+    if not len(profile.items):
+        return []
+    people, data = snapshot.engine.people, snapshot.data
+    rows = page(lambda length: Listing(people.nearest(profile, length, request.allowed)), request)[
+        0
+    ]
+    return [
+        Result(
+            data.users.labels[number],
+            score,
+            "user-knn",
+            because=shared(snapshot, profile, data.preferences.profiles.part(number, number + 1))
+            if explain
+            else None,
+        )
+        for number, score in zip(rows.columns.tolist(), rows.values.tolist(), strict=True)
+    ]
+
+
+def shared(snapshot: Snapshot, mine: Profiles, theirs: Profiles) -> tuple[Reason, ...]:
+    """The items on which two people are compared."""
+    a, b = map(snapshot.engine.people.vectors, (mine, theirs))
+    common, in_a, in_b = np.intersect1d(a.columns, b.columns, True, return_indices=True)
+    return snapshot.reasons([Contributions("item", common, a.values[in_a] * b.values[in_b])])
+
+
+def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array) -> Array:
+    """Predictions, kept within the ratings that people gave."""
+    summary = snapshot.data.preferences.summary
+    if summary.highest_rating is None:
+        raise InputError(
+            "The data has no ratings to predict from. If a column holds them, name it with "
+            "rating_column (--rating-column)."
+        )
+    predicted = snapshot.engine.predictor.predict(profiles, rows, numbers)
+    return np.asarray(predicted.clip(summary.lowest_rating, summary.highest_rating))
+
+
+def item_named(snapshot: Snapshot, text: Id, strict: bool) -> Id:
+    """By id, else by whole title, else by the one title that holds the text."""
+    ids = snapshot.data.items
+    if (number := ids.find(text)) >= 0:
+        return ids.labels[number]
+    titles, wanted = snapshot.catalog.titles if snapshot.catalog else {}, fold(text)
+    # "Toy Story" means "Toy Story (1995)" sooner than "Toy Story 2 (1999)".
+    close = [title for title in titles if wanted and wanted in title]
+    close = [title for title in close if title.startswith(f"{wanted} (")] or close
+    matches = [int(n) for title in ([wanted] if wanted in titles else close) for n in titles[title]]
+    if len(matches) == 1 and (strict or wanted in titles):
+        return ids.labels[matches[0]]
+    if not strict and wanted not in titles:
+        return text
+    if matches and snapshot.titles:
+        listed = "; ".join(f"{ids.texts[n]} is {snapshot.titles[n]}" for n in matches[:10])
+        raise InputError(f'"{text}" fits {len(matches):,} items. Give one by its id: {listed}.')
+    raise UnknownIdError(f'Unknown item "{clean_id(text)}".')

@@ -1,0 +1,75 @@
+"""Lists in bulk, as Polars frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from alsoliked.data.ids import Ids
+from alsoliked.files.reading import read_pairs
+from alsoliked.kernels.arrays import Array
+from alsoliked.notices import notice
+from alsoliked.ranking.answers import ratings
+from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+
+def frame(
+    listing: Listing,
+    offset: int,
+    owners: tuple[str, Ids],
+    listed: tuple[str, Ids],
+    sources: tuple[str, str] | None = None,
+    titles: Sequence[str | None] | None = None,
+) -> pl.DataFrame:
+    """A row for each entry. `owners` and `listed` give a column's name and the ids in it."""
+    rows = listing.rows
+    owner = rows.per_entry(np.arange(rows.height, dtype=np.int32))
+    columns = {
+        owners[0]: _labels(owners[1], owner),
+        listed[0]: _labels(listed[1], rows.columns),
+        "rank": pl.Series(rows.ranks + np.int32(offset + 1)),
+        "score": pl.Series(rows.values),
+    }
+    if sources is not None:
+        flags = np.zeros(len(owner), bool) if listing.is_fallback is None else listing.is_fallback
+        columns["source"] = pl.Series(sources).gather(flags.astype(np.uint32))
+    if titles is not None:
+        names = pl.Series(titles, dtype=pl.String)
+        if owners[1] is listed[1]:
+            columns["title"] = names.gather(owner)
+            columns[f"{listed[0]}_title"] = names.gather(rows.columns)
+        else:
+            columns["title"] = names.gather(rows.columns)
+    return pl.DataFrame(columns)
+
+
+def _labels(ids: Ids, numbers: Array) -> pl.Series:
+    labels = pl.Series(ids.labels, dtype=None if ids.integer else pl.String, strict=False)
+    return labels.gather(numbers.view(np.uint32))
+
+
+def predictions(snapshot: Snapshot, pairs: Any) -> pl.DataFrame:
+    given = pl.DataFrame(dict(zip(("user", "item"), read_pairs(pairs), strict=True)), strict=False)
+    data = snapshot.data
+    rows, items = _numbers(data.users, given["user"]), _numbers(data.items, given["item"])
+    if unknown := np.count_nonzero(items < 0):
+        first = given["item"][int(items.argmin())]
+        notice(
+            f'Pairs whose item is not in the data, such as "{first}", '
+            f"get the user's usual rating: {unknown:,}."
+        )
+    known, predicted = rows >= 0, np.empty(len(rows), np.float32)
+    if snapshot.nameable is not None:
+        known[known] = snapshot.nameable[rows[known]]
+    predicted[known] = ratings(snapshot, data.preferences.profiles, rows[known], items[known])
+    if not known.all():
+        predicted[~known] = ratings(snapshot, NOBODY, np.zeros_like(rows[~known]), items[~known])
+    return given.with_columns(rating=predicted)
+
+
+def _numbers(ids: Ids, column: pl.Series) -> Array:
+    distinct = column.unique()
+    found = pl.Series(ids.find_all(distinct.to_list()))
+    return column.replace_strict(distinct, found, return_dtype=pl.Int32).to_numpy(writable=True)

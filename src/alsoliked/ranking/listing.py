@@ -1,0 +1,127 @@
+"""Making lists, for one profile or many: the model's best, then past its table, then popular."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.data.profiles import Profiles
+from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import stacked, where
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.popular import Popularity
+from alsoliked.models.scorer import Scorer, Wanted, best_of_scores
+from alsoliked.ranking.request import Request
+
+
+class Listing(NamedTuple):
+    rows: Rows
+    is_fallback: Mask | None = None
+    """For each entry; None where none is."""
+
+    @classmethod
+    def empty(cls) -> "Listing":
+        return cls(Lists.empty(0, 0).packed())
+
+    def of_owners(self, owners: Mask | None) -> "Listing":
+        """With every other list emptied."""
+        return self if owners is None else self.where(self.rows.per_entry(owners))
+
+    def where(self, kept: Mask) -> "Listing":
+        flags = None if self.is_fallback is None else self.is_fallback[kept]
+        return Listing(where(self.rows, kept), flags)
+
+
+def for_profiles(
+    scorer: Scorer, profiles: Profiles, wanted: Wanted, fallback: Popularity | None
+) -> Listing:
+    return completed(scorer.best(profiles, wanted), scorer, profiles, wanted, fallback)
+
+
+def completed(
+    lists: Lists, scorer: Scorer, profiles: Profiles, wanted: Wanted, fallback: Popularity | None
+) -> Listing:
+    """Lengthen the short ones of a scorer's best lists."""
+    short = np.flatnonzero(lists.counts < wanted.length)
+    if not len(short):
+        return Listing(lists.packed())
+    for row in short[scorer.is_cut(profiles.take(short))].tolist():
+        _go_beyond(lists, row, scorer, profiles.part(row, row + 1), wanted)
+    if fallback is None:
+        return Listing(lists.packed())
+    from_model = lists.counts.copy()
+    fallback.top_up(lists, profiles, wanted)
+    rows = lists.packed()
+    return Listing(rows, rows.ranks >= rows.per_entry(from_model))
+
+
+def _go_beyond(lists: Lists, row: int, scorer: Scorer, profile: Profiles, wanted: Wanted) -> None:
+    count = int(lists.counts[row])
+    if wanted.allowed is not None and np.count_nonzero(wanted.allowed) <= count:
+        return
+    scores = scorer.beyond(profile, wanted.allowed)
+    scores[lists.labels[row, :count]] = 0
+    more = best_of_scores(scores[None], profile, wanted._replace(length=wanted.length - count))
+    lists.labels[row, count:], lists.scores[row, count:] = more.labels[0], more.scores[0]
+    lists.counts[row] += more.counts[0]
+
+
+def page(rank: Callable[[int], Listing], request: Request) -> Listing:
+    """The ranks that a request asks for. `rank(length)` gives lists at least that deep."""
+    length = max(1, request.stop)
+    while True:
+        listing = rank(length)
+        if request.groups is None:
+            break
+        may_go_on = listing.rows.sizes >= length
+        listing = listing.where(_within_quota(listing.rows, request.groups, request.max_per_group))
+        if length >= request.width or not (may_go_on & (listing.rows.sizes < request.stop)).any():
+            break
+        length = min(4 * length, request.width)
+    if request.offset or listing.rows.sizes.max(initial=0) > request.stop:
+        ranks = listing.rows.ranks
+        return listing.where((ranks >= request.offset) & (ranks < request.stop))
+    return listing
+
+
+def pages(
+    scorer: Scorer,
+    profiles: Profiles,
+    request: Request,
+    barred_flags: int,
+    fallback: Popularity | None,
+    threads: int | None,
+) -> Listing:
+    """A page for each of many profiles."""
+
+    def work(start: int, stop: int) -> Listing:
+        def rank(length: int) -> Listing:
+            wanted = Wanted(length, request.allowed, barred_flags)
+            return for_profiles(scorer, profiles.part(start, stop), wanted, fallback)
+
+        return page(rank, request)
+
+    steps = scorer.steps(profiles) + profiles.height * request.stop * 30
+    return _joined(in_blocks(work, profiles.height, steps, threads, "Recommending"))
+
+
+def _joined(parts: Sequence[Listing]) -> Listing:
+    rows = stacked([part.rows for part in parts])
+    if all(part.is_fallback is None for part in parts):
+        return Listing(rows)
+    flags = [
+        np.zeros(len(part.rows.values), bool) if part.is_fallback is None else part.is_fallback
+        for part in parts
+    ]
+    return Listing(rows, np.concatenate(flags))
+
+
+def _within_quota(rows: Rows, groups: Array, most: int) -> Mask:
+    """Whether each entry is among its list's first `most` of its group, or has no group."""
+    group = groups[rows.columns]
+    keys = rows.per_entry(np.arange(rows.height) << 32) + group
+    order = np.argsort(keys, kind="stable")
+    earlier = np.empty(len(keys), np.int64)
+    earlier[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return np.asarray((earlier < most) | (group < 0))

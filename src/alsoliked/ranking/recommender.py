@@ -1,0 +1,260 @@
+"""The read methods, shared by a fitted model, a loaded one and the live store."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+import numpy as np
+
+from alsoliked.data.ids import Id, clean_id
+from alsoliked.data.profiles import Profiles
+from alsoliked.errors import InputError, UnknownIdError
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.weighing import BLOCKED, SEEN
+from alsoliked.models.item_table import ItemTable
+from alsoliked.models.scorer import Contributions, Scorer
+from alsoliked.models.settings import Model
+from alsoliked.notices import notice
+from alsoliked.ranking import answers
+from alsoliked.ranking.listing import Listing, page, pages
+from alsoliked.ranking.request import Filters, Some, UserFilters, for_items, for_users, several
+from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+if TYPE_CHECKING:
+    import polars as pl
+
+By = Literal["user", "basket"]
+
+
+class Recommender:
+    """Answers "for you", "also liked" and "people to follow". Safe to share among threads.
+
+    Lists of items take the filters `exclude`, `only`, `category`, `max_per_group` and `offset`.
+    Lists of people take `exclude`, `only` and `offset`.
+    """
+
+    # Whether an unknown item or category is a mistake. In a live store it may just be new.
+    _strict = True
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def _current(self) -> Snapshot:
+        """The state to answer from."""
+        return self._snapshot
+
+    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+        """The state to answer from, and the user's profile in its numbers."""
+        return self._snapshot, self._snapshot.profile(user)
+
+    def __repr__(self) -> str:
+        data = self._current().data
+        sizes = f"{len(data.users):,} users, {len(data.items):,} items"
+        return f"<{type(self).__name__} {self.model.name}: {sizes}>"
+
+    @property
+    def model(self) -> Model:
+        return self._current().engine.model
+
+    @property
+    def users(self) -> list[Id]:
+        snapshot = self._current()
+        labels, nameable = snapshot.data.users.labels, snapshot.nameable
+        return list(labels) if nameable is None else [labels[n] for n in np.flatnonzero(nameable)]
+
+    @property
+    def items(self) -> list[Id]:
+        return list(self._current().data.items.labels)
+
+    def recommend(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        items: Some | None = None,
+        fallback: bool = True,
+        include_seen: bool = False,
+        explain: bool = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """The best items for a user, for a guest's cart of `items`, or for a user with a cart.
+
+        Popular items fill a short list unless `fallback` is off. `include_seen` is "buy again".
+        """
+        snapshot, profile = self._query(user, items)
+        request = for_items(snapshot, n, filters, self._strict)
+        barred = BLOCKED if include_seen else BLOCKED | SEEN
+        scorer = snapshot.engine.scorer
+        return answers.items(snapshot, scorer, profile, request, barred, fallback, explain)
+
+    def similar_items(
+        self,
+        items: Some,
+        n: int = 10,
+        *,
+        by: By = "user",
+        fallback: bool = False,
+        explain: bool = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """The items nearest to one item or several. `by="basket"` is "bought together"."""
+        snapshot = self._current()
+        request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
+        seeds = snapshot.cart(self._known(snapshot, several(items)))
+        if table is None and not fallback:
+            return []
+        scorer: Scorer = table or snapshot.popularity
+        return answers.items(snapshot, scorer, seeds, request, BLOCKED, fallback, explain)
+
+    def similar_users(
+        self, user: Id, n: int = 10, *, explain: bool = False, **filters: Unpack[UserFilters]
+    ) -> list[Result]:
+        """The people nearest to a user; none for a stranger. The reasons are their shared items."""
+        snapshot, profile = self._person(user)
+        return answers.users(snapshot, profile, for_users(snapshot, n, filters), explain)
+
+    def popular(
+        self,
+        n: int = 10,
+        *,
+        days: float | None = None,
+        explain: bool = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """The items that the most people like, or liked in the `days` up to the newest event."""
+        snapshot = self._current()
+        request = for_items(snapshot, n, filters, self._strict)
+        scorer = snapshot.popularity if days is None else snapshot.popularity_within(days)
+        return answers.items(snapshot, scorer, NOBODY, request, 0, False, explain)
+
+    def explain(self, user: Id | None, item: Id, *, items: Some | None = None) -> list[Reason]:
+        """The parts that add up to the item's score for a user or a cart, strongest first."""
+        snapshot, profile = self._query(user, items)
+        known = self._known(snapshot, [item])
+        reasons = answers.reasons(snapshot, snapshot.engine.scorer, profile, known)
+        return list(reasons[0]) if reasons else []
+
+    def history(self, user: Id) -> list[Reason]:
+        """Each item that the user has met, scored by their preference for it, strongest first."""
+        snapshot, profile = self._person(user)
+        return list(snapshot.reasons([Contributions("item", profile.items, profile.preferences)]))
+
+    def shared_items(self, user: Id, other: Id) -> list[Reason]:
+        """The items that two people have in common, with the product of their values for each."""
+        (snapshot, mine), (later, theirs) = self._person(user), self._person(other)
+        if later.data.items is not snapshot.data.items:
+            return self.shared_items(user, other)
+        return list(answers.shared(snapshot, mine, theirs))
+
+    def predict(self, user: Id, item: Id) -> float:
+        """The rating that the user would give. A stranger gets what people in general would."""
+        snapshot, profile = self._person(user)
+        known = self._known(snapshot, [item])
+        number = known if len(known) else np.array([-1], np.int32)
+        return float(answers.ratings(snapshot, profile, np.zeros(1, np.int32), number)[0])
+
+    def predict_all(self, pairs: Any) -> "pl.DataFrame":
+        """`user, item, rating` for each pair of a file, a frame or an iterable, in order.
+
+        An unknown item gets the rating that the user gives in general, and is reported.
+        """
+        from alsoliked.ranking.frames import predictions
+
+        return predictions(self._current(), pairs)
+
+    def recommend_all(
+        self,
+        n: int = 10,
+        *,
+        fallback: bool = True,
+        include_seen: bool = False,
+        **filters: Unpack[Filters],
+    ) -> "pl.DataFrame":
+        """`user, item, rank, score, source` for every user."""
+        from alsoliked.ranking.frames import frame
+
+        snapshot = self._current()
+        data, scorer = snapshot.data, snapshot.engine.scorer
+        request = for_items(snapshot, n, filters, self._strict)
+        barred = BLOCKED if include_seen else BLOCKED | SEEN
+        popular = snapshot.popularity if fallback else None
+        profiles = data.preferences.profiles
+        listing = pages(scorer, profiles, request, barred, popular, data.rules.threads)
+        return frame(
+            listing.of_owners(snapshot.nameable),
+            request.offset,
+            ("user", data.users),
+            ("item", data.items),
+            (scorer.source, "popular"),
+            snapshot.titles,
+        )
+
+    def similar_items_all(
+        self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
+    ) -> "pl.DataFrame":
+        """`item, similar, rank, score` for every item."""
+        from alsoliked.ranking.frames import frame
+
+        snapshot = self._current()
+        request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
+        listing = Listing.empty()
+        if table is not None:
+            listing = page(lambda length: Listing(table.similar(length, request.allowed)), request)
+        ids = snapshot.data.items
+        return frame(
+            listing, request.offset, ("item", ids), ("similar", ids), None, snapshot.titles
+        )
+
+    def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
+        """`user, similar, rank, score` for every user."""
+        from alsoliked.ranking.frames import frame
+
+        snapshot = self._current()
+        request, similarity = for_users(snapshot, n, filters), snapshot.engine.people.similarity
+        listing = page(lambda length: Listing(similarity.table(length, request.allowed)), request)
+        ids = snapshot.data.users
+        listing = listing.of_owners(snapshot.nameable)
+        return frame(listing, request.offset, ("user", ids), ("similar", ids))
+
+    def find_item(self, text: Id) -> Id:
+        """The id of the item that has this id or, failing that, this title."""
+        return answers.item_named(self._current(), text, self._strict)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything needed to answer to one file, atomically."""
+        from alsoliked.ranking.saving import save
+
+        save(self._current(), path)
+
+    def _query(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Profiles]:
+        if user is None and cart is None:
+            raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
+        snapshot, profile = (self._current(), NOBODY) if user is None else self._person(user)
+        if cart is None:
+            return snapshot, profile
+        given = list(several(cart))
+        numbers = snapshot.data.items.find_all(given)
+        if self._strict and (unknown := np.flatnonzero(numbers < 0).tolist()):
+            named = ", ".join(f'"{clean_id(given[place])}"' for place in unknown[:10])
+            notice(f"Skipped what is not in the data, {len(unknown):,} of the cart: {named}.")
+        items = snapshot.cart(numbers[numbers >= 0])
+        return snapshot, items if profile is NOBODY else profile.with_cart(items)
+
+    def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
+        given = list(items)
+        numbers = snapshot.data.items.find_all(given)
+        if self._strict and -1 in numbers:
+            raise UnknownIdError(f'Unknown item "{clean_id(given[numbers.argmin()])}".')
+        return numbers[numbers >= 0]
+
+    def _table(self, snapshot: Snapshot, by: By) -> ItemTable | None:
+        if by not in ("user", "basket"):
+            raise InputError(f'by must be "user" or "basket", not {by!r}.')
+        table = snapshot.engine.similar_items if by == "user" else snapshot.engine.bought_together
+        if table is None and self._strict:
+            raise InputError(
+                "The data has no baskets. Name the order column with basket_column "
+                "(--basket-column), or pass baskets (--baskets) for one basket a line."
+            )
+        return table

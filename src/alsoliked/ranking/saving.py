@@ -1,0 +1,112 @@
+"""Saved models: a snapshot as facts and arrays, and back."""
+
+import mmap
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.ids import Ids
+from alsoliked.data.options import changed
+from alsoliked.data.preferences import Preferences, Summary
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.rules import Rules
+from alsoliked.errors import ModelFileError
+from alsoliked.files.atomic import replacing
+from alsoliked.kernels.arrays import Array
+from alsoliked.models.configuration import model_from
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.settings import UnsavedMeasure
+from alsoliked.ranking import model_file
+from alsoliked.ranking.snapshot import Snapshot
+
+OwnMeasure = Callable[..., float] | None
+_OWN_MEASURE = "function:"
+
+
+def save(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
+    pieces = list(to_pieces(snapshot))
+    with replacing(Path(path)) as file:
+        file.writelines(pieces)
+
+
+def open_saved(path: str | os.PathLike[str], threads: int | None, measure: OwnMeasure) -> Snapshot:
+    try:
+        with Path(path).open("rb") as file:
+            # Copy-on-write: processes share the pages, and kernels see the arrays they know.
+            empty = not os.fstat(file.fileno()).st_size
+            content = b"" if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from None
+    return from_bytes(memoryview(content), str(path), threads, measure)
+
+
+def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
+    engine, data = snapshot.engine, snapshot.data
+    engine.complete()
+    arrays: dict[str, Array] = {}
+    facts = {
+        "model": msgspec.to_builtins(engine.model, enc_hook=_name_of_measure),
+        "rules": msgspec.to_builtins(changed(data.rules, threads=None)),
+        "items": [data.items.texts, data.items.integer],
+        "catalog": snapshot.catalog and snapshot.catalog.entries,
+        "people": _describe(data, "people", arrays),
+        "baskets": data.baskets and _describe(data.baskets, "baskets", arrays),
+    }
+    return model_file.pack(facts, arrays)
+
+
+def from_bytes(
+    content: memoryview, name: str, threads: int | None = None, measure: OwnMeasure = None
+) -> Snapshot:
+    facts, arrays = model_file.unpack(content, name)
+    rules, items = Rules(**{**facts["rules"], "threads": threads}), Ids(*facts["items"])
+    catalog = None
+    if facts["catalog"] is not None:
+        catalog = Catalog(items, msgspec.convert(facts["catalog"], list[Entry]))
+
+    def restore(part: str) -> Dataset:
+        own = {
+            key.removeprefix(f"{part}/"): array
+            for key, array in arrays.items()
+            if key.startswith(f"{part}/")
+        }
+        profiles = Profiles(*(own.pop(field, None) for field in Profiles._fields))  # type: ignore[arg-type]
+        users, summary = (
+            Ids(*facts[part]["users"]),
+            msgspec.convert(facts[part]["summary"], Summary),
+        )
+        preferences = Preferences(users, items, profiles, own.pop("ages", None), summary, rules)
+        return Dataset(preferences, catalog, kept=own)
+
+    data = restore("people")
+    vars(data)["baskets"] = facts["baskets"] and restore("baskets")
+    return Snapshot.of(model_from(_with_measure(facts["model"], measure)), data)
+
+
+def _describe(data: Dataset, part: str, arrays: dict[str, Array]) -> dict[str, Any]:
+    preferences = data.preferences
+    own = {**preferences.profiles._asdict(), "ages": preferences.ages, **data.kept}
+    arrays.update({f"{part}/{key}": array for key, array in own.items() if array is not None})
+    return {"users": [data.users.texts, data.users.integer], "summary": preferences.summary}
+
+
+def _name_of_measure(measure: Any) -> str:
+    return _OWN_MEASURE + (
+        measure.name if isinstance(measure, UnsavedMeasure) else measure.__name__
+    )
+
+
+def _with_measure(fields: Any, measure: OwnMeasure) -> Any:
+    """A model's saved settings, with a user's own measure put back wherever one stood."""
+    if isinstance(fields, list):
+        return [_with_measure(inner, measure) for inner in fields]
+    if not isinstance(fields, dict):
+        return fields
+    fields = {key: _with_measure(inner, measure) for key, inner in fields.items()}
+    if isinstance(name := fields.get("measure"), str) and name.startswith(_OWN_MEASURE):
+        fields["measure"] = measure or UnsavedMeasure(name.removeprefix(_OWN_MEASURE))
+    return fields

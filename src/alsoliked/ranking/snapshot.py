@@ -1,0 +1,99 @@
+"""One fitted state, and the way between its inner numbers and the user's ids."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from alsoliked.data.catalog import Catalog
+from alsoliked.data.events import Events
+from alsoliked.data.lazy import lazy
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.rules import Rules
+from alsoliked.errors import InputError
+from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.engine import Engine
+from alsoliked.models.popular import Popularity
+from alsoliked.models.registry import engine_for
+from alsoliked.models.scorer import Contributions
+from alsoliked.models.settings import Model
+from alsoliked.ranking.results import Reason
+
+NOBODY = Profiles.of_cart(np.empty(0, np.int32))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    engine: Engine
+    catalog: Catalog | None
+    available: Mask | None
+    """The items that may be shown; None for all."""
+    nameable: Mask | None = None
+    """The users that may be named; None for all."""
+
+    @classmethod
+    def fit(
+        cls,
+        events: Events,
+        model: Model,
+        rules: Rules,
+        catalog: Catalog | None = None,
+        quiet: bool = False,
+    ) -> "Snapshot":
+        return cls.of(model, Dataset.of(events, rules, catalog, quiet))
+
+    @classmethod
+    def of(cls, model: Model, data: Dataset) -> "Snapshot":
+        engine, catalog = engine_for(model, data), data.catalog
+        if data.events is not None and data.events.basket is None:
+            data.events = None
+        restricted = catalog is not None and not catalog.available.all()
+        return cls(engine, catalog, catalog.available if catalog and restricted else None)
+
+    @lazy
+    def data(self) -> Dataset:
+        return self.engine.data
+
+    @lazy
+    def popularity(self) -> Popularity:
+        return Popularity(self.data.preferences.popularity)
+
+    def popularity_within(self, days: float) -> Popularity:
+        preferences = self.data.preferences
+        if preferences.ages is None:
+            raise InputError("The events have no times, so there is no recent window to count in.")
+        recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)
+        return Popularity(preferences.likers(recent))
+
+    @lazy
+    def titles(self) -> Sequence[str | None] | None:
+        titles = [entry.title for entry in self.catalog.entries] if self.catalog else []
+        return titles if any(titles) else None
+
+    def profile(self, user: object) -> Profiles:
+        """The user's profile, or an empty one for a stranger."""
+        number = self.data.users.find(user)
+        return NOBODY if number < 0 else self.data.preferences.profiles.part(number, number + 1)
+
+    def cart(self, items: Array) -> Profiles:
+        return Profiles.of_cart(np.unique(items), self.data.preferences.summary.highest_rating)
+
+    def reasons(self, contributions: Iterable[Contributions]) -> tuple[Reason, ...]:
+        """Strongest first."""
+        reasons = []
+        for kind, numbers, scores, source in contributions:
+            labels = (self.data.users if kind == "user" else self.data.items).labels
+            titles = None if kind == "user" else self.titles
+            named = self.nameable if kind == "user" else None
+            reasons += [
+                Reason(
+                    labels[number] if named is None or named[number] else None,
+                    score,
+                    kind,
+                    titles[number] if titles else None,
+                    source,
+                )
+                for number, score in zip(numbers.tolist(), scores.tolist(), strict=True)
+            ]
+        return tuple(sorted(reasons, key=lambda reason: -reason.score))
