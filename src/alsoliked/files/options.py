@@ -59,6 +59,13 @@ class ReadOptions(Options, frozen=True, kw_only=True):
     group_column: Annotated[
         str | None, Meta(description="The catalogue's column that variants of a product share.")
     ] = None
+    catalog_separator: Annotated[
+        str | None, Meta(description="What separates the catalogue's columns.")
+    ] = None
+    catalog_sheet: Annotated[str | None, Meta(description="The catalogue's sheet.")] = None
+    catalog_query: Annotated[
+        str | None, Meta(description="The SQL to run where the catalogue is a database URL.")
+    ] = None
 
 
 DEFAULTS = ReadOptions()

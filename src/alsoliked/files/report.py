@@ -30,6 +30,8 @@ class SourceReport:
     """Rows kept for their basket alone."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows left out, by reason."""
+    remarks: list[str] = field(default_factory=list)
+    """Guesses that the user should know of."""
 
 
 @dataclass

@@ -1,0 +1,196 @@
+"""One table of a catalogue, as fields for each of its items."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from alsoliked.data.ids import Ids
+from alsoliked.errors import InputError
+from alsoliked.files.columns import (
+    Roles,
+    candidates,
+    filled,
+    given_columns,
+    kind_of,
+    listed,
+    only_one,
+)
+from alsoliked.files.escapes import quoted
+from alsoliked.files.labels import Labels, as_text
+from alsoliked.files.names import CATALOG_NAMES, plain_name
+from alsoliked.files.numbers import BLANK_WORDS, readings
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.rows import TOTAL, bad_row
+from alsoliked.files.tables import LIST_MARK, Table
+from alsoliked.notices import notice
+
+# MovieLens 100K has a 0 or 1 for each of these, after five other columns and under no header.
+_MOVIELENS_GENRES = (
+    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
+    "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
+).split()
+_YES = (
+    "true t yes y x available instock active enabled visible preorder backorder limitedavailability"
+)
+_NO = (
+    "false f no n unavailable notavailable outofstock soldout discontinued inactive disabled hidden"
+)
+_AVAILABLE = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_LONGEST_TITLE = 100
+
+
+def entries_of(
+    table: Table, options: ReadOptions, unmet: dict[str, str]
+) -> tuple[Ids, list[dict[str, Any]]]:
+    """Removes from `unmet` the roles whose named column this table has."""
+    roles = _catalog_columns(table, options, unmet)
+    flags = table.columns[5:] if _is_movielens_100k(table) and "category" not in roles else []
+    labels, frames = Labels(table.sheet_like), []
+    bad: dict[int, str] = {}
+    item = roles.pop("catalog_item")
+    for batch in table.read(list(dict.fromkeys([item, *roles.values(), *flags])), False):
+        labels.add(batch.frame[item])
+        cells = {role: as_text(batch.frame[name], table.sheet_like) for role, name in roles.items()}
+        if flags:
+            cells["category"] = _flagged(batch.frame, flags)
+        places = batch.places
+        places = np.arange(len(batch.frame)) + places if isinstance(places, int) else places
+        frames.append(pl.DataFrame({"place": places, **cells}))
+        bad |= batch.broken
+    if not frames:
+        return Ids([]), []
+    frame = pl.concat(frames).with_columns(pl.col(pl.String).str.normalize("NFC").replace("", None))
+    for fault in labels.finish():
+        for row, value in zip(fault.rows, fault.values, strict=True):
+            bad[frame["place"][int(row)]] = f"{table.label(item)} {quoted(value)} {fault.complaint}"
+    ids = labels.texts.gather(labels.codes)
+    no_row = (ids == item) & table.named & table.sheet_like | _is_totals_row(table, ids)
+    if "available" in roles:
+        frame = frame.with_columns(_availability(frame.filter(~no_row), roles["available"], bad))
+    for message in [bad_row(table, place, bad[place], options) for place in sorted(bad)][:5]:
+        notice(f"Skipped {message}")
+    something = frame.select(
+        pl.any_horizontal(pl.exclude("place").is_not_null(), False)
+    ).to_series()
+    if nameless := int(((ids == "") & something).sum()):
+        notice(f"Skipped {nameless:,} row(s) with a blank item in {table.name}.")
+    if bad:
+        notice(f"Skipped {len(bad):,} unreadable row(s) in {table.name}.")
+    kept = (ids != "") & ~no_row & ~frame["place"].is_in(list(bad))
+    items, numbers = labels.ids(kept.to_numpy())
+    return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles)
+
+
+def _is_totals_row(table: Table, ids: pl.Series) -> pl.Series:
+    last = (ids != "").arg_true().tail(1)
+    totals = table.sheet_like and len(last) > 0 and bool(TOTAL.fullmatch(ids[last[0]]))
+    return pl.repeat(False, len(ids), eager=True).scatter(last, totals)
+
+
+def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Roles:
+    chosen = given_columns(table, CATALOG_NAMES, options, must_exist=False)
+    for role in chosen:
+        unmet.pop(role, None)
+
+    def free() -> list[str]:
+        return [column for column in table.columns if column not in chosen.values()]
+
+    if not table.named:
+        for role in ("catalog_item", "title", "category", "text"):
+            if role not in chosen and free():
+                if role in ("category", "text") and kind_of(table, free()[0]) != "words":
+                    break
+                chosen[role] = free()[0]
+    else:
+        if "catalog_item" not in chosen and options.item_column in table.columns:
+            chosen["catalog_item"] = options.item_column
+        for role in CATALOG_NAMES:
+            if role not in chosen:
+                found = candidates(role, _outermost(role, free()), CATALOG_NAMES)
+                if column := only_one(table, role, found or _named_inside(role, free())):
+                    chosen[role] = column
+    roles = {role: column for role, column in chosen.items() if column is not None}
+    if "catalog_item" not in roles:
+        raise InputError(
+            f"{table.name}: cannot tell which column is the item, among: {listed(table.columns)}. "
+            "Name it with --catalog-item-column."
+        )
+    # Shops often have a one-line description and no title.
+    if "title" not in chosen and "text" in roles and "description" in plain_name(roles["text"]):
+        if max(map(len, filled(table, roles["text"])), default=0) <= _LONGEST_TITLE:
+            roles["untitled"] = roles["text"]
+    return roles
+
+
+def _outermost(role: str, columns: list[str]) -> list[str]:
+    """A review's title or a seller's id is not the item's."""
+    outer = [column for column in columns if "." not in column]
+    return outer if outer or role not in ("catalog_item", "title") else columns
+
+
+def _named_inside(role: str, columns: list[str]) -> list[str]:
+    """Such as `genres.name`, from `genres: [{id, name}]`."""
+    return [
+        column
+        for column in columns
+        if column.endswith((".name", ".title"))
+        and role in ("category", "tags")
+        and plain_name(column.rpartition(".")[0]) in CATALOG_NAMES[role][0]
+    ]
+
+
+def _is_movielens_100k(table: Table) -> bool:
+    shaped = not table.named and len(table.columns) == 5 + len(_MOVIELENS_GENRES)
+    return shaped and all(set(filled(table, flag)) <= {"0", "1"} for flag in table.columns[5:])
+
+
+def _flagged(frame: pl.DataFrame, flags: list[str]) -> pl.Series:
+    genres = [
+        pl.when(pl.col(flag).cast(pl.String) == "1").then(pl.lit(genre))
+        for flag, genre in zip(flags[1:], _MOVIELENS_GENRES[1:], strict=True)
+    ]
+    return frame.select(pl.concat_str(genres, separator="|", ignore_nulls=True)).to_series()
+
+
+def _availability(frame: pl.DataFrame, column: str, bad: dict[int, str]) -> pl.Expr:
+    meanings = {}
+    for text in frame["available"].drop_nulls().unique():
+        word = plain_name(text.rpartition("schema.org/")[2])
+        if word in _AVAILABLE:
+            meanings[text] = _AVAILABLE[word]
+        elif counts := readings(text):
+            meanings[text] = max(counts.values()) > 0
+        elif text.lower() not in BLANK_WORDS:
+            for place in frame.filter(available=text)["place"]:
+                bad[place] = f"{column} {quoted(text)} is not yes, no or a number in stock"
+    return pl.col("available").replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+
+
+def _names_in(cells: pl.Series, column: str) -> pl.Series:
+    """Split `a|b`, `['a', 'b']` and, under a plural heading, `a, b`. One mark serves a column."""
+    if cells.drop_nulls().str.contains(r"^(\[.*\]|\{.*\})$").all():
+        quoted_names = r"""\"[^"]*"|'[^']*'|[^,\s\[\]{}][^,\[\]{}]*"""
+        lists = cells.str.extract_all(quoted_names).list.eval(pl.element().str.strip_chars("\"'"))
+    else:
+        plural = plain_name(column).endswith("s")
+        marks = [LIST_MARK, "|", *(";," if plural else "")]
+        present = (mark for mark in marks if cells.str.contains(mark, literal=True).any())
+        lists = cells.str.split(next(present, LIST_MARK))
+    name = pl.element().str.strip_chars()
+    return lists.list.eval(name.filter(~name.is_in(["", "(no genres listed)"])))
+
+
+def _by_item(frame: pl.DataFrame, roles: Roles) -> list[dict[str, Any]]:
+    fields = []
+    for role in frame.columns:
+        cells = pl.col(role).drop_nulls()
+        if role in ("category", "tags"):
+            frame = frame.with_columns(_names_in(frame[role], roles.get(role, "")))
+            names = cells.explode().drop_nulls().unique(maintain_order=True)
+            fields.append(names.alias("categories" if role == "category" else role))
+        elif role == "available":
+            fields.append(cells.last())
+        elif role not in ("place", "item"):
+            fields.append(cells.first().str.replace_all(LIST_MARK, " ", literal=True))
+    return frame.group_by("item").agg(fields).sort("item").to_dicts()

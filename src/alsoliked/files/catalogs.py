@@ -1,0 +1,63 @@
+"""Read a catalogue: titles, categories, tags, text, availability and groups."""
+
+import re
+from typing import Any
+
+from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.ids import Ids
+from alsoliked.data.options import changed
+from alsoliked.errors import InputError
+from alsoliked.files.options import DEFAULTS, ReadOptions
+
+_OWN_OPTIONS = ("separator", "sheet", "query")
+
+
+def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
+    """Read any source that events can come from, or a list of them.
+
+    An item may have many rows and be in many sources. Its categories and tags add up; for the
+    rest, a later source wins.
+    """
+    if isinstance(source, Catalog):
+        return source
+    from alsoliked.files.catalog_tables import entries_of
+    from alsoliked.files.names import CATALOG_NAMES
+    from alsoliked.files.sources import open_tables
+
+    own = {name: getattr(options, f"catalog_{name}") for name in _OWN_OPTIONS}
+    options = changed(options, baskets=False, header=None, **own)
+    items, fields = Ids([]), dict[str, dict[str, Any]]()
+    unmet = {
+        role: name
+        for role in CATALOG_NAMES
+        if (name := getattr(options, f"{role}_column")) and name.lower() != "none"
+    }
+    try:
+        with open_tables(source, CATALOG_NAMES, options) as tables:
+            for table in tables:
+                if table.columns:
+                    ids, entries = entries_of(table, options, unmet)
+                    items = items.union(ids)
+                    for number, entry in zip(items.find_all(ids.texts), entries, strict=True):
+                        _add(fields.setdefault(items.texts[number], {}), entry)
+    except InputError as error:
+        message = re.sub(rf"--({'|'.join(_OWN_OPTIONS)})\b", r"--catalog-\1", str(error))
+        raise InputError(message) from None
+    if not len(items):
+        raise InputError("There are no rows in the catalogue.")
+    for role, name in unmet.items():
+        raise InputError(
+            f'The catalogue has no column "{name}" for --{role.replace("_", "-")}-column.'
+        )
+    return Catalog(items, [Entry(**fields[item]) for item in items.texts])
+
+
+def _add(known: dict[str, Any], entry: dict[str, Any]) -> None:
+    del entry["item"]
+    if (stand_in := entry.pop("untitled", None)) is not None:
+        known.setdefault("title", stand_in)
+    for name, value in entry.items():
+        if isinstance(value, list):
+            known[name] = tuple(dict.fromkeys([*known.get(name, ()), *value]))
+        elif value is not None:
+            known[name] = value

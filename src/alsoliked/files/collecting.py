@@ -1,0 +1,120 @@
+"""Read every table of a source, and tell the user what was guessed or left out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from alsoliked.data.ids import Ids
+from alsoliked.errors import InputError
+from alsoliked.files.assembly import Part, merge, part_of
+from alsoliked.files.columns import Roles, event_columns, kind_of, listed
+from alsoliked.files.names import EVENT_NAMES
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.report import Reading, Report, SourceReport
+from alsoliked.files.rows import TableRows, bad_row
+from alsoliked.files.sources import open_tables
+from alsoliked.files.tables import Table
+from alsoliked.notices import notice
+
+
+def collect(source: Any, options: ReadOptions, ids_only: bool = False) -> Reading:
+    orders: list[str] = [options.date_order] if options.date_order else []
+    read: list[TableRows] = []
+    empty: list[SourceReport] = []
+    with open_tables(source, EVENT_NAMES, options) as tables:
+        for table in tables:
+            if not table.columns:
+                empty.append(_without_columns(table, options))
+                continue
+            roles = event_columns(table, options, ids_only)
+            remarks = [] if ids_only else _unused_numbers(table, roles)
+            read.append(TableRows(table, roles, options, orders))
+            read[-1].report.remarks += remarks
+    parts, reports = [], [rows.report for rows in read]
+    while read:
+        rows = read.pop(0)
+        rows.finish()
+        parts.append(part_of(rows, id_was_named=options.id_column is not None))
+    if options.baskets and len(parts) > 1:
+        parts = [_baskets_apart(part, number) for number, part in enumerate(parts, 1)]
+    report = Report(reports + empty)
+    parts = [part for part in parts if len(part.events)]
+    if not parts:
+        raise _no_rows(report)
+    _tell(report)
+    return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts))
+
+
+def _without_columns(table: Table, options: ReadOptions) -> SourceReport:
+    """An empty file, or rows of which none could be taken apart."""
+    report = SourceReport(table.name, table.form)
+    if not table.sheet_like:
+        for batch in table.read([], True):
+            for place, reason in sorted(batch.broken.items()):
+                bad_row(table, place, reason, options)
+                report.skipped["unreadable"] += 1
+    return report
+
+
+def _unused_numbers(table: Table, roles: Roles) -> list[str]:
+    """A rating under a name we do not know must not vanish without a word."""
+    if roles.keys() & {"rating", "amount", "value"}:
+        return []
+    unused = [column for column in table.columns[:50] if column not in roles.values()]
+    if not (numeric := [column for column in unused if kind_of(table, column) == "numbers"]):
+        return []
+    return [
+        f"Did not use {listed(map(table.label, numeric))}. "
+        "For ratings or amounts, pass --rating-column or --amount-column."
+    ]
+
+
+def _baskets_apart(part: Part, number: int) -> Part:
+    """Line 1 of two files is two baskets."""
+    baskets = Ids([f"{number}:{line}" for line in part.events.users.texts])
+    return replace(part, events=replace(part.events, users=baskets, baskets=baskets))
+
+
+def _event_ids(parts: list[Part]) -> list[str | None] | None:
+    found = [part.event_ids() for part in parts]
+    if not any(found):
+        return None
+    blanks = ([None] * len(part.events) for part in parts)
+    return [id for ids, blank in zip(found, blanks, strict=True) for id in ids or blank]
+
+
+def _names(report: Report) -> str:
+    names = list(dict.fromkeys(source.name for source in report.sources)) or ["the data"]
+    return names[0] if len(names) == 1 else f"{len(names):,} files"
+
+
+def _reasons(report: Report) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in report.reasons.most_common())
+
+
+def _no_rows(report: Report) -> InputError:
+    if report.skipped:
+        return InputError(f"No usable rows in {_names(report)}. Skipped: {_reasons(report)}.")
+    return InputError(f"There are no rows in {_names(report)}.")
+
+
+def _tell(report: Report) -> None:
+    for remark in dict.fromkeys(each for source in report.sources for each in source.remarks):
+        notice(f"{_names(report)}: {remark}")
+    if report.skipped:
+        notice(
+            f"Skipped {report.skipped:,} of {report.rows + report.skipped:,} rows in "
+            f"{_names(report)}: {_reasons(report)}."
+        )
+    if report.without_user:
+        notice(
+            f"{report.without_user:,} row(s) in {_names(report)} have an order but no user. "
+            "They count only as baskets."
+        )
+
+
+def pairs_of(reading: Reading) -> tuple[list[str], list[str]]:
+    events = reading.events
+    users, items = (np.array(ids.texts, object) for ids in (events.users, events.items))
+    return users[events.user].tolist(), items[events.item].tolist()

@@ -1,0 +1,210 @@
+"""Which column plays which role."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from alsoliked.errors import InputError, suggestion
+from alsoliked.files.escapes import printable, quoted
+from alsoliked.files.headers import FIGURE
+from alsoliked.files.names import EVENT_NAMES, ID_ENDINGS, Vocabulary, plain_name
+from alsoliked.files.numbers import BLANK_WORDS, looks_numeric
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.tables import Table
+from alsoliked.files.times import CLOCK, looks_like_a_date
+
+# Above this, an unnamed number is more likely a time (1973 onwards) than an amount.
+_EPOCH_FROM = 1e8
+
+Roles = dict[str, str]
+
+
+def flag(role: str) -> str:
+    return f"--{role.replace('_', '-')}-column"
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [printable(name[:40]) for name in names]
+    return ", ".join(shown[:30]) + (", ..." if len(shown) > 30 else "")
+
+
+def given_columns(
+    table: Table, roles: Iterable[str], options: ReadOptions, must_exist: bool = True
+) -> dict[str, str | None]:
+    """The roles that options settle. None is a role that no column is to play."""
+    given: dict[str, str | None] = {}
+    for role in roles:
+        name = getattr(options, f"{role}_column", None)
+        if name is None:
+            continue
+        alike = [column for column in table.columns if plain_name(column) == plain_name(name)]
+        if name in table.columns:
+            given[role] = name
+        elif len(alike) == 1:
+            given[role] = alike[0]
+        elif name.isdecimal() and 1 <= int(name) <= len(table.columns):
+            given[role] = table.columns[int(name) - 1]
+        elif name.lower() in ("none", ""):
+            given[role] = None
+        elif must_exist:
+            hint = suggestion(name, map(printable, table.columns))
+            if not table.named:
+                hint = f"It has no header, so give a position from 1 to {len(table.columns)}."
+            raise InputError(f"{table.name} has no column {quoted(name)} for {flag(role)}. {hint}")
+    return given
+
+
+def candidates(role: str, columns: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """The columns with the surest name for a role. `user.id` and `reviews.user` both count."""
+    spellings = {}
+    for column in columns:
+        parts = column.split(".")
+        spellings[column] = {plain_name("".join(parts[-count:])) for count in (1, 2, len(parts))}
+    for tier in vocabulary[role]:
+        if found := [column for column in columns if spellings[column] & tier]:
+            # `product` gives way to `product_id`.
+            names = {plain_name(column) for column in found}
+            return [
+                column
+                for column in found
+                if not any(plain_name(column) + ending in names for ending in ID_ENDINGS)
+            ]
+    return []
+
+
+def only_one(table: Table, role: str, found: Sequence[str]) -> str | None:
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: more than one column could be the {role.split('_')[-1]}: "
+            f"{listed(found)}. Choose with {flag(role)}."
+        )
+    return found[0] if found else None
+
+
+def filled(table: Table, column: str) -> list[str]:
+    """The first values of a column that are not blank, as text."""
+    values = table.peek(column)
+    if values.dtype in (pl.Binary, pl.Object) or values.dtype.is_nested():
+        return []
+    texts = values.head(200).cast(pl.String).drop_nulls().str.strip_chars().to_list()
+    return [text for text in texts if text.lower() not in BLANK_WORDS]
+
+
+def kind_of(table: Table, column: str) -> str:
+    """What most of a column's first values are: numbers, epochs, dates, words, or blank."""
+    texts = filled(table, column)
+    if not texts:
+        return "blank"
+    if 2 * sum(map(looks_like_a_date, texts)) >= len(texts):
+        return "dates"
+    if 2 * sum(looks_numeric(text) or bool(FIGURE.fullmatch(text)) for text in texts) < len(texts):
+        return "words"
+    large = pl.Series(texts).cast(pl.Float64, strict=False) >= _EPOCH_FROM
+    return "epochs" if 2 * large.sum() > len(texts) else "numbers"
+
+
+def event_columns(table: Table, options: ReadOptions, ids_only: bool = False) -> Roles:
+    """Besides the roles of `EVENT_NAMES`, "clock" is a time of day kept apart from its date."""
+    roles = ["user", "item"] if ids_only else list(EVENT_NAMES)
+    chosen = given_columns(table, roles, options)
+    if not table.named:
+        _by_position(table, chosen, ids_only)
+    else:
+        _by_name(table, chosen, roles)
+    found = {role: column for role, column in chosen.items() if column is not None}
+    for role in ("user", "item"):
+        if role not in found and (role == "item" or "basket" not in found):
+            raise _missing(table, role)
+    if found.get("user") == found["item"]:
+        raise InputError(f"{table.name}: {found['item']} cannot be both the user and the item.")
+    return found
+
+
+def _missing(table: Table, role: str) -> InputError:
+    if len(table.columns) == 1:
+        return InputError(
+            f"{table.name} has one column, and a user and an item need two. "
+            "If it has more, pass --separator; if each line is a basket, pass --baskets."
+        )
+    headless = ", or pass --no-header if that is data" if table.sheet_like and table.named else ""
+    return InputError(
+        f"{table.name}: cannot tell which column is the {role}, among: {listed(table.columns)}. "
+        f"Name it with {flag(role)}{headless}."
+    )
+
+
+def _by_name(table: Table, chosen: dict[str, str | None], roles: list[str]) -> None:
+    def free() -> list[str]:
+        return [column for column in table.columns if column not in chosen.values()]
+
+    def depth(column: str | None) -> str:
+        return table.lists.get(column or "", "")
+
+    for role in roles:
+        if role in chosen:
+            continue
+        found = []
+        if role in ("user", "item"):
+            found = candidates(role, free(), EVENT_NAMES)
+            other = chosen.get("item" if role == "user" else "user")
+            own = [column for column in free() if column in ("_id", "id")]
+            sure = candidates(role, free(), {role: EVENT_NAMES[role][:1]})
+            if depth(other) and own and not sure:
+                # A document that holds a list of reviews is itself the item.
+                found = own[:1]
+        else:
+            for level in _levels(role, depth(chosen.get("user")), depth(chosen.get("item"))):
+                near = [column for column in free() if depth(column) == level]
+                found = found or candidates(role, near, EVENT_NAMES)
+        if role == "time":
+            clocks = [column for column in found if _is_clock(table, column)]
+            found = [column for column in found if column not in clocks]
+            if len(found) == len(clocks) == 1:
+                chosen["clock"] = clocks[0]
+        elif role == "id":
+            found = [column for column in found[:1] if column != "_id" and "." not in column]
+            found = [] if depth(chosen.get("user")) or depth(chosen.get("item")) else found
+        elif role == "value":
+            if chosen.get("amount") or (chosen.get("rating") and not chosen.get("type")):
+                continue
+            nameless = [column for column in free()[-1:] if column == "3"]
+            found = found or [column for column in nameless if kind_of(table, column) == "numbers"]
+            only_one(table, "rating", found)
+        if column := only_one(table, role, found):
+            chosen[role] = column
+
+
+def _levels(role: str, user_list: str, item_list: str) -> list[str]:
+    """The lists whose fields describe an event, innermost first; "" is the document itself."""
+    inner = max(user_list, item_list, key=len)
+    if inner == user_list or role in ("rating", "amount", "value"):
+        # A film's own rating, date and type say nothing of one review.
+        return [inner]
+    parts = inner.split(".")
+    return [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
+
+
+def _is_clock(table: Table, column: str) -> bool:
+    texts = filled(table, column)
+    return bool(texts) and all(map(CLOCK.fullmatch, texts))
+
+
+def _by_position(table: Table, chosen: dict[str, str | None], ids_only: bool) -> None:
+    """User, item, then rating and time, or else event type, amount and time."""
+    free = [column for column in table.columns if column not in chosen.values()]
+    for role in ("user", "item"):
+        if role not in chosen and free:
+            chosen[role] = free.pop(0)
+    if ids_only:
+        return
+    for column in free:
+        position, kind = table.columns.index(column) + 1, kind_of(table, column)
+        valued = bool({"rating", "amount", "value"} & chosen.keys())
+        if kind == "words" and position == 3 and "type" not in chosen:
+            chosen["type"] = column
+        elif kind == "dates" or (kind == "epochs" and (valued or "type" in chosen)):
+            chosen.setdefault("time", column)
+        elif kind != "words" and not valued and position == 3 + (chosen.get("type") is not None):
+            chosen["value"] = column
+        elif kind == "numbers" and position == 4 and len(set(filled(table, column))) > 1:
+            chosen.setdefault("time", column)

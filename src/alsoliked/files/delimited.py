@@ -1,0 +1,219 @@
+"""Delimited text as a table. Polars parses it in blocks, after any odd lines are rewritten."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from alsoliked.files.dialects import SEPARATOR_NAMES, STAND_IN, Dialect, find_dialect
+from alsoliked.files.headers import filled_width, find_layout, is_basket_header
+from alsoliked.files.limits import MAX_LINE_BYTES
+from alsoliked.files.names import Vocabulary
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, basket_table, column_names
+from alsoliked.files.text import count_lines
+from alsoliked.notices import notice
+
+_DECLARED = re.compile(rb'\s*"?sep=([^\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_BLOCKS_AHEAD = 2
+
+
+@dataclass
+class _Block:
+    """Lines that Polars reads rightly, one record each."""
+
+    data: bytes
+    line: int
+    broken: dict[int, str]
+
+
+def delimited_table(
+    blocks: Iterator[bytes],
+    name: str,
+    form: dict[str, str],
+    vocabulary: Vocabulary,
+    options: ReadOptions,
+) -> Table:
+    head, separator = next(blocks, b""), options.separator
+    if declared := _DECLARED.match(head):
+        separator = separator or declared[1].decode(errors="replace")
+        head = b"\n" * declared[0].count(b"\n") + head[declared.end() :]
+    dialect = find_dialect(head, separator, name, ragged=options.baskets)
+    spelt = {mark: word for word, mark in SEPARATOR_NAMES.items() if word.isalpha()}
+    form["separator"] = spelt.get(dialect.separator, dialect.separator)
+    head = _one_byte_separators(head, dialect)
+    rest = (_one_byte_separators(block, dialect) for block in blocks)
+    records = list(islice(dialect.records(head), SAMPLE_ROWS))
+    rows = [dialect.texts(record) for record in records]
+
+    def from_row(start: int) -> tuple[Iterator[bytes], int]:
+        offset = records[start - 1].end if start else 0
+        return chain([head[offset:]], rest), 1 + head.count(b"\n", 0, offset)
+
+    if options.baskets:
+        first = next((at for at, row in enumerate(rows) if any(row)), 0)
+        start = first + 1 if rows and is_basket_header(rows[first], options) else 0
+        lines = _regular_blocks(*from_row(start), dialect)
+        table = basket_table(name, (_baskets(block, dialect) for block in lines), form, "line")
+        table.sheet_like = True
+        return table
+
+    layout = find_layout(rows, vocabulary, options)
+    columns = column_names(layout.header or [], layout.width, name)
+    sample = rows[layout.start :]
+    # Where every line ends in spare separators, they make columns that must stay empty.
+    spare = [len(row) - layout.width for row in sample if filled_width(row) <= layout.width]
+    width = layout.width + min(max([0, *spare]), 100)
+    if layout.titles:
+        notice(f"Left out {layout.titles} title line(s) at the top of {name}.")
+
+    def peek(column: str) -> pl.Series:
+        at = columns.index(column)
+        return pl.Series([row[at] for row in sample if at < len(row)], dtype=pl.String)
+
+    def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
+        lines = _regular_blocks(*from_row(layout.start), dialect)
+        return _ahead(lambda block: _parse(block, dialect, columns, width), lines)
+
+    named = layout.header is not None
+    return Table(name, columns, peek, read, form, "line", named, sheet_like=True)
+
+
+def _one_byte_separators(block: bytes, dialect: Dialect) -> bytes:
+    if dialect.byte == dialect.separator:
+        return block
+    return block.replace(dialect.separator.encode(), STAND_IN.encode())
+
+
+def _regular_blocks(blocks: Iterable[bytes], line: int, dialect: Dialect) -> Iterator[_Block]:
+    """Each record stays on the line where it starts, so that a row's position gives its line."""
+    rest = b""
+    for block in blocks:
+        regular, rest = _regularise(rest + block, line, dialect, final=False)
+        line += count_lines(regular.data)
+        yield regular
+    if rest:
+        yield _regularise(rest, line, dialect, final=True)[0]
+
+
+def _regularise(block: bytes, line: int, dialect: Dialect, final: bool) -> tuple[_Block, bytes]:
+    """Also returns the end of the block, if a quoted cell there runs on into the next."""
+    quoted = b'"' in block or dialect.quote.encode() in block
+    special = quoted or (dialect.backslashes and b"\\" in block)
+    if not special and dialect.byte != " ":
+        return _Block(block, line, {}), b""
+    text = pl.Series([block.decode()])
+    if text.str.contains(rf"\A(?:{dialect.regular}\n)*\z").item():
+        return _Block(block, line, {}), b""
+    if not special:
+        text = text.str.replace_all("  +", " ").str.replace_all("(?m)^ | $", "")
+        return _Block(text.item().encode(), line, {}), b""
+    odd = ~text.str.split("\n").explode().str.contains(f"^{dialect.regular}$")
+    return _rewrite(_Block(block, line, {}), odd.arg_true().to_list(), dialect, final)
+
+
+def _rewrite(
+    block: _Block, odd: list[int], dialect: Dialect, final: bool, width: int | None = None
+) -> tuple[_Block, bytes]:
+    data, broken = block.data, dict(block.broken)
+    starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
+    last_quote = len(data[: data.rfind(b'"') + 1])
+    pieces, done = [], 0
+    for number, start in zip(odd, starts[odd].tolist(), strict=True):
+        if start < done:
+            continue
+        record = dialect.record(data, start)
+        pieces.append(data[done:start])
+        cells = record.cells
+        if not final and len(data) - start < MAX_LINE_BYTES and _runs_on(data, start, last_quote):
+            return _Block(b"".join(pieces), block.line, broken), data[start:]
+        if record.unclosed and dialect.byte in ",; ":
+            broken[block.line + number], cells = "a quote is opened and never closed", []
+        elif width is not None and any(cell.strip() for cell in cells[width:]):
+            broken[block.line + number] = (
+                f"{len(cells)} values where {width} are expected "
+                "(a value that holds the separator needs quotes)"
+            )
+            cells = []
+        quoted = (b'"' + cell.replace(b'"', b'""') + b'"' for cell in cells[:width])
+        pieces.append(dialect.byte.encode().join(quoted).replace(b"\n", _NEWLINE))
+        pieces.append(b"\n" * data.count(b"\n", start, record.end))
+        done = record.end
+    return _Block(b"".join([*pieces, data[done:]]), block.line, broken), b""
+
+
+# Stands for a line end inside a cell. No carriage return is left in the text by now.
+_NEWLINE = b"\r"
+_OPEN_TO_THE_END = re.compile(rb'(?:"(?:[^"]++|"")*+"|[^"\n]++)*+"(?:[^"]++|"")*+\Z')
+
+
+def _runs_on(data: bytes, start: int, last_quote: int) -> bool:
+    return start < last_quote and _OPEN_TO_THE_END.match(data, start) is not None
+
+
+def _parse(block: _Block, dialect: Dialect, columns: list[str], width: int) -> Batch:
+    try:
+        frame = _read_csv(block.data, dialect, width)
+    except pl.exceptions.ComputeError:
+        marks = _lines(block).str.count_matches(dialect.byte, literal=True)
+        long = (marks >= len(columns)).arg_true().to_list()
+        block = _rewrite(block, long, Dialect(dialect.separator), True, len(columns))[0]
+        frame = _read_csv(block.data, dialect, width)
+    if width > len(columns):
+        spare = pl.nth(range(len(columns), width)).str.strip_chars() != ""
+        if frame.select(pl.any_horizontal(spare).any()).item():
+            return _parse(block, dialect, columns, len(columns))
+        frame = frame[:, : len(columns)]
+    frame.columns = columns
+    return Batch(frame.select(_restored(pl.all(), block, dialect)), block.line, block.broken)
+
+
+def _read_csv(data: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
+    # Polars takes the width from the first line, which must not be a short or blank one.
+    names = [str(position) for position in range(width)]
+    return pl.read_csv(
+        dialect.byte.join(names).encode() + b"\n" + data,
+        separator=dialect.byte,
+        quote_char='"' if b'"' in data else None,
+        schema=dict.fromkeys(names, pl.String),
+    )
+
+
+def _restored(cells: pl.Expr, block: _Block, dialect: Dialect) -> pl.Expr:
+    if _NEWLINE in block.data:
+        cells = cells.str.replace_all("\r", "\n", literal=True)
+    if dialect.byte != dialect.separator and b'"' in block.data:
+        cells = cells.str.replace_all(STAND_IN, dialect.separator, literal=True)
+    return cells
+
+
+def _lines(block: _Block) -> pl.Series:
+    return pl.Series([block.data[:-1].decode()]).str.split("\n").explode()
+
+
+def _baskets(block: _Block, dialect: Dialect) -> Batch:
+    lines, cell = _lines(block), pl.element()
+    if b'"' in block.data:
+        items = lines.str.extract_all(f'"(?:[^"]|"")*"|[^\\x{ord(dialect.byte):02x}]+')
+        cell = cell.str.strip_prefix('"').str.strip_suffix('"')
+        items = items.list.eval(_restored(cell.str.replace_all('""', '"'), block, dialect))
+    else:
+        items = lines.str.split(dialect.byte)
+    return Batch(items.to_frame(), block.line, block.broken)
+
+
+def _ahead(parse: Callable[[_Block], Batch], blocks: Iterable[_Block]) -> Iterator[Batch]:
+    """Parse the next blocks while the caller works on this one."""
+    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+        pending: deque[Future[Batch]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(parse, block))
+            if len(pending) > _BLOCKS_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,128 @@
+"""A column of ratings or amounts, written in any of the usual ways."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from alsoliked.files.interning import Fault, Interner, joined
+from alsoliked.kernels.arrays import Array
+
+BLANK_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>")
+
+_GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f\u2009](?=\d{3}(?!\d))")
+_SIGNED = re.compile(r"'?([-+\u2212]?)\s*[$€£¥]?\s*(.*?)\s*[$€£¥]?(-?)", re.DOTALL)
+_FORMS = {
+    "point": re.compile(r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
+    "comma": re.compile(r"(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
+}
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def readings(text: str) -> dict[str, float]:
+    """What the text is worth under each decimal mark that it fits."""
+    if text.lower() in ("true", "false"):
+        return dict.fromkeys(_FORMS, float(text.lower() == "true"))
+    bracketed = text.startswith("(") and text.endswith(")")
+    if len(text) > 100 or not (signed := _SIGNED.fullmatch(text[1:-1] if bracketed else text)):
+        return {}
+    sign = -1 if bracketed or signed[3] or signed[1] not in "+" else 1
+    digits = _GROUPING.sub("", signed[2])
+    plain = {"point": digits.replace(",", ""), "comma": digits.replace(".", "").replace(",", ".")}
+    return {mark: sign * float(plain[mark]) for mark in _FORMS if _FORMS[mark].fullmatch(digits)}
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(readings(text)) or text.lower().lstrip("-") in ("nan", "inf", "infinity")
+
+
+@dataclass
+class _Leftovers:
+    """The values that a plain cast does not settle."""
+
+    interner: Interner = field(default_factory=Interner)
+    texts: list[str] = field(default_factory=list)
+    rows: list[Array] = field(default_factory=list)
+    codes: list[Array] = field(default_factory=list)
+
+
+class Numbers:
+    """`1,234` and `1.234` are settled by the column's other values, or are refused."""
+
+    def __init__(self, mark: str | None, usual_mark: str | None, grouped: bool) -> None:
+        self._mark = mark
+        self._usual_mark = usual_mark
+        self._grouped = grouped
+        self._parts: list[Array] = []
+        self._length = 0
+        self._leftovers = _Leftovers()
+        self._marks_seen: set[str] = set()
+
+    def add(self, values: pl.Series) -> None:
+        if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+            values = values.cast(pl.String, strict=False)
+        numbers = values.cast(pl.Float32, strict=False)
+        odd = ~numbers.is_finite().fill_null(False)
+        if values.dtype == pl.String:
+            if self._mark == "comma":
+                odd |= values.str.contains(".", literal=True)
+            elif self._mark is None and "point" not in self._marks_seen:
+                dotted = values.str.contains(".", literal=True) & ~odd
+                if dotted.any():
+                    unsure = values.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+                    odd |= unsure
+                    if (dotted & ~unsure).any():
+                        self._marks_seen.add("point")
+        odd &= values.is_not_null()
+        self._parts.append(numbers.fill_null(math.nan).to_numpy())
+        if odd.any():
+            left = self._leftovers
+            codes, new = left.interner.add(values if odd.all() else values.filter(odd))
+            left.texts += new.cast(pl.String).str.strip_chars(" \t\n\u00a0\u202f\x1d").to_list()
+            left.rows.append(odd.arg_true().to_numpy() + np.uint32(self._length))
+            left.codes.append(codes)
+        self._length += len(values)
+
+    def finish(self, nan_is_blank: bool) -> list[Fault]:
+        self.values: NDArray[np.float32] = joined(self._parts, np.float32)
+        left = self._leftovers
+        if not left.texts:
+            return []
+        found = [readings(text) for text in left.texts]
+        marks = self._marks_seen.union(*(each for each in found if len(each) == 1))
+        mark = self._mark or (marks.pop() if len(marks) == 1 else None)
+        blank = (*BLANK_WORDS, "nan") if nan_is_blank else BLANK_WORDS
+        settled = [
+            math.nan if text.lower() in blank else self._settle(text, each, mark)
+            for text, each in zip(left.texts, found, strict=True)
+        ]
+        rows, codes = joined(left.rows, np.int64), joined(left.codes, np.int32)
+        numbers = [math.nan if isinstance(each, str) else each for each in settled]
+        self.values[rows] = np.array(numbers, np.float32)[codes]
+        faults = []
+        for complaint in sorted({each for each in settled if isinstance(each, str)}):
+            failing = np.array([each == complaint for each in settled])[codes]
+            fix = "Pass --decimal-mark point or comma." if complaint == _AMBIGUOUS else None
+            texts = pl.Series(left.texts).gather(codes[failing])
+            faults.append(Fault(rows[failing], texts, complaint, fix))
+        return faults
+
+    def _settle(self, text: str, found: dict[str, float], mark: str | None) -> float | str:
+        """The number, or what is wrong with it."""
+        if self._mark is not None:
+            found = {each: value for each, value in found.items() if each == self._mark}
+        values = set(found.values())
+        if not values:
+            return "is not a finite number" if looks_numeric(text) else "is not a number"
+        if len(values) > 1:
+            mark = mark or (self._usual_mark if "." in text else None)
+            if mark is None and self._grouped:
+                return _AMBIGUOUS
+            values = {found[mark] if mark and self._grouped else min(values, key=abs)}
+        return value if abs(value := values.pop()) <= _LARGEST else "is not a finite number"
+
+
+_AMBIGUOUS = "could have a decimal mark or a thousands separator"

@@ -1,0 +1,36 @@
+"""The one way in: events from any source. Polars is imported only for sources that need it."""
+
+from typing import Any
+
+from alsoliked.data.events import Events
+from alsoliked.errors import InputError
+from alsoliked.files.matrices import matrix_events
+from alsoliked.files.options import DEFAULTS, ReadOptions
+from alsoliked.files.report import Reading, Report, SourceReport
+
+__all__ = ["Reading", "read_events", "read_pairs"]
+
+
+def read_events(source: Any, options: ReadOptions = DEFAULTS) -> Reading:
+    """Read a path, glob, "-", database URL, frame, SciPy matrix, iterable, or a list of sources."""
+    if isinstance(source, Events):
+        if not len(source):
+            raise InputError("There are no rows in the data.")
+        return _whole(source, "the events", "events")
+    if hasattr(source, "tocsr"):
+        return _whole(matrix_events(source, options), "the matrix", "sparse matrix")
+    from alsoliked.files.collecting import collect
+
+    return collect(source, options)
+
+
+def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> tuple[list[str], list[str]]:
+    """The user and item of each row, in order. Other columns are not read."""
+    from alsoliked.files.collecting import collect, pairs_of
+
+    return pairs_of(collect(source, options, ids_only=True))
+
+
+def _whole(events: Events, name: str, format: str) -> Reading:
+    source = SourceReport(name, {"format": format}, rows=len(events), events=len(events))
+    return Reading(events, Report([source]))

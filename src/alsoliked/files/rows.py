@@ -1,0 +1,186 @@
+"""Read a table's columns by their roles, and decide which rows are kept."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from alsoliked.errors import InputError
+from alsoliked.files.columns import Roles
+from alsoliked.files.escapes import printable, quoted
+from alsoliked.files.interning import Fault
+from alsoliked.files.labels import Labels, as_text
+from alsoliked.files.numbers import Numbers, looks_numeric
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.report import SourceReport
+from alsoliked.files.tables import Batch, Table
+from alsoliked.files.times import Times
+from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.notices import notice
+
+TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal)( \w+)?\s*(\(.*\))?:?", re.IGNORECASE
+)
+
+
+def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
+    """Stop the read, or return the words for a notice if bad rows are to be skipped."""
+    message = f"{table.at(place)}: {what}."
+    if not options.skip_bad_rows:
+        raise InputError(f"{message} Fix the row, or pass --skip-bad-rows.")
+    return message
+
+
+class TableRows:
+    """Reads every batch when made. `finish` waits until all tables have shown their dates."""
+
+    def __init__(self, table: Table, roles: Roles, options: ReadOptions, orders: list[str]) -> None:
+        self.table, self.roles, self._options = table, roles, options
+        self.labels = {
+            role: Labels(table.sheet_like)
+            for role in ("item", "user", "type", "basket")
+            if role in roles
+        }
+        # Where semicolons separate, a point may well group thousands.
+        usual_mark = None if table.form.get("separator") == "semicolon" else "point"
+        self.numbers = {
+            role: Numbers(options.decimal_mark, usual_mark, grouped=role != "rating")
+            for role in ("rating", "amount", "value")
+            if role in roles
+        }
+        self.times = Times(options, orders) if "time" in roles else None
+        self.own_ids: list[pl.Series] = []
+        self.length = 0
+        self.kept: Mask | None = None
+        self.report = SourceReport(
+            table.name,
+            table.form,
+            dict(roles),
+            [column for column in table.columns if column not in roles.values()],
+        )
+        self._starts: list[int] = []
+        self._places: list[int | Array] = []
+        self._empty: list[Array] = []
+        self._broken: dict[int, str] = {}
+        self._last: tuple[int, tuple[str | None, ...]] | None = None
+        for batch in table.read(list(dict.fromkeys(roles.values())), True):
+            self._add(batch)
+        # The table's closures hold its first block.
+        table.read, table.peek = lambda wanted, spread: iter(()), lambda column: pl.Series([])
+
+    def _add(self, batch: Batch) -> None:
+        frame, roles = batch.frame, self.roles
+        for place in sorted(batch.broken):
+            self._broken[place] = bad_row(self.table, place, batch.broken[place], self._options)
+        blank = {role: labels.add(frame[roles[role]]) for role, labels in self.labels.items()}
+        for role, numbers in self.numbers.items():
+            numbers.add(frame[roles[role]])
+        if self.times is not None:
+            times = frame[roles["time"]]
+            if "clock" in roles:
+                day = as_text(times, False).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+                times = day + " " + as_text(frame[roles["clock"]], False)
+            self.times.add(times)
+        if "id" in roles:
+            self.own_ids.append(frame[roles["id"]])
+        if self.table.sheet_like:
+            self._note_edges(frame, blank["item"])
+        self._starts.append(self.length)
+        self._places.append(batch.places)
+        self.length += len(frame)
+
+    def _note_edges(self, frame: pl.DataFrame, no_item: Mask | None) -> None:
+        """Find the empty rows, which are no rows at all, and the last that has anything."""
+        last = len(frame) - 1
+        if no_item is not None and no_item.any():
+            suspects = np.flatnonzero(no_item)
+            blank = pl.all().cast(pl.String).fill_null("").str.strip_chars() == ""
+            empty = suspects[
+                frame[suspects].select(pl.all_horizontal(blank)).to_series().to_numpy()
+            ]
+            self._empty.append(empty + self.length)
+            last -= int((empty == np.arange(len(frame) - len(empty), len(frame))).sum())
+        if last >= 0:
+            self._last = self.length + last, frame.row(last)
+
+    def place(self, row: int) -> int:
+        batch = bisect_right(self._starts, row) - 1
+        places, offset = self._places[batch], row - self._starts[batch]
+        return places + offset if isinstance(places, int) else int(places[offset])
+
+    def skip(self, rows: Array | None, reason: str | None) -> None:
+        """Leave out rows, given as a mask or positions. Each counts under its first reason."""
+        if rows is None or not (rows.any() if rows.dtype == bool else len(rows)):
+            return
+        if self.kept is None:
+            self.kept = np.ones(self.length, bool)
+        if reason is not None and (count := int(self.kept[rows].sum())):
+            self.report.skipped[reason] += count
+        self.kept[rows] = False
+
+    def finish(self) -> None:
+        faults = [(role, labels.finish()) for role, labels in self.labels.items()]
+        # In pandas, NaN is how a rating is left out of a row that has something else to say.
+        nan_is_blank = self.table.nan_is_blank and len(self.numbers) + ("type" in self.roles) > 1
+        faults += [(role, numbers.finish(nan_is_blank)) for role, numbers in self.numbers.items()]
+        if self.times is not None:
+            faults.append(("time", self.times.finish()))
+        for rows in self._empty:
+            self.skip(rows, None)
+        if self.table.sheet_like:
+            self.skip(self._totals_row(), "totals row")
+            self.skip(self._repeated_headers(), "repeated header")
+        nobody = [self.labels[role].blank() for role in ("user", "basket") if role in self.labels]
+        if all(mask is not None for mask in nobody):
+            who = "user" if "user" in self.labels else "basket"
+            self.skip(np.logical_and.reduce(nobody), f"blank {who}")  # type: ignore[arg-type]
+        self.skip(self.labels["item"].blank(), "blank item")
+        self._judge([(role, fault) for role, found in faults for fault in found])
+
+    def _totals_row(self) -> Array | None:
+        """The last row, if it starts with a word such as Total and has only figures after."""
+        if self._last is None or "user" not in self.labels:
+            return None
+        row, cells = self._last
+        label, *rest = [text for cell in cells if (text := str(cell or "").strip())] or [""]
+        if not (TOTAL.fullmatch(label) and all(map(looks_numeric, rest))):
+            return None
+        user = self.labels["user"]
+        if user.texts[int(user.codes[row])] == label and (user.codes == user.codes[row]).sum() > 1:
+            return None
+        return np.array([row])
+
+    def _repeated_headers(self) -> Mask | None:
+        """Left by joining files end to end."""
+        if not self.table.named or len(self.labels) < 2:
+            return None
+        masks = []
+        for role, labels in self.labels.items():
+            if (mask := labels.where(labels.texts == self.roles[role])) is None:
+                return None
+            masks.append(mask)
+        return np.logical_and.reduce(masks)  # type: ignore[no-any-return]
+
+    def _examples(self, faults: list[tuple[str, Fault]]) -> Iterator[tuple[int, str, Fault]]:
+        for role, fault in faults:
+            live = np.arange(len(fault.rows))
+            live = live if self.kept is None else live[self.kept[fault.rows]]
+            if len(live):
+                at = int(live[fault.rows[live].argmin()])
+                column = printable(self.table.label(self.roles[role]))
+                value = quoted(str(fault.values[at]).lstrip("\x1e"))
+                yield self.place(int(fault.rows[at])), f"{column} {value} {fault.complaint}", fault
+
+    def _judge(self, faults: list[tuple[str, Fault]]) -> None:
+        messages = self._broken
+        if messages:
+            self.report.skipped["unreadable"] += len(messages)
+        for place, what, fault in sorted(self._examples(faults), key=lambda found: found[0]):
+            if fault.fix is not None:
+                raise InputError(f"{self.table.at(place)}: {what}. {fault.fix}")
+            messages.setdefault(place, bad_row(self.table, place, what, self._options))
+            self.skip(fault.rows, "unreadable")
+        for place in sorted(messages)[:5]:
+            notice(f"Skipped {messages[place]}")

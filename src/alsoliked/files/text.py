@@ -1,0 +1,102 @@
+"""Bytes in any encoding and with any line ends, as blocks of whole UTF-8 lines."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from alsoliked.errors import InputError
+from alsoliked.files.limits import MAX_LINE_BYTES
+from alsoliked.notices import notice
+
+# Left to itself, chardet takes many short Windows-1252 files for other code pages.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252".split()
+)
+
+
+def as_utf8(
+    chunks: Iterable[bytes], name: str, encoding: str | None, form: dict[str, str]
+) -> Iterator[bytes]:
+    """ASCII needs no decoding, so the first chunk with anything else in it sets the encoding."""
+    decoder = None if encoding is None else _decoder(encoding)
+    form["encoding"] = encoding or "ascii"
+    held = b""
+    for chunk in chunks:
+        if decoder is None and (not chunk.isascii() or b"\0" in chunk):
+            form["encoding"] = _detect(chunk, name)
+            decoder = _decoder(form["encoding"])
+        if decoder is not None:
+            chunk = _decode(decoder, chunk, name, form["encoding"])
+        if held or b"\r" in chunk:
+            chunk = held + chunk
+            # The other half of a line end may be in the next chunk.
+            held = b"\r" * chunk.endswith(b"\r")
+            chunk = _unix_line_ends(chunk.removesuffix(b"\r"))
+        yield chunk
+    if decoder is not None:
+        yield _decode(decoder, b"", name, form["encoding"])
+
+
+def _detect(chunk: bytes, name: str) -> str:
+    import chardet
+
+    found = chardet.detect(chunk, include_encodings=_ENCODINGS, max_bytes=len(chunk))["encoding"]
+    if found is None:
+        raise InputError(
+            f"{name} is not text, Parquet or a workbook. If it is text, pass --encoding."
+        )
+    if not found.lower().startswith(("utf", "ascii")):
+        notice(f"Read {name} as {found}. If letters look wrong, pass --encoding.")
+    return found.lower()
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise InputError(f'Unknown encoding "{encoding}". Try utf-8 or cp1252.') from None
+
+
+def _decode(decoder: codecs.IncrementalDecoder, chunk: bytes, name: str, encoding: str) -> bytes:
+    try:
+        # Files joined end to end have a byte-order mark at each seam.
+        text = decoder.decode(chunk, final=not chunk).replace("\ufeff", "")
+        if "\0" in text:
+            raise InputError(f"{name} holds NUL bytes, so is damaged or is not {encoding} text.")
+        return text.encode()
+    except UnicodeError as error:
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f" at {error.object[max(error.start - 20, 0) : error.end + 10]!r}"
+        raise InputError(
+            f"{name} is not {encoding} text{near}. Pass --encoding, or save it as UTF-8."
+        ) from None
+
+
+def _unix_line_ends(chunk: bytes) -> bytes:
+    codes = np.frombuffer(chunk + b" ", np.uint8)
+    if (codes[np.flatnonzero(codes == ord("\r")) + 1] == ord("\n")).all():
+        return chunk.translate(None, b"\r")
+    return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """The same bytes, in blocks that each end with a line."""
+    rest = b""
+    for chunk in chunks:
+        end = chunk.rfind(b"\n") + 1
+        if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
+            raise InputError(f"{name} has a line longer than {MAX_LINE_BYTES >> 20} MiB.")
+        if end:
+            yield b"".join((rest, memoryview(chunk)[:end]))
+            rest = b""
+        rest += chunk[end:]
+    # DOS ended a file with Ctrl-Z.
+    if rest := rest.removesuffix(b"\x1a"):
+        yield rest + b"\n"
+
+
+def count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
