@@ -1,0 +1,114 @@
+"""What is evaluated or tuned: data, a fitted model or a live store, all as one `Dataset`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from msgspec.structs import asdict, fields
+
+from alsoliked.data.catalog import Catalog
+from alsoliked.data.events import Events
+from alsoliked.data.options import Options
+from alsoliked.data.rules import Rules
+from alsoliked.errors import InputError
+from alsoliked.models.configuration import Config, Settings, settings_from
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.settings import Model
+from alsoliked.ranking.fitting import load, read_dataset
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.signature import is_saved_model
+from alsoliked.ranking.snapshot import Snapshot
+
+
+class Configured(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def rules(self) -> Rules: ...
+
+
+@runtime_checkable
+class EventStore(Protocol):
+    """What is asked of a live store."""
+
+    @property
+    def settings(self) -> Configured: ...
+
+    def events(self) -> Events: ...
+
+    def catalog(self) -> Catalog | None: ...
+
+
+class Source(NamedTuple):
+    data: Dataset
+    settings: Settings
+    fitted: Snapshot | None = None
+    """The model in question, where the source holds it already fitted."""
+
+
+def open_source(
+    source: Any, catalog: Any, config: Config | None, options: Mapping[str, Any]
+) -> Source:
+    """A store or a fitted model brings its own settings, which `config` and `options` override."""
+    if isinstance(source, EventStore):
+        settings = _over(source.settings.model, source.settings.rules, config, options)
+        if catalog is not None:
+            return Source(read_dataset(source.events(), catalog, settings), settings)
+        return Source(Dataset.of(source.events(), settings.rules, source.catalog()), settings)
+    if isinstance(source, str | os.PathLike) and is_saved_model(source):
+        source = load(source, threads=Rules(threads=options.get("threads")).threads)
+    if isinstance(source, Recommender):
+        return _fitted(source._current(), catalog, config, options)
+    settings = settings_from(config, **options)
+    return Source(read_dataset(source, catalog, settings), settings)
+
+
+def _fitted(
+    snapshot: Snapshot, catalog: Any, config: Config | None, options: Mapping[str, Any]
+) -> Source:
+    data, model = snapshot.data, snapshot.engine.model
+    settings = _over(model, data.rules, config, options)
+    own = asdict(data.rules)
+    fixed = [name for name, value in asdict(settings.rules).items() if value != own[name]]
+    fixed = [name for name in fixed if name != "threads"] + ["catalog"] * (catalog is not None)
+    if fixed:
+        raise InputError(
+            "A fitted model keeps its preferences, not the events they came from, so "
+            f"{', '.join(fixed)} cannot change. Use the data file."
+        )
+    return Source(data, settings, snapshot if settings.model == model else None)
+
+
+def _over(
+    model: Model, rules: Rules, config: Config | None, options: Mapping[str, Any]
+) -> Settings:
+    base = {"model": model, **asdict(rules)}
+    if config is not None:
+        given = settings_from(config)
+        base |= {"model": given.model, **departures(given.rules), **departures(given.reading)}
+    return settings_from(base, **options)
+
+
+def departures(options: Options) -> dict[str, Any]:
+    """The settings that are not at their defaults."""
+    values = asdict(options)
+    return {f.name: values[f.name] for f in fields(options) if values[f.name] != f.default}
+
+
+def check_destination(path: str | os.PathLike[str], *inputs: Any) -> None:
+    """Refuse, before any long work, a file that cannot be written or that holds the data."""
+    target = Path(path).expanduser()
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
+    if target.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    for given in inputs:
+        for one in given if isinstance(given, list) and len(given) < 1000 else [given]:
+            if isinstance(one, str | os.PathLike) and _place(one) == _place(target):
+                raise InputError(f"{path} is also an input, and would be lost. Write elsewhere.")
+
+
+def _place(path: str | os.PathLike[str]) -> str:
+    return os.path.realpath(Path(path).expanduser())
