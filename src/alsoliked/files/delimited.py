@@ -16,7 +16,6 @@ from alsoliked.files.limits import MAX_LINE_BYTES
 from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, basket_table, column_names
-from alsoliked.files.text import count_lines
 from alsoliked.notices import notice
 
 _DECLARED = re.compile(rb'\s*"?sep=([^\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
@@ -28,8 +27,8 @@ class _Block:
     """Lines that Polars reads rightly, one record each."""
 
     data: bytes
-    line: int
     broken: dict[int, str]
+    """By line, from 0."""
 
 
 def delimited_table(
@@ -51,15 +50,18 @@ def delimited_table(
     records = list(islice(dialect.records(head), SAMPLE_ROWS))
     rows = [dialect.texts(record) for record in records]
 
-    def from_row(start: int) -> tuple[Iterator[bytes], int]:
+    def batches(start: int, parse: Callable[[_Block], Batch]) -> Iterator[Batch]:
         offset = records[start - 1].end if start else 0
-        return chain([head[offset:]], rest), 1 + head.count(b"\n", 0, offset)
+        line = 1 + head.count(b"\n", 0, offset)
+        for batch in _ahead(parse, _regular_blocks(chain([head[offset:]], rest), dialect)):
+            yield Batch(batch.frame, line, {line + at: why for at, why in batch.broken.items()})
+            line += len(batch.frame)
 
     if options.baskets:
         first = next((at for at, row in enumerate(rows) if any(row)), 0)
         start = first + 1 if rows and is_basket_header(rows[first], options) else 0
-        lines = _regular_blocks(*from_row(start), dialect)
-        table = basket_table(name, (_baskets(block, dialect) for block in lines), form, "line")
+        baskets = batches(start, lambda block: _baskets(block, dialect))
+        table = basket_table(name, baskets, form, "line")
         table.sheet_like = True
         return table
 
@@ -77,8 +79,7 @@ def delimited_table(
         return pl.Series([row[at] for row in sample if at < len(row)], dtype=pl.String)
 
     def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
-        lines = _regular_blocks(*from_row(layout.start), dialect)
-        return _ahead(lambda block: _parse(block, dialect, columns, width), lines)
+        return batches(layout.start, lambda block: _parse(block, dialect, columns, width))
 
     named = layout.header is not None
     return Table(name, columns, peek, read, form, "line", named, sheet_like=True)
@@ -90,31 +91,31 @@ def _one_byte_separators(block: bytes, dialect: Dialect) -> bytes:
     return block.replace(dialect.separator.encode(), STAND_IN.encode())
 
 
-def _regular_blocks(blocks: Iterable[bytes], line: int, dialect: Dialect) -> Iterator[_Block]:
+def _regular_blocks(blocks: Iterable[bytes], dialect: Dialect) -> Iterator[_Block]:
     """Each record stays on the line where it starts, so that a row's position gives its line."""
     rest = b""
     for block in blocks:
-        regular, rest = _regularise(rest + block, line, dialect, final=False)
-        line += count_lines(regular.data)
-        yield regular
+        regular, rest = _regularise(rest + block, dialect, final=False)
+        if regular.data:
+            yield regular
     if rest:
-        yield _regularise(rest, line, dialect, final=True)[0]
+        yield _regularise(rest, dialect, final=True)[0]
 
 
-def _regularise(block: bytes, line: int, dialect: Dialect, final: bool) -> tuple[_Block, bytes]:
+def _regularise(block: bytes, dialect: Dialect, final: bool) -> tuple[_Block, bytes]:
     """Also returns the end of the block, if a quoted cell there runs on into the next."""
     quoted = b'"' in block or dialect.quote.encode() in block
     special = quoted or (dialect.backslashes and b"\\" in block)
     if not special and dialect.byte != " ":
-        return _Block(block, line, {}), b""
+        return _Block(block, {}), b""
     text = pl.Series([block.decode()])
     if text.str.contains(rf"\A(?:{dialect.regular}\n)*\z").item():
-        return _Block(block, line, {}), b""
+        return _Block(block, {}), b""
     if not special:
         text = text.str.replace_all("  +", " ").str.replace_all("(?m)^ | $", "")
-        return _Block(text.item().encode(), line, {}), b""
+        return _Block(text.item().encode(), {}), b""
     odd = ~text.str.split("\n").explode().str.contains(f"^{dialect.regular}$")
-    return _rewrite(_Block(block, line, {}), odd.arg_true().to_list(), dialect, final)
+    return _rewrite(_Block(block, {}), odd.arg_true().to_list(), dialect, final)
 
 
 def _rewrite(
@@ -131,11 +132,11 @@ def _rewrite(
         pieces.append(data[done:start])
         cells = record.cells
         if not final and len(data) - start < MAX_LINE_BYTES and _runs_on(data, start, last_quote):
-            return _Block(b"".join(pieces), block.line, broken), data[start:]
+            return _Block(b"".join(pieces), broken), data[start:]
         if record.unclosed and dialect.byte in ",; ":
-            broken[block.line + number], cells = "a quote is opened and never closed", []
+            broken[number], cells = "a quote is opened and never closed", []
         elif width is not None and any(cell.strip() for cell in cells[width:]):
-            broken[block.line + number] = (
+            broken[number] = (
                 f"{len(cells)} values where {width} are expected "
                 "(a value that holds the separator needs quotes)"
             )
@@ -144,7 +145,7 @@ def _rewrite(
         pieces.append(dialect.byte.encode().join(quoted).replace(b"\n", _NEWLINE))
         pieces.append(b"\n" * data.count(b"\n", start, record.end))
         done = record.end
-    return _Block(b"".join([*pieces, data[done:]]), block.line, broken), b""
+    return _Block(b"".join([*pieces, data[done:]]), broken), b""
 
 
 # Stands for a line end inside a cell. No carriage return is left in the text by now.
@@ -170,7 +171,7 @@ def _parse(block: _Block, dialect: Dialect, columns: list[str], width: int) -> B
             return _parse(block, dialect, columns, len(columns))
         frame = frame[:, : len(columns)]
     frame.columns = columns
-    return Batch(frame.select(_restored(pl.all(), block, dialect)), block.line, block.broken)
+    return Batch(frame.select(_restored(pl.all(), block, dialect)), 0, block.broken)
 
 
 def _read_csv(data: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
@@ -204,7 +205,7 @@ def _baskets(block: _Block, dialect: Dialect) -> Batch:
         items = items.list.eval(_restored(cell.str.replace_all('""', '"'), block, dialect))
     else:
         items = lines.str.split(dialect.byte)
-    return Batch(items.to_frame(), block.line, block.broken)
+    return Batch(items.to_frame(), 0, block.broken)
 
 
 def _ahead(parse: Callable[[_Block], Batch], blocks: Iterable[_Block]) -> Iterator[Batch]:

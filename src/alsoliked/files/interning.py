@@ -15,7 +15,7 @@ from alsoliked.kernels.jit import kernel
 class Fault:
     """Rows of a table whose value in one column cannot be read."""
 
-    rows: NDArray[np.int64]
+    rows: Array
     values: pl.Series
     complaint: str
     fix: str | None = None
@@ -87,15 +87,27 @@ def _number(
     return len(keys), count
 
 
-def joined(parts: list[Array], dtype: type) -> Array:
-    """The parts as one array. Each is freed once copied, so the peak is hardly above the whole."""
-    whole: Array = np.empty(sum(map(len, parts)), dtype)
-    end = len(whole)
-    while parts:
-        part = parts.pop()
-        whole[end - len(part) : end] = part
-        end -= len(part)
-    return whole
+class Growing:
+    """An array that is added to. Its spare room costs nothing until it is written."""
+
+    def __init__(self, dtype: type) -> None:
+        self._room: Array = np.empty(0, dtype)
+        self.length = 0
+
+    def add(self, part: Array) -> None:
+        end = self.length + len(part)
+        if end > len(self._room):
+            old, self._room = (
+                self._room,
+                np.empty(4 * end if self.length else end, self._room.dtype),
+            )
+            self._room[: self.length] = old[: self.length]
+        self._room[self.length : end] = part
+        self.length = end
+
+    @property
+    def array(self) -> Array:
+        return self._room[: self.length]
 
 
 def renumber(codes: Array, numbers: Array) -> Array:

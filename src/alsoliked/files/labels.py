@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from alsoliked.data.ids import MAX_ID_LENGTH, Ids
 from alsoliked.files.documents import NAN_TEXT
 from alsoliked.files.escapes import ESCAPED_FORMULA
-from alsoliked.files.interning import Fault, Interner, joined, renumber
+from alsoliked.files.interning import Fault, Growing, Interner, renumber
 from alsoliked.files.tables import LIST_MARK
 from alsoliked.kernels.arrays import Mask
 
@@ -51,7 +51,7 @@ class Labels:
         self._sheet_like = sheet_like
         self._interner = Interner()
         self._distinct = [pl.Series([], dtype=pl.String)]
-        self._codes: list[NDArray[np.int32]] = []
+        self._codes = Growing(np.int32)
         self._blank_codes: list[int] = []
         self._integer = True
 
@@ -60,7 +60,7 @@ class Labels:
         if values.dtype == pl.Object:
             values = as_text(values, False)
         codes, new = self._interner.add(values)
-        self._codes.append(codes)
+        self._codes.add(codes)
         if len(new):
             texts = as_text(new, self._sheet_like)
             self._distinct.append(texts)
@@ -70,7 +70,7 @@ class Labels:
         return np.isin(codes, self._blank_codes) if self._blank_codes else None
 
     def finish(self) -> list[Fault]:
-        self.codes = joined(self._codes, np.int32)
+        self.codes = self._codes.array
         self.texts = texts = pl.concat(self._distinct, rechunk=True)
         null_words = texts.is_in(_NULL_WORDS)
         if null_words.any():

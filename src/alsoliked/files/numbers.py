@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alsoliked.files.interning import Fault, Interner, joined
-from alsoliked.kernels.arrays import Array
+from alsoliked.files.interning import Fault, Growing, Interner
 
 BLANK_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>")
 
@@ -45,8 +44,8 @@ class _Leftovers:
 
     interner: Interner = field(default_factory=Interner)
     texts: list[str] = field(default_factory=list)
-    rows: list[Array] = field(default_factory=list)
-    codes: list[Array] = field(default_factory=list)
+    rows: Growing = field(default_factory=lambda: Growing(np.uint32))
+    codes: Growing = field(default_factory=lambda: Growing(np.int32))
 
 
 class Numbers:
@@ -56,8 +55,7 @@ class Numbers:
         self._mark = mark
         self._usual_mark = usual_mark
         self._grouped = grouped
-        self._parts: list[Array] = []
-        self._length = 0
+        self._numbers = Growing(np.float32)
         self._leftovers = _Leftovers()
         self._marks_seen: set[str] = set()
 
@@ -77,18 +75,17 @@ class Numbers:
                     if (dotted & ~unsure).any():
                         self._marks_seen.add("point")
         odd &= values.is_not_null()
-        self._parts.append(numbers.fill_null(math.nan).to_numpy())
         if odd.any():
             left = self._leftovers
             codes, new = left.interner.add(values if odd.all() else values.filter(odd))
             left.texts += new.cast(pl.String).str.strip_chars(" \t\n\u00a0\u202f\x1d").to_list()
-            left.rows.append(odd.arg_true().to_numpy() + np.uint32(self._length))
-            left.codes.append(codes)
-        self._length += len(values)
+            left.rows.add(odd.arg_true().to_numpy() + np.uint32(self._numbers.length))
+            left.codes.add(codes)
+        self._numbers.add(numbers.fill_null(math.nan).to_numpy())
 
     def finish(self, nan_is_blank: bool) -> list[Fault]:
-        self.values: NDArray[np.float32] = joined(self._parts, np.float32)
-        left = self._leftovers
+        self.values: NDArray[np.float32] = self._numbers.array
+        left, self._leftovers = self._leftovers, _Leftovers()
         if not left.texts:
             return []
         found = [readings(text) for text in left.texts]
@@ -99,7 +96,7 @@ class Numbers:
             math.nan if text.lower() in blank else self._settle(text, each, mark)
             for text, each in zip(left.texts, found, strict=True)
         ]
-        rows, codes = joined(left.rows, np.int64), joined(left.codes, np.int32)
+        rows, codes = left.rows.array, left.codes.array
         numbers = [math.nan if isinstance(each, str) else each for each in settled]
         self.values[rows] = np.array(numbers, np.float32)[codes]
         faults = []

@@ -211,7 +211,7 @@ def _text_tables(
     text = as_utf8(chunks, name, options.encoding, form)
     head = next(text, b"")
     text = chain([head], text)
-    if not head.strip() or suffix in (".csv", ".tsv") and not head.lstrip().startswith(b'{"'):
+    if not head.strip() or (suffix in (".csv", ".tsv") and not head.lstrip().startswith(b'{"')):
         is_json = False
     else:
         is_json = suffix in (".json", ".jsonl", ".ndjson") or bool(

@@ -96,7 +96,3 @@ def whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
     # DOS ended a file with Ctrl-Z.
     if rest := rest.removesuffix(b"\x1a"):
         yield rest + b"\n"
-
-
-def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alsoliked.files.interning import Fault, joined
+from alsoliked.files.interning import Fault, Growing
 from alsoliked.files.numbers import BLANK_WORDS, readings
 from alsoliked.files.options import ReadOptions
 from alsoliked.kernels.arrays import Array
@@ -78,9 +78,8 @@ class Times:
     def __init__(self, options: ReadOptions, orders: list[str]) -> None:
         self._unit = options.time_unit
         self._orders = orders
-        self._parts: list[Array] = []
-        self._counted: list[Array] = []
-        self._length = 0
+        self._seconds = Growing(np.float64)
+        self._counted = Growing(bool)
         self._unsettled: list[tuple[Array, pl.Series, dict[str | None, Array]]] = []
         self._faults: list[Fault] = []
 
@@ -97,9 +96,8 @@ class Times:
             if rest.any():
                 texts = values if rest.all() else values.filter(rest)
                 self._add_texts(texts, np.flatnonzero(rest.to_numpy()), seconds, counted)
-        self._parts.append(seconds)
-        self._counted.append(counted)
-        self._length += len(values)
+        self._seconds.add(seconds)
+        self._counted.add(counted)
 
     def _add_texts(self, texts: pl.Series, rows: Array, seconds: Array, counted: Array) -> None:
         # Nearly always the first value's format fits all; only the rest are sorted by shape.
@@ -132,7 +130,7 @@ class Times:
                 )
                 complaint = f"is not a {kind}date or time"
                 self._faults.append(
-                    Fault(rows[failed] + self._length, texts.filter(failed), complaint)
+                    Fault(rows[failed] + self._seconds.length, texts.filter(failed), complaint)
                 )
 
     def _add_alike(self, texts: pl.Series, rows: Array, seconds: Array) -> Array:
@@ -157,11 +155,11 @@ class Times:
         seconds[rows] = by_day
         if (open_ := ~np.isnan(by_day) & (by_day != by_month)).any():
             both: dict[str | None, Array] = {order: parsed[order][open_] for order in _ORDERS}
-            self._unsettled.append((rows[open_] + self._length, texts.filter(open_), both))
+            self._unsettled.append((rows[open_] + self._seconds.length, texts.filter(open_), both))
         return np.isnan(by_day)
 
     def finish(self) -> list[Fault]:
-        self.values: NDArray[np.float64] = joined(self._parts, np.float64)
+        self.values: NDArray[np.float64] = self._seconds.array
         for rows, texts, both in self._unsettled:
             # No country writes the month first with dots.
             if self._orders or texts.str.contains(r"^\d+\.").all():
@@ -169,7 +167,7 @@ class Times:
             else:
                 fix = "Pass --date-order day-first or month-first."
                 self._faults.append(Fault(rows, texts, "could be day-first or month-first", fix))
-        counted = joined(self._counted, bool)
+        counted = self._counted.array
         if counted.any():
             numbers = self.values if counted.all() else self.values[counted]
             seconds = self._from_numbers(numbers)
