@@ -1,0 +1,108 @@
+"""Dense algebra on our own threads: BLAS does single tiles, and `in_blocks` deals them out.
+
+That binds BLAS to the `threads` setting, gives the same bits on any number of threads, and leaves
+room for progress and Ctrl-C, none of which one long LAPACK call does.
+"""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.notices import progress
+
+TILE = 384
+STRIP = 4 * TILE
+# BLAS stays on one thread by itself for a matrix of up to this side.
+SMALL = 64
+# A multiply-add in BLAS against a step of a sparse kernel.
+FLOPS_PER_STEP = 64
+
+_holders: list[None] = []
+_restorers: list[Any] = []
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the last to leave lifts it. No lock: forks strand them."""
+    _holders.append(None)
+    _restorers.append(_blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        _holders.pop()
+        while _restorers and not _holders:
+            _restorers.pop().restore_original_limits()
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def invert(matrix: Array, threads: int | None) -> None:
+    """Invert a positive definite float32 matrix in place. Only its lower triangle is read."""
+    size = len(matrix)
+    if size <= SMALL:
+        matrix[:] = np.linalg.inv(_mirrored(matrix))
+        return
+    with one_blas_thread(), progress("Solving", size) as advance:
+        for start in range(0, size, TILE):
+            _sweep(matrix, slice(start, min(start + TILE, size)), threads)
+            advance(TILE)
+    for start in range(0, size, TILE):
+        rows = slice(start, start + TILE)
+        matrix[rows, rows] = -_mirrored(matrix[rows, rows])
+        for first in range(0, start, TILE):
+            tile = matrix[rows, first : first + TILE]
+            matrix[first : first + TILE, rows] = np.negative(tile, out=tile).T
+
+
+def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
+    """One step of Gauss-Jordan elimination, in the form that keeps a matrix symmetric.
+
+    After a step on every pivot the lower triangle holds minus the inverse.
+    """
+    size, before, after = len(matrix), slice(pivot.start), slice(pivot.stop, None)
+    inverse = _inverse(_mirrored(matrix[pivot, pivot]))
+    panel = np.concatenate([matrix[pivot, before].T, inverse, matrix[after, pivot]])
+    # The longest rows go first, for an even finish.
+    firsts = [first for first in range(0, size, TILE) if first != pivot.start][::-1]
+
+    def work(start: int, stop: int) -> None:
+        for first in firsts[start:stop]:
+            rows = slice(first, min(first + TILE, size))
+            solved = panel[rows] @ inverse
+            for low, high in ((0, min(pivot.start, rows.stop)), (pivot.stop, rows.stop)):
+                for left in range(low, high, STRIP):
+                    columns = slice(left, min(left + STRIP, high))
+                    matrix[rows, columns] -= solved @ panel[columns].T
+            if first < pivot.start:
+                matrix[pivot, rows] = solved.T
+            else:
+                matrix[rows, pivot] = solved
+
+    in_blocks(work, len(firsts), size * size * TILE / 16, threads, "Solving")
+    matrix[pivot, pivot] = -inverse
+
+
+def _inverse(matrix: Array) -> Array:
+    """By halves, which is several times quicker than LAPACK at the size of a tile."""
+    if len(matrix) <= SMALL:
+        return np.linalg.inv(matrix)
+    half = len(matrix) // 2
+    first, below = _inverse(matrix[:half, :half]), matrix[half:, :half]
+    solved = below @ first
+    second = _inverse(matrix[half:, half:] - solved @ below.T)
+    corner = -second @ solved
+    return np.block([[first - solved.T @ corner, corner.T], [corner, second]])
+
+
+def _mirrored(lower: Array) -> Array:
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)

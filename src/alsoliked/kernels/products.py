@@ -1,0 +1,100 @@
+"""Products of a sparse matrix with itself and with dense ones."""
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.threads import in_blocks
+
+LOOK_AHEAD = 4
+
+
+def lower_gram(rows: Rows, turned: Rows, threads: int | None) -> Array:
+    """The dot product of each row with itself and with every earlier one."""
+    gram = np.zeros((rows.height, rows.height), np.float32)
+    narrow = rows.height <= 2**16
+    holders = turned.columns.astype(np.uint16) if narrow else turned.columns.view(np.uint32)
+
+    def work(start: int, stop: int) -> None:
+        _lower_gram(*rows, turned.starts, holders, turned.values, start, stop, gram)
+
+    steps = float(np.square(turned.sizes, dtype=float).sum()) / 2
+    in_blocks(work, rows.height, steps, threads, "Counting pairs")
+    return gram
+
+
+@kernel
+def _lower_gram(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    their_starts: Array,
+    holders: Array,
+    their_values: Array,
+    start: int,
+    stop: int,
+    gram: Array,
+) -> None:
+    for row in range(start, stop):
+        sums = gram[row]
+        for entry in range(starts[row], starts[row + 1]):
+            if entry + LOOK_AHEAD < len(columns):
+                soon = their_starts[columns[entry + LOOK_AHEAD]]
+                prefetch(holders, soon)
+                prefetch(their_values, soon)
+                prefetch(their_values, soon + 16)
+            value, place = values[entry], np.uint64(their_starts[columns[entry]])
+            # Holders ascend and this row is among them, so it ends the loop.
+            while True:
+                holder = holders[place]
+                sums[holder] += value * their_values[place]
+                place += np.uint64(1)
+                if holder == row:
+                    break
+
+
+def times(rows: Rows, dense: Array, threads: int | None = 1) -> Array:
+    """rows @ dense, in float32."""
+    dense = np.ascontiguousarray(dense, np.float32)
+    product = np.zeros((rows.height, dense.shape[1]), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        _times(rows.starts[start : stop + 1], rows.columns, rows.values, dense, product[start:stop])
+
+    if threads == 1:
+        work(0, rows.height)
+    else:
+        in_blocks(work, rows.height, len(rows.values) * dense.shape[1] / 8, threads, "Multiplying")
+    return product
+
+
+@kernel
+def _times(starts: Array, columns: Array, values: Array, dense: Array, product: Array) -> None:
+    for row in range(len(product)):
+        for entry in range(starts[row], starts[row + 1]):
+            value, column = values[entry], np.uint32(columns[entry])
+            for place in range(dense.shape[1]):
+                product[row, place] += value * dense[column, place]
+
+
+def quadratic_forms(rows: Rows, square: Array) -> Array:
+    """row @ square @ row, for each row."""
+    forms = np.empty(rows.height)
+    _quadratic_forms(*rows, square, forms)
+    return forms
+
+
+@kernel
+def _quadratic_forms(
+    starts: Array, columns: Array, values: Array, square: Array, forms: Array
+) -> None:
+    for row in range(len(forms)):
+        total = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            line = square[columns[entry]]
+            half = 0.5 * values[entry] * line[columns[entry]]
+            for other in range(np.uint64(starts[row]), np.uint64(entry)):
+                half += values[other] * line[np.uint32(columns[other])]
+            total += 2 * half * values[entry]
+        forms[row] = total
