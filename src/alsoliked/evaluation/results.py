@@ -35,8 +35,8 @@ class Interval(NamedTuple):
         value, margin = estimate.value, estimate.margin
         return cls(value, max(lowest, value - margin), min(highest, value + margin))
 
-    def __str__(self) -> str:
-        return f"{self.value:.4f} ({self.low:.4f} to {self.high:.4f})"
+    def __format__(self, form: str) -> str:
+        return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 
 class Metric(NamedTuple):
@@ -147,10 +147,10 @@ class Evaluation:
         write_report(self, path)
 
     def __repr__(self) -> str:
-        rows = [["", f"{self.model.name} (95% interval)", "popular", "the model is"]] + [
-            [self.label(name), str(metric.interval), str(metric.popular), metric.outcome]
-            for name, metric in self.metrics.items()
-        ]
+        rows = [["", f"{self.model.name} (95% interval)", "popular", "difference", ""]]
+        for name, metric in self.metrics.items():
+            figures = f"{metric.interval:.4f}", f"{metric.popular.value:.4f}"
+            rows.append([self.label(name), *figures, f"{metric.difference:+.4f}", metric.outcome])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         return "\n".join([*self.notes, "", *table, "", self.verdict])

@@ -10,13 +10,13 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
-from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.evaluation.heldout import HeldOut, pair_keys
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE
 from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.sources import Source
 from alsoliked.files.escapes import quoted
+from alsoliked.files.reading import read_events
 from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
 from alsoliked.models.dataset import Dataset
 
@@ -30,7 +30,6 @@ class Split(NamedTuple):
     description: str
     parts: Iterable[HeldOut]
     """Folds are made one at a time, as they are used."""
-    count: int = 1
 
 
 def split_of(data: Dataset, plan: Plan) -> Split:
@@ -38,7 +37,7 @@ def split_of(data: Dataset, plan: Plan) -> Split:
     divider = _Divider(data)
     if plan.folds:
         about = f"Held out each of {plan.folds} random parts of each person's items in turn."
-        return Split("folds", about, divider.folds(plan.folds, plan.seed), plan.folds)
+        return Split("folds", about, divider.folds(plan.folds, plan.seed))
     if plan.split in ("time", "latest") and divider.time is None:
         raise InputError(
             "Most events have no time, so they cannot be split by it. Name the column with "
@@ -59,14 +58,13 @@ def split_of(data: Dataset, plan: Plan) -> Split:
 
 def split_against(source: Source, test: Any) -> Split:
     """All of the source to learn from, and separate data to be judged on."""
-    data = source.data
-    if not isinstance(test, Events):
-        from alsoliked.files.reading import read_events
-
-        test = read_events(test, source.settings.reading).events
-    test = _by_person(test)
+    data, reading, own = source.data, source.settings.reading, source.data.preferences.summary
+    if hasattr(test, "tocsr") and own.highest_rating is None and reading.rating_column is None:
+        # A matrix names no column, and a few small counts would pass for ratings.
+        reading = changed(reading, amount_column="values")
+    test = _by_person(read_events(test, reading).events)
     # Whether 5 is a like depends on the scale, so both parts must be read on the same one.
-    own, top = data.preferences.summary, Summary.of(test, data.rules).top_rating
+    top = Summary.of(test, data.rules).top_rating
     if own.highest_rating is not None and top > own.top_rating:
         raise InputError(
             f"The test ratings go up to {top:g}, but the others only to {own.top_rating:g}. "
@@ -114,7 +112,8 @@ class _Divider:
     def __init__(self, data: Dataset) -> None:
         self._data, summary = data, data.preferences.summary
         self._events = None if data.events is None else _by_person(data.events)
-        self._rules = settled(data)
+        # A part left to itself might settle on another scale, and so on other likes.
+        self._rules = changed(data.rules, scale=summary.top_rating)
         time: Array | None
         if self._events is not None:
             self.user, self.item, time = self._events.user, self._events.item, self._events.time
@@ -185,11 +184,6 @@ class _Divider:
         at_first = np.bincount(users, time[dated] == times[starts[users]], len(sizes)).astype(int)
         kept = np.maximum(sizes - _held_count(sizes, share), at_first)
         return np.append(np.where(kept < sizes, times[starts[:-1] + kept], np.inf), np.inf)
-
-
-def settled(data: Dataset) -> Rules:
-    """The rules with the scale of the whole written in, which a part might settle otherwise."""
-    return changed(data.rules, scale=data.preferences.summary.top_rating)
 
 
 def _held_count(sizes: Array, share: float) -> Array:
