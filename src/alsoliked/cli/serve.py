@@ -1,5 +1,6 @@
 """The command that starts the HTTP service."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -25,4 +26,4 @@ def serve_command(
         import_extra(module, "server")
     from alsoliked.server.running import serve
 
-    serve(lambda: open_source(source, given), host, port, workers)
+    serve(partial(open_source, source, given), host, port, workers)

@@ -1,0 +1,122 @@
+"""Finding people and items, and the figures behind the page's overview."""
+
+from typing import cast
+
+import numpy as np
+
+from alsoliked.data.catalog import BLANK, fold
+from alsoliked.data.ids import clean_id
+from alsoliked.errors import UnknownIdError
+from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.server import asks, replies
+from alsoliked.server.access import Access
+from alsoliked.server.operations import Operations
+from alsoliked.server.timeline import timeline
+
+EXPLORING = Operations()
+CURVE_POINTS = 120
+MAX_CATEGORIES = 500
+EXACT, AT_START, INSIDE, ABSENT = range(4)
+
+
+@EXPLORING.on("GET", "/v1/search/items", Access.READ)
+def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
+    """The items whose id or title holds some text: closest first, then most liked."""
+    snapshot = recommender._current()
+    closeness = _closeness(snapshot.data.items.texts, ask.q)
+    if snapshot.titles:
+        closeness = np.minimum(closeness, _closeness([t or "" for t in snapshot.titles], ask.q))
+    found = _best(closeness, snapshot.data.preferences.popularity, None, ask)
+    return {"results": [_item(snapshot, number) for number in found]}
+
+
+@EXPLORING.on("GET", "/v1/search/users")
+def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
+    """The people whose id holds some text: closest first, then most active."""
+    snapshot = recommender._current()
+    users, sizes = snapshot.data.users, np.diff(snapshot.data.preferences.profiles.starts)
+    found = _best(_closeness(users.texts, ask.q), sizes, snapshot.nameable, ask)
+    return {"results": [{"user": users.labels[n], "items": int(sizes[n])} for n in found]}
+
+
+@EXPLORING.on("GET", "/v1/items", Access.READ)
+def item(recommender: Recommender, ask: asks.OfItem) -> replies.Item:
+    """An item's catalogue entry."""
+    snapshot = recommender._current()
+    if (number := snapshot.data.items.find(ask.item)) < 0:
+        raise UnknownIdError(f'Unknown item "{clean_id(ask.item)}".')
+    return _item(snapshot, number)
+
+
+@EXPLORING.on("GET", "/v1/categories", Access.READ)
+def categories(recommender: Recommender, ask: asks.Ask) -> replies.Categories:
+    """The catalogue's largest categories, in order of name."""
+    if (catalog := recommender._current().catalog) is None:
+        return {"results": []}
+    largest = sorted(catalog.categories.items(), key=lambda pair: -len(pair[1]))[:MAX_CATEGORIES]
+    as_spelled = [
+        next(name for name in catalog.entries[items[0]].categories if fold(name) == folded)
+        for folded, items in largest
+    ]
+    return {"results": sorted(as_spelled, key=fold)}
+
+
+@EXPLORING.on("GET", "/v1/overview", Access.READ)
+def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
+    """Events over time, and the popularity curve."""
+    snapshot = recommender._current()
+    preferences = snapshot.data.preferences
+    likes = np.sort(preferences.popularity[preferences.popularity > 0])[::-1].astype(np.int64)
+    ranks = np.unique(np.geomspace(1, len(likes), CURVE_POINTS).round()) if len(likes) else []
+    period, periods = timeline(_times(snapshot))
+    return {
+        "pairs": len(preferences.profiles.items),
+        "period": period,
+        "timeline": periods,
+        "popularity": [{"rank": int(r), "liked_by": int(likes[int(r) - 1])} for r in ranks],
+        "head_share": float(likes[: -(-len(likes) // 10)].sum() / max(1, likes.sum())),
+    }
+
+
+def _times(snapshot: Snapshot) -> Array:
+    """When each person last met each item: what a fitted model keeps of the events' times."""
+    ages, newest = snapshot.data.preferences.ages, snapshot.data.preferences.summary.newest
+    if ages is None or newest is None:
+        return np.empty(0)
+    return np.asarray(newest - ages[~np.isnan(ages)].astype(np.float64) * 86_400)
+
+
+def _closeness(texts: list[str], query: str) -> Array:
+    wanted = fold(query)
+    if not wanted:
+        return np.zeros(len(texts), np.int8)
+    closeness = np.full(len(texts), ABSENT, np.int8)
+    for number in [number for number, text in enumerate(texts) if wanted in text.casefold()]:
+        text = texts[number].casefold()
+        closeness[number] = (
+            EXACT if text == wanted else AT_START if text.startswith(wanted) else INSIDE
+        )
+    return closeness
+
+
+def _best(closeness: Array, sizes: Array, allowed: Mask | None, page: asks.Page) -> list[int]:
+    matching = closeness < ABSENT
+    found = np.flatnonzero(matching if allowed is None else matching & allowed)
+    ordered = found[np.lexsort((-sizes[found], closeness[found]))]
+    return cast(list[int], ordered[page.offset : page.offset + page.n].tolist())
+
+
+def _item(snapshot: Snapshot, number: int) -> replies.Item:
+    entry = snapshot.catalog.entries[number] if snapshot.catalog else BLANK
+    return {
+        "item": snapshot.data.items.labels[number],
+        "title": entry.title,
+        "categories": list(entry.categories),
+        "tags": list(entry.tags),
+        "text": entry.text,
+        "group": entry.group,
+        "available": snapshot.available is None or bool(snapshot.available[number]),
+        "liked_by": int(snapshot.data.preferences.popularity[number]),
+    }

@@ -1,0 +1,82 @@
+"""The OpenAPI description, made from the same classes that check the requests."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+import alsoliked
+from alsoliked.server.access import Access
+from alsoliked.server.operations import Operation
+from alsoliked.server.parsing import query_name
+from alsoliked.server.replies import Problem
+
+_REFUSALS = {
+    "4XX": "400: a bad request. 401: no key, or a wrong one. 403: not allowed. "
+    "404: an unknown item or category. 413: a body over the limit.",
+    "503": "The database cannot be reached, or the service is not ready. Try again.",
+}
+_PREFIX = "#/components/schemas/"
+
+
+def describe(operations: Sequence[Operation], has_keys: bool) -> dict[str, Any]:
+    kinds = [Problem, *(kind for each in operations for kind in (each.ask, each.reply))]
+    (problem, *schemas), components = msgspec.json.schema_components(
+        kinds, ref_template=_PREFIX + "{name}"
+    )
+    paths: dict[str, dict[str, Any]] = {}
+    for operation, ask, reply in zip(operations, schemas[::2], schemas[1::2], strict=True):
+        summary, _, details = (inspect.getdoc(operation.answer) or "").partition("\n\n")
+        entry = paths.setdefault(operation.path, {})[operation.method.lower()] = {
+            "operationId": f"{operation.method.lower()}_{operation.answer.__name__.lstrip('_')}",
+            "summary": summary,
+            "description": details,
+            "responses": {
+                "200": _json(reply, description="The answer."),
+                **{code: _json(problem, description=text) for code, text in _REFUSALS.items()},
+            },
+        }
+        if operation.has_body:
+            entry["requestBody"] = _json(ask, required=True)
+        else:
+            entry["parameters"] = _parameters(components[ask["$ref"].removeprefix(_PREFIX)])
+        if has_keys and operation.access is not Access.PUBLIC:
+            entry["security"] = [{"key": []}]
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "alsoliked", "version": alsoliked.__version__},
+        # Relative, so that it is right wherever the app is mounted.
+        "servers": [{"url": "."}],
+        "paths": paths,
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _json(schema: dict[str, Any], **rest: object) -> dict[str, Any]:
+    return {**rest, "content": {"application/json": {"schema": schema}}}
+
+
+def _parameters(ask: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": query_name(name),
+            "in": "query",
+            "required": name in ask["required"],
+            "description": schema.get("description", ""),
+            "schema": _in_a_query(schema),
+        }
+        for name, schema in ask["properties"].items()
+    ]
+
+
+def _in_a_query(schema: dict[str, Any]) -> dict[str, Any]:
+    """A query has no null, its ids are text, and one value is a list of one."""
+    options = {option.get("type"): option for option in schema.get("anyOf", ())}
+    for kind in ("array", "string", "integer", "number"):
+        if (option := options.get(kind)) is not None:
+            return {**option, "items": _in_a_query(option["items"])} if kind == "array" else option
+    return {key: value for key, value in schema.items() if key != "description"}

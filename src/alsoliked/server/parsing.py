@@ -1,0 +1,77 @@
+"""From a query string or a JSON body to a checked request, or a refusal that names the field."""
+
+import functools
+import re
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from alsoliked.errors import suggestion
+from alsoliked.server.refusal import Refusal
+
+_PLACE = re.compile(r"(.*) - at `\$\.?([^`]*)`", re.DOTALL)
+_NAMED = re.compile(r"(?:unknown|required) field `(.*)`", re.DOTALL)
+
+
+def query_name(field: str) -> str:
+    """A query repeats `item`, as the command line repeats `--item`."""
+    return "item" if field == "items" else field
+
+
+def from_query(query: bytes, kind: type) -> Any:
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise Refusal(400, "The query is not UTF-8. Percent-encode ids as UTF-8.") from None
+    fields = _fields(kind)
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name not in fields:
+            hint = suggestion(name[:100], fields) if fields else "This takes none."
+            raise Refusal(400, f'Unknown parameter "{name[:100]}". {hint}', name[:100])
+        field, repeats = fields[name]
+        if repeats:
+            values.setdefault(field, []).append(value)
+        elif field in values:
+            raise Refusal(400, f"{name}: give it once.", name)
+        else:
+            values[field] = value
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, place = _problem(error)
+        name = query_name(place.partition("[")[0])
+        raise Refusal(400, f"{name}: {problem}.", name) from None
+
+
+def from_body(body: bytes, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.ValidationError as error:
+        problem, place = _problem(error)
+        raise Refusal(400, f"{place or 'The body'}: {problem}.", place or None) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Refusal(400, f"The body is not JSON in UTF-8. {error}.") from None
+
+
+@functools.cache
+def _fields(kind: type) -> dict[str, tuple[str, bool]]:
+    """For each name that a query may use, its field and whether it repeats."""
+    fields = {}
+    for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
+        inner = getattr(field.type, "type", field.type)
+        options = getattr(inner, "types", ())
+        repeats = any(isinstance(option, msgspec.inspect.ListType) for option in options)
+        fields[field.name] = fields[query_name(field.name)] = field.name, repeats
+    return fields
+
+
+def _problem(error: msgspec.ValidationError) -> tuple[str, str]:
+    """What is wrong and where, as in `[3].value`."""
+    match = _PLACE.fullmatch(str(error))
+    problem, place = match.groups() if match else (str(error), "")
+    if named := _NAMED.search(problem):
+        place = f"{place}.{named[1][:100]}".removeprefix(".")
+        problem = "no such field" if "unknown field" in problem else "this is required"
+    return problem[:1].lower() + problem[1:200].replace("`", ""), place

@@ -1,0 +1,68 @@
+"""The library's read methods, as operations."""
+
+from typing import cast
+
+from alsoliked.data.ids import Id
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.request import several
+from alsoliked.ranking.results import as_rows
+from alsoliked.server import asks, replies
+from alsoliked.server.access import Access
+from alsoliked.server.operations import Operations
+from alsoliked.server.refusal import Refusal
+
+READS = Operations()
+
+
+@READS.on("GET POST", "/v1/recommend", Access.READ)
+def recommend(recommender: Recommender, ask: asks.Recommend) -> replies.ItemList:
+    """The best items for a user, for a guest's cart, or for a user with a cart."""
+    if ask.user is None and ask.items is None:
+        raise Refusal(400, "user: give a user or a cart. For neither, use /v1/popular.", "user")
+    arguments, skipped = ask.arguments(), []
+    if ask.items is not None and recommender._strict:
+        # The caller is told of unknown items, where the library would tell the log.
+        find, cart = recommender._current().data.items.find, list(several(ask.items))
+        arguments["items"] = [item for item in cart if find(item) >= 0]
+        skipped = [item for item in cart if find(item) < 0]
+    rows = as_rows(recommender.recommend(**arguments))
+    reply = {"results": rows, "skipped": skipped} if skipped else {"results": rows}
+    return cast(replies.ItemList, reply)
+
+
+@READS.on("GET POST", "/v1/similar-items", Access.READ)
+def similar_items(recommender: Recommender, ask: asks.SimilarItems) -> replies.ItemList:
+    """What those who liked an item also liked."""
+    rows = as_rows(recommender.similar_items(**ask.arguments()))
+    return cast(replies.ItemList, {"results": rows})
+
+
+@READS.on("GET POST", "/v1/similar-users", Access.READ)
+def similar_users(recommender: Recommender, ask: asks.SimilarUsers) -> replies.UserList:
+    """The people nearest to a user. The reasons are their shared items."""
+    rows = as_rows(recommender.similar_users(**ask.arguments()), "user")
+    return cast(replies.UserList, {"results": rows})
+
+
+@READS.on("GET POST", "/v1/popular", Access.READ)
+def popular(recommender: Recommender, ask: asks.Popular) -> replies.ItemList:
+    """The items that the most people like."""
+    return cast(replies.ItemList, {"results": as_rows(recommender.popular(**ask.arguments()))})
+
+
+@READS.on("GET", "/v1/predict", Access.READ)
+def predict(recommender: Recommender, ask: asks.OfPair) -> replies.Prediction:
+    """The rating that a user would give an item."""
+    return {"user": ask.user, "item": ask.item, "rating": recommender.predict(ask.user, ask.item)}
+
+
+@READS.on("GET", "/v1/history")
+def history(recommender: Recommender, ask: asks.History) -> replies.History:
+    """Each item that a user has met, strongest preference first."""
+    met = recommender.history(ask.user)
+    rows: list[replies.Met] = []
+    for reason in met[ask.offset : ask.offset + ask.n]:
+        rows.append({"item": cast(Id, reason.id), "score": reason.score})
+        if reason.title is not None:
+            rows[-1]["title"] = reason.title
+    return {"results": rows, "total": len(met)}

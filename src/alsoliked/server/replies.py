@@ -1,0 +1,127 @@
+"""The shapes of the replies, for the OpenAPI description."""
+
+from typing import Annotated, NotRequired, TypedDict
+
+from msgspec import Meta
+
+from alsoliked.data.ids import Id
+
+
+class Problem(TypedDict):
+    error: str
+    field: NotRequired[str]
+
+
+class Because(TypedDict):
+    """One part of a score. It has one of `item`, `user` and `popular`."""
+
+    item: NotRequired[Id]
+    user: NotRequired[Id | None]
+    popular: NotRequired[Id]
+    score: float
+    title: NotRequired[str]
+    input: NotRequired[str]
+
+
+class ItemRow(TypedDict):
+    item: Id
+    score: float
+    source: Annotated[str, Meta(description="The model's name, or `popular`.")]
+    title: NotRequired[str | None]
+    because: NotRequired[list[Because]]
+
+
+class UserRow(TypedDict):
+    user: Id
+    score: float
+    because: NotRequired[list[Because]]
+
+
+class ItemList(TypedDict):
+    results: list[ItemRow]
+    skipped: NotRequired[Annotated[list[Id], Meta(description="Unknown items of the cart.")]]
+
+
+class UserList(TypedDict):
+    results: list[UserRow]
+
+
+class Prediction(TypedDict):
+    user: Id
+    item: Id
+    rating: float
+
+
+class Met(TypedDict):
+    item: Id
+    score: Annotated[float, Meta(description="The person's preference for it.")]
+    title: NotRequired[str]
+
+
+class History(TypedDict):
+    results: list[Met]
+    total: int
+
+
+class Item(TypedDict):
+    item: Id
+    title: str | None
+    categories: list[str]
+    tags: list[str]
+    text: str | None
+    group: str | None
+    available: bool
+    liked_by: Annotated[int, Meta(description="How many people like it.")]
+
+
+class Items(TypedDict):
+    results: list[Item]
+
+
+class Person(TypedDict):
+    user: Id
+    items: Annotated[int, Meta(description="How many items they have met.")]
+
+
+class People(TypedDict):
+    results: list[Person]
+
+
+class Period(TypedDict):
+    start: str
+    events: int
+
+
+class Rank(TypedDict):
+    rank: int
+    liked_by: int
+
+
+class Overview(TypedDict):
+    pairs: Annotated[int, Meta(description="Pairs of a person and an item with any event.")]
+    period: Annotated[str, Meta(description="The timeline's step: hour, day, week, month or year.")]
+    timeline: list[Period]
+    popularity: Annotated[list[Rank], Meta(description="Points on the popularity curve.")]
+    head_share: Annotated[
+        float, Meta(description="The share of all likes that the top tenth of the items have.")
+    ]
+
+
+class Categories(TypedDict):
+    results: list[str]
+
+
+class Status(TypedDict):
+    version: str
+    model: str
+    users: int
+    items: int
+    ratings: Annotated[bool, Meta(description="Whether there are ratings to predict from.")]
+    baskets: bool
+    store: Annotated[bool, Meta(description="Whether the source takes writes.")]
+    table_age: Annotated[float | None, Meta(description="Seconds since the table was built.")]
+    access: NotRequired[Annotated[str, Meta(description="The caller's: `full` or `read`.")]]
+
+
+class Health(TypedDict):
+    status: str

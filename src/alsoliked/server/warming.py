@@ -1,0 +1,42 @@
+"""Doing once, before the service is called ready, what is slow the first time."""
+
+from contextlib import suppress
+
+from alsoliked.data.events import RATING, Events
+from alsoliked.data.rules import Rules
+from alsoliked.errors import InputError
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.snapshot import Snapshot
+
+
+def warm(recommender: Recommender) -> None:
+    """Compile or load the kernels, and build the parts that wait for their first use."""
+    data = recommender._current().data
+    if len(data.users) and len(data.items):
+        _ask_everything(recommender)
+        return
+    # An empty store has nothing to ask about, and its first visitor should not wait either.
+    ratings = Events.from_columns("aabbc", "xyyzx", [RATING] * 5, [5, 4, 5, 4, 2], [0] * 5)
+    with suppress(InputError):
+        _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
+
+
+def _ask_everything(recommender: Recommender) -> None:
+    data = recommender._current().data
+    user, item = data.users.texts[0], data.items.texts[0]
+    some = data.items.texts[:3]
+    questions = [
+        lambda: recommender.recommend(user, explain=True),
+        lambda: recommender.recommend(user, 1_000, exclude=some),
+        lambda: recommender.recommend(items=[item], only=some, explain=True),
+        lambda: recommender.similar_items(item, explain=True),
+        lambda: recommender.similar_items(item, by="basket"),
+        lambda: recommender.similar_users(user, explain=True),
+        lambda: recommender.similar_users(user, exclude=[user]),
+        lambda: recommender.popular(),
+        lambda: recommender.predict(user, item),
+    ]
+    for ask in questions:
+        # The data may have no baskets or no ratings.
+        with suppress(InputError):
+            ask()  # type: ignore[no-untyped-call]
