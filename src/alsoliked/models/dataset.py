@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.events import Events
 from alsoliked.data.lazy import lazy
@@ -11,6 +13,7 @@ from alsoliked.data.rules import Rules
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.sparse import transposed
 from alsoliked.models.baselines import Baselines
+from alsoliked.models.content import term_vectors
 from alsoliked.models.measures import Measure
 from alsoliked.models.similarity import Similarity
 
@@ -19,6 +22,7 @@ class Dataset:
     """`events` is there during a fit; afterwards only while baskets are still to be read from it.
 
     `kept` holds what `keep` built. A loaded model starts with it full, and so builds nothing.
+    With `quiet`, what the data lacks goes unremarked: it may be only a part, or still growing.
     """
 
     def __init__(
@@ -27,10 +31,11 @@ class Dataset:
         catalog: Catalog | None = None,
         events: Events | None = None,
         kept: dict[str, Array] | None = None,
+        quiet: bool = False,
     ) -> None:
         self.preferences, self.catalog, self.events = preferences, catalog, events
         self.users, self.items, self.rules = preferences.users, preferences.items, preferences.rules
-        self.kept = {} if kept is None else kept
+        self.kept, self.quiet = {} if kept is None else kept, quiet
 
     @classmethod
     def of(
@@ -41,7 +46,9 @@ class Dataset:
             catalog = catalog.over(events.items)
         # With nobody named, each basket stands for a person.
         people = events if len(events.users) else events.by_basket()
-        return cls(Preferences.from_events(people, rules, quiet=quiet), catalog, events)
+        return cls(
+            Preferences.from_events(people, rules, quiet=quiet), catalog, events, quiet=quiet
+        )
 
     @lazy
     def baskets(self) -> "Dataset | None":
@@ -50,6 +57,14 @@ class Dataset:
             return None
         preferences = Preferences.from_events(self.events.by_basket(), self.rules, quiet=True)
         return Dataset(preferences, self.catalog)
+
+    @lazy
+    def terms(self) -> Rows | None:
+        """Each item's TF-IDF vector; None if the catalogue has nothing to compare items by."""
+        if (catalog := self.catalog) is None:
+            return None
+        terms = self.keep_rows("terms", lambda: term_vectors(catalog))
+        return terms if np.bincount(terms.columns).max(initial=0) > 1 else None
 
     def keep(self, name: str, build: Callable[[], Array]) -> Array:
         if name not in self.kept:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 
 from alsoliked.data.lazy import lazy
+from alsoliked.models.blend_table import Blending
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.item_table import ItemTable
+from alsoliked.models.item_table import ItemTable, Unpruned
 from alsoliked.models.neighbour_table import NeighbourTable
 from alsoliked.models.people import People
 from alsoliked.models.predictors import NeighbourPredictor, Predictor
 from alsoliked.models.scorer import Scorer
-from alsoliked.models.settings import KNN, ItemKNN, Model
+from alsoliked.models.settings import KNN, Blend, ItemKNN, Model
 
 
 class Engine(ABC):
@@ -25,7 +26,19 @@ class Engine(ABC):
 
     @lazy
     def similar_items(self) -> ItemTable:
-        return NeighbourTable(self.comparison, self.data).scorer()
+        return self._items_compared.scorer()
+
+    @lazy
+    def _items_compared(self) -> NeighbourTable | Blending:
+        if isinstance(self.model, Blend):
+            return Blending(self.model, self.data, self.model.name)
+        if isinstance(self.model, KNN) or self.data.terms is None:
+            return NeighbourTable(self.comparison, self.data)
+        return Blending(Blend(), self.data, self.comparison.name)
+
+    def item_similarity(self) -> Unpruned:
+        """What `similar_items` is cut from, without building its table."""
+        return self._items_compared.unpruned
 
     @lazy
     def bought_together(self) -> ItemTable | None:

@@ -1,6 +1,7 @@
 """Scoring and explaining from a pruned item-by-item table, however the table was made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,7 +19,16 @@ from alsoliked.models.scorer import (
     Wanted,
     room_below,
 )
-from alsoliked.models.similarity import Similarity
+
+
+class Unpruned(Protocol):
+    """What a table is cut from: a `Similarity`, or a sum of them."""
+
+    def among(self, allowed: Mask | None) -> Any: ...
+
+    def rows(self, numbers: Array, among: Any) -> Iterator[Array]: ...
+
+    def table(self, neighbours: int, allowed: Mask | None = None) -> Rows: ...
 
 
 class ItemTable(Scorer):
@@ -33,7 +43,7 @@ class ItemTable(Scorer):
         source: str,
         table: Rows,
         neighbours: int,
-        unpruned: Callable[[], Similarity],
+        unpruned: Callable[[], Unpruned],
         averaged: Callable[[Profiles], Rows] | None = None,
     ) -> None:
         self.source, self.table, self.neighbours = source, table, neighbours

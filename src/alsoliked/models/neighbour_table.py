@@ -20,12 +20,12 @@ class NeighbourTable:
 
         table = self._data.keep_rows("neighbours", build)
         averaged = self._data.given.values if average else None
-        return ItemTable(ItemKNN().name, table, neighbours, lambda: self._unpruned, averaged)
+        return ItemTable(ItemKNN().name, table, neighbours, lambda: self.unpruned, averaged)
 
     def _similarity(self) -> Similarity:
         return self._data.given.between_items(self._model.resolved_measure(), self._model.shrink)
 
     @lazy
-    def _unpruned(self) -> Similarity:
+    def unpruned(self) -> Similarity:
         # Not kept from the fit: most lists never go past the table, and it is large.
         return self._similarity()

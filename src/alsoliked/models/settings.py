@@ -203,6 +203,7 @@ class Blend(Model, frozen=True, kw_only=True, tag="blend"):
 
 
 MODELS: dict[str, type[Model]] = {
-    str(model.__struct_config__.tag): model for model in (EASE, ItemKNN, UserKNN, Popular)
+    str(model.__struct_config__.tag): model
+    for model in (EASE, ItemKNN, UserKNN, ALS, Blend, Popular)
 }
 DEFAULT_MODEL: type[Model] = ItemKNN

@@ -1,0 +1,190 @@
+"""The two kernels of matrix factorisation: solving for each row's factors, and scoring by them.
+
+Factor matrices are contiguous float32, their rows padded with zeros to whole lanes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.lanes import WIDTH, aligned_zeros, load, spread, store, total
+from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.threads import in_blocks
+
+PANEL = 4 * WIDTH
+LOOK_AHEAD = 8
+TOLERANCE = 1e-12
+
+
+class Problems(NamedTuple):
+    """For each row, (diag(ridges) + the sum of weight x y y') x = the sum of target x y.
+
+    The sums run over the row's entries, y being the other side's factors. `weighted` holds the
+    weights. `ridges` has one row for all, or one for each.
+    """
+
+    weighted: Rows
+    targets: Array
+    ridges: Array
+
+
+def improve(
+    problems: Problems, others: Array, own: Array, steps: int, threads: int | None = 1
+) -> None:
+    """Move each row of `own` towards its solution, by at most `steps` of conjugate gradients."""
+    rows, targets, ridges = problems
+
+    def work(start: int, stop: int) -> None:
+        room = aligned_zeros(4, own.shape[1])
+        _improve(*rows, targets, ridges, others, own, start, stop, steps, room)
+
+    work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 16
+    in_blocks(work, len(own), work_steps, threads, "Factorising")
+
+
+@kernel
+def _improve(
+    starts: Array,
+    columns: Array,
+    weights: Array,
+    targets: Array,
+    ridges: Array,
+    others: Array,
+    own: Array,
+    start: int,
+    stop: int,
+    steps: int,
+    room: Array,
+) -> None:
+    for row in range(start, stop):
+        span, ridge = slice(starts[row], starts[row + 1]), ridges[row if len(ridges) > 1 else 0]
+        _descend(columns[span], weights[span], targets[span], ridge, others, own[row], steps, room)
+
+
+@step
+def _descend(
+    columns: Array,
+    weights: Array,
+    targets: Array,
+    ridge: Array,
+    others: Array,
+    factors: Array,
+    steps: int,
+    room: Array,
+) -> None:
+    """The ridge is the preconditioner: callers rotate the factors so that it is a good one."""
+    gradient, direction, image = room[0], room[1], room[2]
+    _apply(columns, weights, targets, ridge, others, factors, gradient)
+    left = first = turn = np.float32(0)
+    for done in range(steps):
+        lanes = spread(0)
+        for at in range(0, len(factors), WIDTH):
+            slope = load(gradient, at)
+            lanes = lanes + slope * slope / load(ridge, at)
+        before, left = left, total(lanes)
+        first, turn = (first, left / before) if done else (left, np.float32(0))
+        if not left > first * TOLERANCE + 1e-30:
+            break
+        for at in range(0, len(factors), WIDTH):
+            downhill = load(gradient, at) / load(ridge, at)
+            store(direction, at, spread(turn) * load(direction, at) - downhill)
+        _apply(columns, weights, targets[:0], ridge, others, direction, image)
+        lanes = spread(0)
+        for at in range(0, len(factors), WIDTH):
+            lanes = lanes + load(direction, at) * load(image, at)
+        pace = spread(left / total(lanes))
+        for at in range(0, len(factors), WIDTH):
+            store(factors, at, load(factors, at) + pace * load(direction, at))
+            store(gradient, at, load(gradient, at) + pace * load(image, at))
+
+
+@step
+def _apply(
+    columns: Array,
+    weights: Array,
+    targets: Array,
+    ridge: Array,
+    others: Array,
+    given: Array,
+    image: Array,
+) -> None:
+    """image = ridge x given + the sum of (weight x y . given - target) y. No targets means zeros.
+
+    Entries go four at a time, so that their sums overlap and the image is stored once.
+    """
+    width, count = len(given), len(columns)
+    for at in range(0, width, WIDTH):
+        store(image, at, load(ridge, at) * load(given, at))
+    for entry in range(0, count - 3, 4):
+        if entry + LOOK_AHEAD + 3 < count and (len(targets) or count > 1000):
+            for soon in range(entry + LOOK_AHEAD, entry + LOOK_AHEAD + 4):
+                for at in range(0, width, WIDTH):
+                    prefetch(others, columns[np.uint64(soon)] * width + at)
+        ys, scales = columns[entry : entry + 4], weights[entry : entry + 4]
+        a, b, c, d = ys[0] * width, ys[1] * width, ys[2] * width, ys[3] * width
+        dot_a = dot_b = dot_c = dot_d = spread(0)
+        for at in range(0, width, WIDTH):
+            lanes = load(given, at)
+            dot_a, dot_b = (
+                dot_a + lanes * load(others, a + at),
+                dot_b + lanes * load(others, b + at),
+            )
+            dot_c, dot_d = (
+                dot_c + lanes * load(others, c + at),
+                dot_d + lanes * load(others, d + at),
+            )
+        by_a, by_b = total(dot_a) * scales[0], total(dot_b) * scales[1]
+        by_c, by_d = total(dot_c) * scales[2], total(dot_d) * scales[3]
+        if len(targets):
+            aims = targets[entry : entry + 4]
+            by_a, by_b, by_c, by_d = by_a - aims[0], by_b - aims[1], by_c - aims[2], by_d - aims[3]
+        for at in range(0, width, WIDTH):
+            one = spread(by_a) * load(others, a + at) + spread(by_b) * load(others, b + at)
+            two = spread(by_c) * load(others, c + at) + spread(by_d) * load(others, d + at)
+            store(image, at, load(image, at) + (one + two))
+    for entry in range(count - count % 4, count):
+        a, dot_a = columns[entry] * width, spread(0)
+        for at in range(0, width, WIDTH):
+            dot_a = dot_a + load(given, at) * load(others, a + at)
+        by_a = total(dot_a) * weights[entry] - (targets[entry] if len(targets) else np.float32(0))
+        for at in range(0, width, WIDTH):
+            store(image, at, load(image, at) + spread(by_a) * load(others, a + at))
+
+
+def panels_of(factors: Array) -> Array:
+    """Factors laid out for `dot_products`: some rows at a time, turned."""
+    count, width = -(-len(factors) // PANEL), factors.shape[1]
+    whole, panels = np.zeros((count * PANEL, width), np.float32), aligned_zeros(count, width, PANEL)
+    whole[: len(factors)] = factors
+    panels[:] = whole.reshape(count, PANEL, width).transpose(0, 2, 1)
+    return panels
+
+
+def dot_products(own: Array, panels: Array) -> Array:
+    """own @ factors', and then zeros up to a whole panel.
+
+    BLAS would round one row differently from many, and bring its own threads to a server.
+    """
+    products = np.empty((len(own), len(panels) * PANEL), np.float32)
+    _dot_products(own, panels, products)
+    return products
+
+
+@kernel
+def _dot_products(own: Array, panels: Array, products: Array) -> None:
+    width = own.shape[1]
+    for panel in range(len(panels)):
+        for row in range(len(own)):
+            a = b = c = d = spread(0)
+            for factor in range(width):
+                lanes, at = spread(own[row, factor]), (panel * width + factor) * PANEL
+                a, b = a + lanes * load(panels, at), b + lanes * load(panels, at + WIDTH)
+                c = c + lanes * load(panels, at + 2 * WIDTH)
+                d = d + lanes * load(panels, at + 3 * WIDTH)
+            at = (row * len(panels) + panel) * PANEL
+            store(products, at, a)
+            store(products, at + WIDTH, b)
+            store(products, at + 2 * WIDTH, c)
+            store(products, at + 3 * WIDTH, d)

@@ -1,0 +1,143 @@
+"""Implicit ALS (Hu, Koren and Volinsky). Only items' factors are kept: a profile is folded in."""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from alsoliked.data.lazy import lazy
+from alsoliked.data.profiles import Profiles
+from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.dense import one_blas_thread
+from alsoliked.kernels.factors import Problems, dot_products, improve, panels_of
+from alsoliked.kernels.lanes import aligned_zeros, padded
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import transposed
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.engine import Engine
+from alsoliked.models.scorer import Contributions, Scorer, Wanted, best_of_scores
+from alsoliked.models.settings import ALS
+from alsoliked.models.strengths import Strengths
+from alsoliked.notices import progress
+
+STEPS_IN_FIT, STEPS_IN_FOLDING = 2, 100
+# By default the likes together weigh this share of the blanks, on top of their own 1 each.
+LIKES_TO_BLANKS = 0.04
+
+
+class Loss(NamedTuple):
+    """Each pair aims at the sign of its strength, with a weight of 1 + confidence x its size."""
+
+    confidence: float
+    ridge: float
+
+    @classmethod
+    def of(cls, model: ALS, by_user: Rows) -> "Loss":
+        entries = max(1, len(by_user.values))
+        users = max(1, np.count_nonzero(by_user.sizes))
+        items = max(1, np.count_nonzero(np.bincount(by_user.columns)))
+        automatic = LIKES_TO_BLANKS * users * items / entries
+        confidence = automatic if model.confidence is None else model.confidence
+        # The largest singular value of random data of this shape. A ridge wipes out those below it.
+        noise = (entries / users) ** 0.5 + (entries / items) ** 0.5
+        return cls(confidence, model.regularization * (1 + confidence) * noise)
+
+    def problems(self, strengths: Rows) -> Problems:
+        """Without their ridges, which depend on the other side."""
+        weighted = strengths.with_values(np.abs(strengths.values) * np.float32(self.confidence))
+        return Problems(weighted, np.sign(strengths.values) * (1 + weighted.values), np.empty(0))
+
+
+class ALSEngine(Engine):
+    def fit(self) -> Scorer:
+        model, data = cast(ALS, self.model), self.data
+        strengths = Strengths.of(data, model.strength)
+        if "als.factors" not in data.kept:
+            by_user = strengths.rows(data.preferences.for_tables.profiles.felt)
+            loss = Loss.of(model, by_user)
+            factors, ridges = item_factors(
+                model, loss, by_user, len(data.items), data.rules.threads
+            )
+            data.kept.update(
+                {"als.loss": np.array(loss), "als.ridges": ridges, "als.factors": factors}
+            )
+        loss, factors = Loss(*data.kept["als.loss"].tolist()), data.kept["als.factors"]
+        return FactorScorer(model.name, strengths, loss, factors, data.kept["als.ridges"])
+
+
+def item_factors(
+    model: ALS, loss: Loss, by_user: Rows, width: int, threads: int | None
+) -> tuple[Array, Array]:
+    """The items' factors Y, and the diagonal of Y'Y + ridge, which is all there is of that matrix."""
+    count = min(model.factors, width)
+    sides = [loss.problems(rows) for rows in (by_user, transposed(by_user, width))]
+    users, items = (aligned_zeros(height, padded(count)) for height in (by_user.height, width))
+    start = np.random.default_rng(model.seed).random((width, count), np.float32) - 0.5
+    items[:, :count] = start * (sides[1].weighted.sizes > 0)[:, None] * (loss.ridge / width) ** 0.5
+
+    def rotate(others: Array, own: Array) -> Array:
+        """Turning both sides alike changes no score. This turn makes others' others diagonal."""
+        squares, axes = np.linalg.eigh((others.T @ others)[:count, :count])
+        # Along a direction that the data lacks, factors would decay into slow subnormal numbers.
+        axes *= squares > 1e-8 * loss.ridge
+        for factors in (others, own):
+            _turn(factors[:, :count], axes, threads)
+        return np.pad(squares.clip(0), (0, padded(count) - count))[None] + np.float32(loss.ridge)
+
+    with one_blas_thread(), progress("Factorising", model.iterations) as advance:
+        for _ in range(model.iterations):
+            for side, own, others in zip(sides, (users, items), (items, users), strict=True):
+                ridges = rotate(others, own)
+                improve(side._replace(ridges=ridges), others, own, STEPS_IN_FIT, threads)
+            advance(1)
+        return items, rotate(items, users[:0])
+
+
+def _turn(factors: Array, axes: Array, threads: int | None) -> None:
+    def work(start: int, stop: int) -> None:
+        factors[start:stop] = factors[start:stop] @ axes
+
+    in_blocks(work, len(factors), factors.size * len(axes) / 4, threads, "Factorising")
+
+
+class FactorScorer(Scorer):
+    def __init__(
+        self, source: str, strengths: Strengths, loss: Loss, factors: Array, ridges: Array
+    ) -> None:
+        self.source, self._strengths, self._loss = source, strengths, loss
+        self._factors, self._ridges = factors, ridges
+
+    def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
+        scores = self._scores(self._problems(profiles))
+        if wanted.allowed is not None:
+            scores[:, : len(self._factors)] *= wanted.allowed
+        return best_of_scores(scores, profiles, wanted._replace(allowed=None))
+
+    def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
+        """A score is linear in the targets: y' A^-1 (the sum of target x y)."""
+        problems = self._problems(profile)
+        rows, targets, _ = problems
+        own, wanted = self._factors[rows.columns].astype(float), self._factors[items].astype(float)
+        with one_blas_thread():
+            matrix = np.diag(self._ridges[0]) + (own.T * rows.values) @ own
+            parts = np.linalg.solve(matrix, wanted.T).T @ own.T * targets
+        offered = self._scores(problems)[0, items] > 0
+        return [
+            [Contributions("item", rows.columns[scores != 0], scores[scores != 0])] if kept else []
+            for scores, kept in zip(parts, offered, strict=True)
+        ]
+
+    def steps(self, profiles: Profiles) -> float:
+        each = len(self._factors) * (1 + self._factors.shape[1] / 16)
+        return profiles.height * each + len(profiles.items) * self._factors.shape[1]
+
+    @lazy
+    def _panels(self) -> Array:
+        return panels_of(self._factors)
+
+    def _problems(self, profiles: Profiles) -> Problems:
+        return self._loss.problems(self._strengths.queries(profiles))._replace(ridges=self._ridges)
+
+    def _scores(self, problems: Problems) -> Array:
+        own = aligned_zeros(problems.weighted.height, self._factors.shape[1])
+        improve(problems, self._factors, own, STEPS_IN_FOLDING)
+        return dot_products(own, self._panels)
