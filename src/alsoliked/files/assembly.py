@@ -104,10 +104,12 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
         kind = np.zeros(rows.length, np.int16) if kind is None else kind
         if rating is not None or RATING in names:
             value = np.full(rows.length, np.nan, np.float32) if value is None else value
-            is_rating = np.array([name == RATING for name in names])[kind]
+            is_rating = np.array([name == RATING for name in names], bool)[kind]
             if rating is not None:
                 # A row with no type and no amount has only its rating to give.
-                is_rating |= np.array([name == UNTYPED for name in names])[kind] & np.isnan(value)
+                is_rating |= np.array([name == UNTYPED for name in names], bool)[kind] & np.isnan(
+                    value
+                )
                 rated = ~np.isnan(rating)
                 names = [*names, RATING]
                 kind[is_rating] = len(names) - 1
@@ -126,7 +128,7 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
     # Where nobody is named at all, each basket stands for a person.
     users, user = ids.get("user") or ids["basket"]
     items, item = ids["item"]
-    if rows.table.form.get("format") == "delimited text":
+    if rows.table.sheet_like:
         users.integer = False
     events = Events(users, items, user, item, tuple(names), kind, value, time, baskets, basket)
     rows.report.rows = len(events)

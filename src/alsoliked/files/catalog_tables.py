@@ -26,10 +26,27 @@ from alsoliked.files.tables import LIST_MARK, Table
 from alsoliked.notices import notice
 
 # MovieLens 100K has a 0 or 1 for each of these, after five other columns and under no header.
-_MOVIELENS_GENRES = (
-    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
-    "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
-).split()
+_MOVIELENS_GENRES = [
+    "unknown",
+    "Action",
+    "Adventure",
+    "Animation",
+    "Children's",
+    "Comedy",
+    "Crime",
+    "Documentary",
+    "Drama",
+    "Fantasy",
+    "Film-Noir",
+    "Horror",
+    "Musical",
+    "Mystery",
+    "Romance",
+    "Sci-Fi",
+    "Thriller",
+    "War",
+    "Western",
+]
 _YES = (
     "true t yes y x available instock active enabled visible preorder backorder limitedavailability"
 )
@@ -108,6 +125,8 @@ def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) 
         for role in CATALOG_NAMES:
             if role not in chosen:
                 found = candidates(role, _outermost(role, free()), CATALOG_NAMES)
+                # MongoDB gives every document an `_id`, whatever else names it.
+                found = [column for column in found if column != "_id"] or found
                 if column := only_one(table, role, found or _named_inside(role, free())):
                     chosen[role] = column
     roles = {role: column for role, column in chosen.items() if column is not None}
@@ -117,9 +136,9 @@ def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) 
             "Name it with --catalog-item-column."
         )
     # Shops often have a one-line description and no title.
-    if "title" not in chosen and "text" in roles and "description" in plain_name(roles["text"]):
-        if max(map(len, filled(table, roles["text"])), default=0) <= _LONGEST_TITLE:
-            roles["untitled"] = roles["text"]
+    described = "title" not in chosen and "description" in plain_name(roles.get("text", ""))
+    if described and max(map(len, filled(table, roles["text"])), default=0) <= _LONGEST_TITLE:
+        roles["untitled"] = roles["text"]
     return roles
 
 

@@ -10,7 +10,7 @@ from alsoliked.files.headers import FIGURE
 from alsoliked.files.names import EVENT_NAMES, ID_ENDINGS, Vocabulary, plain_name
 from alsoliked.files.numbers import BLANK_WORDS, looks_numeric
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.tables import Table
+from alsoliked.files.tables import Table, as_strings
 from alsoliked.files.times import CLOCK, looks_like_a_date
 
 # Above this, an unnamed number is more likely a time (1973 onwards) than an amount.
@@ -83,10 +83,7 @@ def only_one(table: Table, role: str, found: Sequence[str]) -> str | None:
 
 def filled(table: Table, column: str) -> list[str]:
     """The first values of a column that are not blank, as text."""
-    values = table.peek(column)
-    if values.dtype in (pl.Binary, pl.Object) or values.dtype.is_nested():
-        return []
-    texts = values.head(200).cast(pl.String).drop_nulls().str.strip_chars().to_list()
+    texts = as_strings(table.peek(column).drop_nulls().head(200)).str.strip_chars().to_list()
     return [text for text in texts if text.lower() not in BLANK_WORDS]
 
 

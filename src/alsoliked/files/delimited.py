@@ -10,16 +10,19 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
+from alsoliked.data.options import changed
 from alsoliked.files.dialects import SEPARATOR_NAMES, STAND_IN, Dialect, find_dialect
-from alsoliked.files.headers import filled_width, find_layout, is_basket_header
+from alsoliked.files.headers import filled_width, find_layout, is_basket_header, known_names
 from alsoliked.files.limits import MAX_LINE_BYTES
 from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, basket_table, column_names
 from alsoliked.notices import notice
 
-_DECLARED = re.compile(rb'\s*"?sep=([^\n])"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_DECLARED = re.compile(rb'\s*"?sep=([ -~\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _BLOCKS_AHEAD = 2
+# Stands for a line end inside a cell. No carriage return is left in the text by now.
+_NEWLINE = b"\r"
 
 
 @dataclass
@@ -38,16 +41,20 @@ def delimited_table(
     vocabulary: Vocabulary,
     options: ReadOptions,
 ) -> Table:
-    head, separator = next(blocks, b""), options.separator
+    head = next(blocks, b"")
     if declared := _DECLARED.match(head):
-        separator = separator or declared[1].decode(errors="replace")
+        options = changed(options, separator=options.separator or declared[1].decode())
         head = b"\n" * declared[0].count(b"\n") + head[declared.end() :]
-    dialect = find_dialect(head, separator, name, ragged=options.baskets)
+    dialect = find_dialect(
+        head, name, options, lambda cells: known_names(cells, vocabulary, options) >= 2
+    )
     spelt = {mark: word for word, mark in SEPARATOR_NAMES.items() if word.isalpha()}
     form["separator"] = spelt.get(dialect.separator, dialect.separator)
     head = _one_byte_separators(head, dialect)
     rest = (_one_byte_separators(block, dialect) for block in blocks)
-    records = list(islice(dialect.records(head), SAMPLE_ROWS))
+    # A basket may be wider than any table, and a header is all there is to find among them.
+    top = head[:10_000] + b"\n" if options.baskets else head
+    records = list(islice(dialect.records(top), SAMPLE_ROWS))
     rows = [dialect.texts(record) for record in records]
 
     def batches(start: int, parse: Callable[[_Block], Batch]) -> Iterator[Batch]:
@@ -123,7 +130,6 @@ def _rewrite(
 ) -> tuple[_Block, bytes]:
     data, broken = block.data, dict(block.broken)
     starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
-    last_quote = len(data[: data.rfind(b'"') + 1])
     pieces, done = [], 0
     for number, start in zip(odd, starts[odd].tolist(), strict=True):
         if start < done:
@@ -131,7 +137,7 @@ def _rewrite(
         record = dialect.record(data, start)
         pieces.append(data[done:start])
         cells = record.cells
-        if not final and len(data) - start < MAX_LINE_BYTES and _runs_on(data, start, last_quote):
+        if record.runs_on and not final and len(data) - start < MAX_LINE_BYTES:
             return _Block(b"".join(pieces), broken), data[start:]
         if record.unclosed and dialect.byte in ",; ":
             broken[number], cells = "a quote is opened and never closed", []
@@ -146,15 +152,6 @@ def _rewrite(
         pieces.append(b"\n" * data.count(b"\n", start, record.end))
         done = record.end
     return _Block(b"".join([*pieces, data[done:]]), broken), b""
-
-
-# Stands for a line end inside a cell. No carriage return is left in the text by now.
-_NEWLINE = b"\r"
-_OPEN_TO_THE_END = re.compile(rb'(?:"(?:[^"]++|"")*+"|[^"\n]++)*+"(?:[^"]++|"")*+\Z')
-
-
-def _runs_on(data: bytes, start: int, last_quote: int) -> bool:
-    return start < last_quote and _OPEN_TO_THE_END.match(data, start) is not None
 
 
 def _parse(block: _Block, dialect: Dialect, columns: list[str], width: int) -> Batch:

@@ -1,26 +1,30 @@
 """How the lines of delimited text split into cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from alsoliked.errors import InputError
+from alsoliked.files.limits import MAX_COLUMNS
+from alsoliked.files.options import ReadOptions
 
 # Polars and CleverCSV take one-byte separators only, so this stands for a longer one.
 STAND_IN = "\x1f"
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _CANDIDATES = (",", ";", "\t", "|", STAND_IN)
 _SAMPLE_LINES, _SAMPLE_BYTES = 100, 10_000
+_OPEN_TO_THE_END = re.compile(rb'\s*"(?:[^"]++|"")*+\Z')
 
 
 class Record(NamedTuple):
     cells: list[bytes]
-    start: int
     end: int
     unclosed: bool
-    """A cell opens a quote that nothing on its line closes."""
+    """A cell opens a quote that nothing closes."""
+    runs_on: bool
+    """Unless something after the end of the block does."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +58,39 @@ class Dialect:
 
     def record(self, block: bytes, start: int) -> Record:
         """Split the record at `start`. A quote that does not enclose a whole cell is just text."""
-        cells, at, unclosed = [], start, False
+        record = self._split(block, start, len(block))
+        line_end = block.index(b"\n", start) + 1
+        if record.end > line_end:
+            # Two stray quotes would swallow the rows between them. Real text is never so even.
+            lines = block[start : record.end - 1].split(b"\n")
+            marks = {line.count(self.byte.encode()) for line in lines if line}
+            if marks == {len(record.cells) - 1}:
+                return self._split(block, start, line_end)._replace(runs_on=False)
+        return record
+
+    def _split(self, block: bytes, at: int, stop: int) -> Record:
+        cells: list[bytes] = []
+        unclosed = runs_on = False
         quote = self.quote.encode()
         while self.byte == " " and block[at] == ord(" "):
             at += 1
-        while found := self._cell.match(block, at):
+        while found := self._cell.match(block, at, stop):
             if found[1] is not None:
                 cell = found[1].replace(quote * 2, quote)
-            else:
-                cell = found[2]
-                unclosed |= cell.lstrip().startswith(b'"') and cell.count(b'"') == 1
+            elif (cell := found[2]).lstrip().startswith(b'"'):
+                unclosed |= cell.count(b'"') == 1
+                runs_on |= _OPEN_TO_THE_END.match(block, at, stop) is not None
             if self.backslashes:
                 cell = re.sub(rb"\\([\\\"',;|\t])", rb"\1", cell)
             cells.append(cell)
             at = found.end()
             if block[at - 1] == ord("\n"):
-                return Record(cells, start, at, unclosed)
-        return Record(cells, start, len(block), True)
+                return Record(cells, at, unclosed, runs_on)
+            if len(cells) >= MAX_COLUMNS:
+                raise InputError(
+                    f"A line has more than {MAX_COLUMNS:,} values, which is the limit."
+                )
+        return Record(cells, stop, True, True)
 
     def records(self, block: bytes) -> Iterator[Record]:
         at = 0
@@ -82,27 +102,40 @@ class Dialect:
         return [cell.decode().replace(self.byte, self.separator).strip() for cell in record.cells]
 
 
-def find_dialect(head: bytes, separator: str | None, name: str, ragged: bool) -> Dialect:
+def find_dialect(
+    head: bytes, name: str, options: ReadOptions, is_header: Callable[[list[str]], bool]
+) -> Dialect:
     import clevercsv
 
-    sample = head[:_SAMPLE_BYTES].decode(errors="ignore").replace("::", STAND_IN)
+    sample = head.lstrip()[:_SAMPLE_BYTES].decode(errors="ignore").replace("::", STAND_IN)
     lines = [line for line in sample.split("\n")[:-1] or [sample] if line.strip()][:_SAMPLE_LINES]
-    if separator is not None:
+    if (separator := options.separator) is not None:
         separator = SEPARATOR_NAMES.get(separator.lower(), separator)
         if not separator or set(separator) & set('"\r\n'):
             raise InputError(f"The separator cannot be {separator!r}.")
         candidates = [Dialect(separator).byte]
     else:
-        # A separator is on most lines, though baskets of one item have none.
-        least = 1 if ragged else len(lines) / 3
-        candidates = [mark for mark in _CANDIDATES if sum(mark in line for line in lines) >= least]
+        candidates = _candidates(lines, options.baskets, is_header)
     sample = "\n".join(lines)
-    found = clevercsv.Detector().detect(sample, delimiters=candidates or [" "])
-    if separator is None and not (found and found.delimiter) and len(candidates) > 1:
+    found = clevercsv.Detector().detect(sample, delimiters=candidates)
+    if not (found and found.delimiter) and len(candidates) > 1:
         raise InputError(f"Cannot tell what separates the columns of {name}. Pass --separator.")
-    mark = (found and found.delimiter) or (candidates or [" "])[0]
+    mark = (found and found.delimiter) or candidates[0]
     return Dialect(
         separator or mark.replace(STAND_IN, "::"),
         quote="'" if found and found.quotechar == "'" and '"' not in sample else '"',
         backslashes=bool(found and found.escapechar == "\\"),
     )
+
+
+def _candidates(
+    lines: list[str], ragged: bool, is_header: Callable[[list[str]], bool]
+) -> list[str]:
+    """The marks that stand between known column names, or else on many lines."""
+    marks = [mark for mark in _CANDIDATES if any(mark in line for line in lines)]
+    if ragged:
+        return marks or [" "]
+    top = lines[:10]
+    naming = [mark for mark in marks if any(is_header(line.split(mark)) for line in top)]
+    common = [mark for mark in marks if 3 * sum(mark in line for line in lines) >= len(lines)]
+    return naming or common or [" "]

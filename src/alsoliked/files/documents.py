@@ -20,6 +20,7 @@ from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.tables import (
     LIST_MARK,
+    NAN_TEXT,
     SAMPLE_ROWS,
     Batch,
     Table,
@@ -32,6 +33,7 @@ from alsoliked.files.tables import (
 ROWS_AT_ONCE = 20_000
 _NONE = type(None)
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
+_MAPPINGS = (dict, Mapping)
 
 Path = tuple[Any, ...]
 
@@ -175,16 +177,19 @@ class Shape:
             self._lists.add(path)
             return self.learn(_spread(values)[0], path, depth + 1)
         inner = []
-        if any(issubclass(kind, Mapping) for kind in kinds):
+        if not path:
+            inner = values
+        elif any(issubclass(kind, Mapping) for kind in kinds):
             inner = [value for value in values if isinstance(value, Mapping)]
-            inner = [value for value in inner if not path or not _is_wrapped(value)]
+            inner = [value for value in inner if not _is_wrapped(value)]
         keys = dict.fromkeys(chain.from_iterable(inner))
         if len(keys) > MAX_COLUMNS and not path:
             raise InputError(f"{self.name} has more than {MAX_COLUMNS:,} different fields.")
         # An object with this many different keys is a map of values, not a record of fields.
-        if path and (not keys or len(keys) > 200):
+        if path and len(keys) > 200:
+            keys = {}
+        if path and (not keys or len(inner) + values.count(None) < len(values)):
             self.paths.setdefault(".".join(map(str, path)), path)
-            return None
         for key in keys:
             self.learn([value.get(key) for value in inner], (*path, key), depth + 1)
         return None
@@ -230,7 +235,7 @@ class Shape:
         spread: tuple[dict[str, list[Any]], NDArray[np.int64]] | None = None
         for key in dict.fromkeys(path[len(here)] for path in paths.values() if path != here):
             below = (*here, key)
-            inner = [value.get(key) if isinstance(value, dict) else None for value in values]
+            inner = [row.get(key) if isinstance(row, _MAPPINGS) else None for row in values]
             wanted = {column: path for column, path in paths.items() if path[: len(below)] == below}
             found, inner_owners = self._rows(inner, wanted, below)
             if inner_owners is None:
@@ -313,10 +318,6 @@ def _text(value: Any) -> str | None:
     if type(value).__name__ in ("NAType", "NaTType", "NoneType"):
         return None
     return NAN_TEXT if isinstance(value, float) and value != value else str(value)
-
-
-# A float NaN among text: no id, and not a number either.
-NAN_TEXT = "\x1dNaN"
 
 
 def series_of(values: Sequence[Any]) -> pl.Series:

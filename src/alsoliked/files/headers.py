@@ -45,17 +45,25 @@ def find_layout(rows: Grid, vocabulary: Vocabulary, options: ReadOptions) -> Lay
         elif options.header or _unlike_the_rest(rows[first], rows[first + 1 :], vocabulary):
             header = first
     if header is not None:
-        names = rows[header]
-        return Layout(names, header + 1, len(names), filled.index(header))
-    widths = Counter(filled_width(rows[at]) for at in filled if at >= first)
-    usual = max(widths, key=lambda width: (widths[width], width))
-    # Rows may leave out their last cells, but a title with a comma in it makes no new column.
-    longer = [row for row in rows[first:] if filled_width(row) > usual]
-    if all(FIGURE.fullmatch(cell) for row in longer for cell in row[usual:] if cell) and (
-        usual == 2 or not any(FIGURE.fullmatch(row[usual - 1]) for row in longer)
+        names, below = rows[header], rows[header + 1 :]
+        width = len(names)
+        # A separator at the end of each line makes no column for a split value to slip into.
+        while not names[width - 1] and 2 * sum(filled_width(row) >= width for row in below) <= len(
+            below
+        ):
+            width -= 1
+        return Layout(names, header + 1, width, filled.index(header))
+    widths = Counter(len(rows[at]) for at in filled if at >= first)
+    width = max(widths, key=lambda width: (widths[width], width))
+    # An event with no amount may end at its type, but a comma in a title makes no new column.
+    longer = [row for row in rows[first:] if filled_width(row) > width]
+    if (
+        width == 3
+        and longer
+        and all(FIGURE.fullmatch(row[3]) and not FIGURE.fullmatch(row[2]) for row in longer)
     ):
-        usual = max(widths)
-    return Layout(None, first, usual, filled.index(first))
+        width = 4
+    return Layout(None, first, width, filled.index(first))
 
 
 def known_names(row: Sequence[str], vocabulary: Vocabulary, options: ReadOptions) -> int:

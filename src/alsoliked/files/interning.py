@@ -37,7 +37,6 @@ class Interner:
 
     def add(self, values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
         """The number of each value, and the values not met before, in the order of theirs."""
-        # Polars hashes integers by one multiplication, so the kernel mixes the bits further.
         keys = values.hash(self._seed).to_numpy(writable=True)
         codes, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
         known, done = self.count, 0

@@ -9,16 +9,28 @@ import msgspec
 import numpy as np
 
 from alsoliked.errors import InputError
-from alsoliked.files.documents import Rows, numbered, too_deep
+from alsoliked.files.documents import ROWS_AT_ONCE, Rows, numbered, too_deep
 from alsoliked.files.limits import MAX_JSON_BYTES
 from alsoliked.files.names import Vocabulary, roles_of
+from alsoliked.files.tables import in_lists
 from alsoliked.files.text import whole_lines
 
-STARTS_AS_JSON = re.compile(rb'\s*(\[\s*[{\["\d\]-]|\{\s*["}])')
+_STARTS_AS_JSON = re.compile(rb'\s*(\[\s*[{\["\d\]-]|\{\s*["}])')
 # The first line is a whole value, and another follows it.
 _STARTS_AS_LINES = re.compile(rb"\s*(\{[^\n]*\}|\[[^\n]*\])[ \t]*\n\s*[^\s,\]]")
 _WRAPPERS = ("data", "rows", "records", "results", "events", "interactions", "value")
 _decode = msgspec.json.Decoder().decode
+
+
+def is_json(head: bytes, suffix: str) -> bool:
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return bool(head) and not head.isspace()
+    # In a file that says it is delimited, `[1] Doom` is a title.
+    return bool(
+        re.match(rb'\s*\[?\s*\{\s*"', head)
+        if suffix in (".csv", ".tsv")
+        else _STARTS_AS_JSON.match(head)
+    )
 
 
 def is_json_lines(head: bytes, suffix: str) -> bool:
@@ -30,19 +42,19 @@ def is_json_lines(head: bytes, suffix: str) -> bool:
 def line_rows(chunks: Iterable[bytes], name: str) -> Iterator[Rows]:
     first = 1
     for block in whole_lines(chunks, name):
-        lines = block.split(b"\n")[:-1]
-        part = Rows([], np.arange(len(lines)) + first)
-        for number, line in enumerate(lines, first):
-            try:
-                part.values.append(_decode(line))
-            except RecursionError:
-                raise too_deep(name) from None
-            except msgspec.DecodeError as error:
-                part.values.append(None)
-                if line.strip():
-                    part.broken[number] = _reason(error)
-        first += len(lines)
-        yield part
+        for lines in in_lists(block.split(b"\n")[:-1], ROWS_AT_ONCE):
+            part = Rows([], np.arange(len(lines)) + first)
+            for number, line in enumerate(lines, first):
+                try:
+                    part.values.append(_decode(line))
+                except RecursionError:
+                    raise too_deep(name) from None
+                except msgspec.DecodeError as error:
+                    part.values.append(None)
+                    if line.strip():
+                        part.broken[number] = _reason(error)
+            first += len(lines)
+            yield part
 
 
 def whole_rows(chunks: Iterable[bytes], name: str, vocabulary: Vocabulary) -> Iterator[Rows]:

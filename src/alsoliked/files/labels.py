@@ -1,22 +1,34 @@
 """A column of ids or event types. Each distinct value is cleaned and checked once."""
 
+import math
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.data.ids import MAX_ID_LENGTH, Ids
-from alsoliked.files.documents import NAN_TEXT
 from alsoliked.files.escapes import ESCAPED_FORMULA
 from alsoliked.files.interning import Fault, Growing, Interner, renumber
-from alsoliked.files.tables import LIST_MARK
+from alsoliked.files.tables import (
+    INEXACT_MARK,
+    INFINITE_MARK,
+    LIST_MARK,
+    MARKS,
+    NAN_TEXT,
+    as_strings,
+)
 from alsoliked.kernels.arrays import Mask
 
 # How exports write a missing value. Among ids that are words, these are ids like any other.
 _NULL_WORDS = ["NULL", "null", "\\N", "NaN", "nan", "None", "#N/A", "<NA>"]
-_LOST_DIGITS = "has lost digits, as a long id does when it is stored as a number"
+_LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"
 _COMPLAINTS = {
-    r"^[0-9]([.,][0-9]+)?E\+[0-9]{2}$": _LOST_DIGITS,
     f"^{LIST_MARK}": "is a list or an object, not one value",
+    f"^{INEXACT_MARK}": _LOST_DIGITS,
+    f"^{INFINITE_MARK}": "is infinite",
+}
+_SHEET_COMPLAINTS = {
+    r"^[0-9]([.,][0-9]+)?E\+1[0-9]$": _LOST_DIGITS,
     r"^#(REF!|VALUE!|NAME\?|DIV/0!|NUM!)$": "is a spreadsheet error",
 }
 
@@ -25,13 +37,8 @@ def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
     """Trimmed text, with "" for a missing value."""
     if values.dtype.is_float():
         exact = 2.0 ** (24 if values.dtype == pl.Float32 else 53)
-        texts = (_float_text(value, exact) for value in values)
-        return pl.Series(list(texts), dtype=pl.String)
-    if values.dtype == pl.Binary:
-        values = values.bin.encode("hex")
-    elif values.dtype in (pl.Object, pl.Duration):
-        values = pl.Series([value and str(value) for value in values], dtype=pl.String)
-    texts = values.cast(pl.String).fill_null("").str.strip_chars()
+        return pl.Series([_float_text(value, exact) for value in values], dtype=pl.String)
+    texts = as_strings(values).fill_null("").str.strip_chars()
     if sheet_like and texts.str.contains("^['=]").any():
         # `="007"` is how exports keep a spreadsheet from dropping the zeros.
         texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED_FORMULA, "$1")
@@ -39,10 +46,10 @@ def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
 
 
 def _float_text(value: float | None, exact: float) -> str:
-    if value is None or value != value:
+    if value is None or math.isnan(value):
         return ""
-    if abs(value) > exact:
-        return f"{min(abs(value), 9e99):.5E}"
+    if abs(value) >= exact:
+        return f"{INFINITE_MARK if math.isinf(value) else INEXACT_MARK}{value}"
     return str(int(value) if value.is_integer() else value)
 
 
@@ -58,7 +65,7 @@ class Labels:
     def add(self, values: pl.Series) -> Mask | None:
         """Take a batch. Returns which values are blank, if any may be."""
         if values.dtype == pl.Object:
-            values = as_text(values, False)
+            values = as_strings(values)
         codes, new = self._interner.add(values)
         self._codes.add(codes)
         if len(new):
@@ -73,18 +80,20 @@ class Labels:
         self.codes = self._codes.array
         self.texts = texts = pl.concat(self._distinct, rechunk=True)
         null_words = texts.is_in(_NULL_WORDS)
-        if null_words.any():
+        if self._sheet_like and null_words.any():
             others = texts.filter(~null_words & (texts != ""))
             if len(others) and others.str.contains(r"^[0-9]+(\.0)?$").all():
                 self.texts = texts = texts.set(null_words, "")
-        checks = {why: texts.str.contains(pattern) for pattern, why in _COMPLAINTS.items()}
+        complaints = _SHEET_COMPLAINTS if self._sheet_like else _COMPLAINTS
+        checks = {why: texts.str.contains(pattern) for pattern, why in complaints.items()}
         too_long = f"is longer than {MAX_ID_LENGTH:,} characters"
         checks[too_long] = texts.str.len_chars() > MAX_ID_LENGTH
         faults = []
         for complaint, failing in checks.items():
             if (mask := self.where(failing)) is not None:
                 rows = np.flatnonzero(mask)
-                faults.append(Fault(rows, texts.gather(self.codes[rows]), complaint))
+                values = texts.str.strip_chars_start(MARKS).gather(self.codes[rows])
+                faults.append(Fault(rows, values, complaint))
         return faults
 
     def where(self, of_distinct: pl.Series) -> Mask | None:
@@ -105,10 +114,21 @@ class Labels:
         positions = np.flatnonzero(used)
         positions = positions[self.texts.gather(positions).arg_sort().to_numpy()]
         texts = self.texts.gather(positions)
-        if texts.str.contains(r"^[0-9]+,0$").all():
-            texts = texts.str.replace(",", ".", literal=True)
+        if self._sheet_like:
+            texts = _without_number_format(texts)
         ids, places = Ids.intern(texts.to_list())
         ids.integer = self._integer and bool(texts.str.contains("^-?[0-9]+$").all())
         numbers = np.full(len(used), -1, np.int32)
         numbers[positions] = places
         return ids, renumber(codes, numbers)
+
+
+def _without_number_format(texts: pl.Series) -> pl.Series:
+    """Whole numbers, where a spreadsheet wrote the whole column as 17850,0 or 1.785E+04."""
+    if texts.str.contains(r"^[0-9]+[.,]00?$|^[0-9]([.,][0-9]+)?E\+0[0-9]$").all():
+        numbers = texts.str.replace(",", ".", literal=True)
+        if not numbers.str.contains("E").any():
+            return numbers.str.replace(r"\.00$", ".0")
+        if ((numbers := numbers.cast(pl.Float64)) % 1 == 0).all():
+            return numbers.cast(pl.Int64).cast(pl.String)
+    return texts

@@ -38,10 +38,10 @@ USER = (
     _names("session sessionid anonymousid authorid author"),
 )
 ITEM = (
-    _names(_THINGS, "", *ID_ENDINGS, "sku") - {"stock", "content", "show", "place"}
+    _names(_THINGS, "", *ID_ENDINGS, "sku") - _names("stock content show place artist")
     | _names("sku skuid skucode asin parentasin iid lineitemsku items products movies skus"),
     _names("isbn isbn13 ean upc gtin barcode variantid variantsku"),
-    _names(_THINGS, "name", "title") | _names("title lineitemname"),
+    _names(_THINGS, "name", "title") | _names("title lineitemname artist"),
     _names(_THINGS, "description") | _names("description"),
 )
 TITLE = (
@@ -85,8 +85,14 @@ EVENT_NAMES: Vocabulary = {
 }
 
 CATALOG_NAMES: Vocabulary = {
-    "catalog_item": (ITEM[0], _names("id code key"), *ITEM[1:3], TITLE[1]),
-    "title": TITLE,
+    "catalog_item": (
+        ITEM[0] - _names(_THINGS) | _names("id"),
+        ITEM[1] | _names("code key"),
+        ITEM[0],
+        ITEM[2] - _names("artist"),
+        TITLE[1] | _names("artist"),
+    ),
+    "title": (*TITLE, _names("item product movie film book game song track")),
     "category": (
         _names("category categories genre genres productcategory categoryname"),
         _names("department section collection producttype type categoryid"),

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,10 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.files.interning import Fault, Growing, Interner
+from alsoliked.files.tables import MARKS, as_strings
 
 BLANK_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>")
 
-_GROUPING = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f\u2009](?=\d{3}(?!\d))")
+_GROUPING = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _SIGNED = re.compile(r"'?([-+\u2212]?)\s*[$€£¥]?\s*(.*?)\s*[$€£¥]?(-?)", re.DOTALL)
 _FORMS = {
     "point": re.compile(r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
@@ -23,6 +25,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def readings(text: str) -> dict[str, float]:
     """What the text is worth under each decimal mark that it fits."""
+    text = unicodedata.normalize("NFKC", text) if len(text) < 100 else text
     if text.lower() in ("true", "false"):
         return dict.fromkeys(_FORMS, float(text.lower() == "true"))
     bracketed = text.startswith("(") and text.endswith(")")
@@ -58,10 +61,11 @@ class Numbers:
         self._numbers = Growing(np.float32)
         self._leftovers = _Leftovers()
         self._marks_seen: set[str] = set()
+        self._whole_seen = False
 
     def add(self, values: pl.Series) -> None:
         if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
-            values = values.cast(pl.String, strict=False)
+            values = as_strings(values)
         numbers = values.cast(pl.Float32, strict=False)
         odd = ~numbers.is_finite().fill_null(False)
         if values.dtype == pl.String:
@@ -69,6 +73,7 @@ class Numbers:
                 odd |= values.str.contains(".", literal=True)
             elif self._mark is None and "point" not in self._marks_seen:
                 dotted = values.str.contains(".", literal=True) & ~odd
+                self._whole_seen = self._whole_seen or (~dotted & ~odd).any()
                 if dotted.any():
                     unsure = values.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
                     odd |= unsure
@@ -78,7 +83,7 @@ class Numbers:
         if odd.any():
             left = self._leftovers
             codes, new = left.interner.add(values if odd.all() else values.filter(odd))
-            left.texts += new.cast(pl.String).str.strip_chars(" \t\n\u00a0\u202f\x1d").to_list()
+            left.texts += new.cast(pl.String).str.strip_chars().str.strip_chars(MARKS).to_list()
             left.rows.add(odd.arg_true().to_numpy() + np.uint32(self._numbers.length))
             left.codes.add(codes)
         self._numbers.add(numbers.fill_null(math.nan).to_numpy())
@@ -115,7 +120,9 @@ class Numbers:
         if not values:
             return "is not a finite number" if looks_numeric(text) else "is not a number"
         if len(values) > 1:
-            mark = mark or (self._usual_mark if "." in text else None)
+            # Nothing that writes 2 for two would write 1.200 for one and a fifth.
+            if mark is None and "." in text and not (self._whole_seen and text.endswith("0")):
+                mark = self._usual_mark
             if mark is None and self._grouped:
                 return _AMBIGUOUS
             values = {found[mark] if mark and self._grouped else min(values, key=abs)}

@@ -43,8 +43,8 @@ class TableRows:
             for role in ("item", "user", "type", "basket")
             if role in roles
         }
-        # Where semicolons separate, a point may well group thousands.
-        usual_mark = None if table.form.get("separator") == "semicolon" else "point"
+        # Where commas do not separate, they may be the decimal mark and points group thousands.
+        usual_mark = None if table.form.get("separator") in ("semicolon", "tab") else "point"
         self.numbers = {
             role: Numbers(options.decimal_mark, usual_mark, grouped=role != "rating")
             for role in ("rating", "amount", "value")
@@ -68,7 +68,7 @@ class TableRows:
         for batch in table.read(list(dict.fromkeys(roles.values())), True):
             self._add(batch)
         # The table's closures hold its first block.
-        table.read, table.peek = lambda wanted, spread: iter(()), lambda column: pl.Series([])
+        del table.read, table.peek
 
     def _add(self, batch: Batch) -> None:
         frame, roles = batch.frame, self.roles
@@ -125,8 +125,6 @@ class TableRows:
         # In pandas, NaN is how a rating is left out of a row that has something else to say.
         nan_is_blank = self.table.nan_is_blank and len(self.numbers) + ("type" in self.roles) > 1
         faults += [(role, numbers.finish(nan_is_blank)) for role, numbers in self.numbers.items()]
-        if self.times is not None:
-            faults.append(("time", self.times.finish()))
         for rows in self._empty:
             self.skip(rows, None)
         if self.table.sheet_like:
@@ -137,6 +135,8 @@ class TableRows:
             who = "user" if "user" in self.labels else "basket"
             self.skip(np.logical_and.reduce(nobody), f"blank {who}")  # type: ignore[arg-type]
         self.skip(self.labels["item"].blank(), "blank item")
+        if self.times is not None:
+            faults.append(("time", self.times.finish(self.kept)))
         self._judge([(role, fault) for role, found in faults for fault in found])
 
     def _totals_row(self) -> Array | None:
@@ -170,7 +170,7 @@ class TableRows:
             if len(live):
                 at = int(live[fault.rows[live].argmin()])
                 column = printable(self.table.label(self.roles[role]))
-                value = quoted(str(fault.values[at]).lstrip("\x1e"))
+                value = quoted(fault.values[at])
                 yield self.place(int(fault.rows[at])), f"{column} {value} {fault.complaint}", fault
 
     def _judge(self, faults: list[tuple[str, Fault]]) -> None:

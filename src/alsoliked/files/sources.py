@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -28,22 +28,22 @@ from alsoliked.files.tables import Table, with_first
 from alsoliked.files.text import as_utf8, whole_lines
 from alsoliked.notices import progress
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 _URL = re.compile(r"[A-Za-z][\w+.-]+://")
 _PACKED = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY&SY": "bz2", rb"\xfd7zXZ": "lzma"}
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-@contextmanager
 def open_tables(
     source: Any, vocabulary: Vocabulary, options: ReadOptions
-) -> Iterator[Iterator[Table]]:
-    """Yield the source's tables. Each must be read before the next is asked for."""
-    with closing(table for table in _tables(source, vocabulary, options)) as tables:
-        yield tables
+) -> closing[Generator[Table, None, None]]:
+    """The source's tables, for a `with` block. Each must be read before the next is asked for."""
+    return closing(_tables(source, vocabulary, options))
 
 
-def _tables(source: Any, vocabulary: Vocabulary, options: ReadOptions) -> Iterator[Table]:
+def _tables(
+    source: Any, vocabulary: Vocabulary, options: ReadOptions
+) -> Generator[Table, None, None]:
     library = type(source).__module__.partition(".")[0]
     database = library == "sqlalchemy" and type(source).__name__ in ("URL", "Engine")
     if database or (isinstance(source, str) and _URL.match(source)):
@@ -211,13 +211,7 @@ def _text_tables(
     text = as_utf8(chunks, name, options.encoding, form)
     head = next(text, b"")
     text = chain([head], text)
-    if not head.strip() or (suffix in (".csv", ".tsv") and not head.lstrip().startswith(b'{"')):
-        is_json = False
-    else:
-        is_json = suffix in (".json", ".jsonl", ".ndjson") or bool(
-            json_text.STARTS_AS_JSON.match(head)
-        )
-    if not is_json:
+    if not json_text.is_json(head, suffix):
         form["format"] = "delimited text"
         yield delimited_table(whole_lines(text, name), name, form, vocabulary, options)
     elif json_text.is_json_lines(head, suffix):

@@ -15,8 +15,10 @@ from alsoliked.files.limits import MAX_COLUMNS
 T = TypeVar("T")
 
 SAMPLE_ROWS = 1_000
-# Stands between the values of a list that is read as one cell.
-LIST_MARK = "\x1e"
+# Control codes that say what a value was before it became text. The first also stands between
+# the values of a list that is read as one cell.
+MARKS = LIST_MARK, NAN_MARK, INEXACT_MARK, INFINITE_MARK = "\x1e\x1d\x1c\x1f"
+NAN_TEXT = f"{NAN_MARK}NaN"
 
 
 @dataclass
@@ -67,6 +69,16 @@ def column_names(header: Sequence[object], width: int, source: str) -> list[str]
             name = f"{name} ({position + 1})"
         names[name] = None
     return list(names)
+
+
+def as_strings(values: pl.Series) -> pl.Series:
+    """A column of any type as text."""
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    if values.dtype in (pl.Object, pl.Duration) or values.dtype.is_nested():
+        texts = [None if value is None else str(value) for value in values.to_list()]
+        return pl.Series(texts, dtype=pl.String)
+    return values.cast(pl.String)
 
 
 def in_lists(values: Iterable[T], size: int) -> Iterator[list[T]]:

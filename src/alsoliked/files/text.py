@@ -10,9 +10,8 @@ from alsoliked.files.limits import MAX_LINE_BYTES
 from alsoliked.notices import notice
 
 # Left to itself, chardet takes many short Windows-1252 files for other code pages.
-_ENCODINGS = (
-    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252".split()
-)
+_WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252"]
 
 
 def as_utf8(

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from alsoliked.files.interning import Fault, Growing
 from alsoliked.files.numbers import BLANK_WORDS, readings
 from alsoliked.files.options import ReadOptions
-from alsoliked.kernels.arrays import Array
+from alsoliked.files.tables import NAN_TEXT, as_strings
+from alsoliked.kernels.arrays import Array, Mask
 
 CLOCK = re.compile(r"\d{1,2}:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> ?[AaPp][Mm])?")
 _DATE = re.compile(
@@ -88,7 +89,7 @@ class Times:
         if values.dtype in (pl.Date, pl.Datetime):
             seconds = _seconds(values)
         else:
-            values = values if values.dtype.is_numeric() else values.cast(pl.String, strict=False)
+            values = values if values.dtype.is_numeric() else as_strings(values)
             numbers = values.cast(pl.Float64, strict=False)
             seconds = numbers.fill_null(math.nan).to_numpy(writable=True)
             counted = ~np.isnan(seconds)
@@ -108,7 +109,7 @@ class Times:
         left = pl.DataFrame({"text": texts, "row": rows}).filter(failed)
         text = pl.col("text").str.replace_all(r"\s+", " ").str.replace(r"(:\d\d),(\d)", "$1.$2")
         text = text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"\bSept\b", "Sep")
-        blank = pl.col("text").str.to_lowercase().is_in([*BLANK_WORDS, "nat", "\x1dnan"])
+        blank = pl.col("text").str.to_lowercase().is_in([*BLANK_WORDS, "nat", NAN_TEXT.lower()])
         left = left.filter(~blank & ~pl.col("text").str.starts_with("0000-00-00"))
         shape = text.str.replace_all(r"\d{3,}", "#").str.replace_all(r"\d\d?", "9")
         left = left.with_columns(text, shape=shape.str.replace_all("[A-Za-z]{3,}", "a"))
@@ -158,7 +159,7 @@ class Times:
             self._unsettled.append((rows[open_] + self._seconds.length, texts.filter(open_), both))
         return np.isnan(by_day)
 
-    def finish(self) -> list[Fault]:
+    def finish(self, kept: Mask | None) -> list[Fault]:
         self.values: NDArray[np.float64] = self._seconds.array
         for rows, texts, both in self._unsettled:
             # No country writes the month first with dots.
@@ -167,7 +168,7 @@ class Times:
             else:
                 fix = "Pass --date-order day-first or month-first."
                 self._faults.append(Fault(rows, texts, "could be day-first or month-first", fix))
-        counted = self._counted.array
+        counted = self._counted.array if kept is None else self._counted.array & kept
         if counted.any():
             numbers = self.values if counted.all() else self.values[counted]
             seconds = self._from_numbers(numbers)
@@ -179,20 +180,21 @@ class Times:
         return self._faults
 
     def _from_numbers(self, numbers: Array) -> Array:
-        lowest, highest = np.nanmin(numbers), np.nanmax(numbers)
+        # Exports write 0 for no time, which says nothing of the unit.
+        lowest = np.fmin.reduce(numbers, where=numbers != 0, initial=np.inf)
+        highest = np.fmax.reduce(numbers, initial=-np.inf)
         if self._unit == "seconds":
             return numbers
         if self._unit == "milliseconds":
             return numbers / 1000
-        if (
-            self._unit == "serial"
-            or _SERIALS[0] <= np.median(numbers[:1001]) <= highest < _SERIALS[1]
-        ):
-            return np.round((numbers - _SERIAL_OF_1970) * _DAY, 3)
+        if self._unit == "serial" or _SERIALS[0] <= lowest <= highest < _SERIALS[1]:
+            return np.where(numbers == 0, np.nan, np.round((numbers - _SERIAL_OF_1970) * _DAY, 3))
         for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
-            if 19_000_101 * scale <= lowest and highest < 21_000_101 * scale:
-                seconds = _parse(pl.Series(numbers).cast(pl.Int64).cast(pl.String), format)
-                if not np.isnan(seconds).any():
+            if 19_000_101 * scale <= lowest <= highest < 21_000_101 * scale:
+                seconds = _parse(
+                    pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String), format
+                )
+                if not np.isnan(seconds[numbers != 0]).any():
                     return seconds
         # Seconds this large would be past the year 5000: they are milli-, micro- or nanoseconds.
         for _ in range(3):

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 
 import fastexcel
@@ -20,9 +21,9 @@ from alsoliked.notices import notice
 def workbook_table(data: bytes, name: str, vocabulary: Vocabulary, options: ReadOptions) -> Table:
     try:
         if data.startswith(b"PK"):
-            _check_size(data, name)
+            data = _checked(data, name)
         sheet, grid = _choose_sheet(fastexcel.read_excel(data), name, vocabulary, options)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{name} is not a workbook that can be read ({reason}).") from None
     form = {"format": "workbook", "sheet": sheet}
@@ -48,7 +49,8 @@ def workbook_table(data: bytes, name: str, vocabulary: Vocabulary, options: Read
     return Table(name, body.columns, peek, read, form, named=named, sheet_like=True)
 
 
-def _check_size(data: bytes, name: str) -> None:
+def _checked(data: bytes, name: str) -> bytes:
+    """The workbook, if it is within the limits, with any error cells turned into text."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
@@ -57,9 +59,19 @@ def _check_size(data: bytes, name: str) -> None:
             raise InputError(
                 f"{name} unpacks to more than {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV."
             )
+        mended = {}
         for part in parts:
             if part.filename.startswith("xl/worksheets/") and part.filename.endswith(".xml"):
-                _check_extent(archive.read(part), name)
+                _check_extent(sheet := archive.read(part), name)
+                # fastexcel would hand over #DIV/0! as a blank, and so as an amount of 1.
+                if b' t="e"' in sheet:
+                    mended[part] = re.sub(rb'(<c [^>]*\bt=)"e"', rb'\1"str"', sheet)
+        if not mended:
+            return data
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
+            for part in parts:
+                new.writestr(part.filename, mended.get(part) or archive.read(part))
+        return copy.getvalue()
 
 
 def _check_extent(sheet: bytes, name: str) -> None:

@@ -56,14 +56,16 @@ def write_rows(
 ) -> None:
     """Write a short list. Only CSV and Parquet import Polars."""
     format = choose_format(output, format)
+    if format == "table":
+        with opened(output) as file:
+            _write_table(rows, columns, file, to_terminal=output is None)
+        return
     plain = [{name: _plain(row.get(name)) for name in columns} for row in rows]
     if format in ("csv", "parquet"):
         write_frame(_frame_of(plain, columns, nested=format == "parquet"), output, format)
         return
     with opened(output) as file:
-        if format == "table":
-            _write_table(plain, columns, file, to_terminal=output is None)
-        elif format == "jsonl":
+        if format == "jsonl":
             file.write(msgspec.json.Encoder().encode_lines(plain))
         else:
             file.write(b"[" + b",\n ".join(map(msgspec.json.encode, plain)) + b"]\n")
@@ -123,9 +125,9 @@ def readable(value: Any) -> str:
     """A cell as people read it; a list of reasons becomes `Doom (0.52), Myst (0.31)`."""
     if value is None:
         return ""
-    if isinstance(value, float):
+    if isinstance(value, float | np.floating):
         return f"{value:.4g}" if 0 < abs(value) < 0.001 else f"{value:.4f}".rstrip("0").rstrip(".")
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(readable, value))
     if isinstance(value, dict):
         known = {key: inner for key, inner in value.items() if inner is not None}
@@ -204,16 +206,16 @@ def _json_slices(frame: pl.DataFrame, format: str) -> Iterator[bytes]:
 
 
 def _write_table(
-    rows: list[dict[str, Any]], columns: Sequence[str], file: BinaryIO, to_terminal: bool
+    rows: Sequence[Mapping[str, Any]], columns: Sequence[str], file: BinaryIO, to_terminal: bool
 ) -> None:
     """One line a row, never cut or wrapped, so that an id can be copied and `grep` works."""
     from rich.cells import cell_len
 
     padded = []
     for name in columns:
-        values = [row[name] for row in rows]
+        values = [row.get(name) for row in rows]
         numeric = name not in ("user", "item", "similar") and any(
-            isinstance(value, int | float) for value in values
+            isinstance(value, int | float | np.number) for value in values
         )
         cells = [name, *(printable(_table_cell(value)) for value in values)]
         widths = list(map(cell_len, cells))
@@ -229,6 +231,6 @@ def _write_table(
 
 
 def _table_cell(value: Any) -> str:
-    if isinstance(value, float) and not 0 < abs(value) < 0.001:
+    if isinstance(value, float | np.floating) and not 0 < abs(value) < 0.001:
         return f"{value:.4f}"
     return readable(value)
