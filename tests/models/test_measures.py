@@ -173,3 +173,16 @@ def test_a_score_that_is_not_finite_counts_as_none(examples):
 def test_a_bad_measure_is_explained(examples, measure, cause):
     with pytest.raises(alsoliked.InputError, match=cause):
         alsoliked.fit(examples / "shop.csv", measure=measure)
+
+
+@pytest.mark.parametrize("shape", [(700, 130), (90, 1100)])
+def test_crowded_columns_are_counted_exactly(shape):
+    random = np.random.default_rng(0)
+    likes = random.random(shape) < random.random((shape[0], 1)) ** 0.5 * random.random(shape[1])
+    likes[:, 0] = True
+    fitted = alsoliked.fit(
+        scipy.sparse.csr_matrix(likes), measure=lambda overlap: overlap, shrink=0
+    )
+    frame, found = fitted.similar_items_all(10_000), np.diag(likes.sum(axis=0))
+    found[frame["item"], frame["similar"]] = frame["score"]
+    assert (found == likes.T.astype(int) @ likes).all()

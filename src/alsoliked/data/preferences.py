@@ -71,15 +71,14 @@ class Preferences:
             _tell(summary, rules)
         # Two stable counting sorts order the events by user, item and arrival. Each event's
         # position rides along in the place of a value.
-        riders = np.arange(len(events), dtype=np.int32).view(np.float32)
+        columns = (events.type, events.value, events.time)
+        count = len(events) if any(column is not None for column in columns) else 0
+        riders = np.arange(count, dtype=np.int32).view(np.float32)
         rows = grouped(events.item, events.user, riders, len(events.items))
         del riders
         rows = transposed(rows, len(events.users))
         order = rows.values.view(np.int32)
-        types, values, times = (
-            None if column is None else column.take(order)
-            for column in (events.type, events.value, events.time)
-        )
+        types, values, times = (None if column is None else column[order] for column in columns)
         weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
         users = np.arange(len(events.users), dtype=np.int32)
         profiles, ages = weigher.profiles(rows.starts, users, rows.columns, types, values, times)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.bitmaps import AT_ONCE, add_bitmaps, bitmaps_of
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import (
@@ -36,13 +37,17 @@ class Targets(NamedTuple):
     values: Array
     sizes: Array
     norms: Array
+    bitmap_numbers: Array
+    bitmaps: Array
 
     @classmethod
-    def of(cls, by_column: Rows, sizes: Array, norms: Array) -> "Targets":
+    def of(cls, by_column: Rows, sizes: Array, norms: Array, counted: bool) -> "Targets":
+        """`counted` says that comparisons are likely to need nothing but the overlap."""
         # The inner loop waits on memory, so it reads the narrowest numbers that fit.
         narrow = len(sizes) <= 2**16
         holders = by_column.columns.astype(np.uint16) if narrow else by_column.columns.view("u4")
-        return cls(by_column.starts, holders, by_column.values, sizes.astype(np.float64), norms)
+        sizes, crowds = sizes.astype(np.float64), bitmaps_of(by_column, len(sizes), counted)
+        return cls(by_column.starts, holders, by_column.values, sizes, norms, *crowds)
 
 
 class Scoring(NamedTuple):
@@ -75,12 +80,13 @@ def compare(
         scoring._replace(constants=scoring.constants.copy()),
         width,
         _aligned_zeros(count * width),
-        np.empty(count * width, np.float32),
+        np.empty((count + 1) * width, np.float32),
         np.empty((2, count), np.float64),
         np.empty(count, np.float32),
         np.arange(count, dtype=np.int32),
         np.empty(count + 1, np.int32),
-        np.zeros(count, np.bool_),
+        np.empty((2, len(targets.starts) + 2 * AT_ONCE), np.int32),
+        np.zeros(8 * targets.bitmaps.shape[1], np.uint64),
         room_for_keys(count),
         best,
         scores.view(np.int32),
@@ -108,7 +114,8 @@ def _compare(
     scores: Array,
     everyone: Array,
     touched: Array,
-    is_touched: Array,
+    split: Array,
+    tallies: Array,
     keys: Array,
     best: Array,
     best_bits: Array,
@@ -123,8 +130,12 @@ def _compare(
             steps += targets.starts[columns[entry] + 1] - targets.starts[columns[entry]]
             squares += np.float64(values[entry]) * np.float64(values[entry])
         constants[SIZE_A], constants[NORM_A] = len(columns), np.sqrt(squares)
+        sparse = steps * SPARSE_FACTOR < len(everyone)
 
         if layout == COUNTED:
+            if not sparse:
+                rest = _add_crowds(columns, targets, split, tallies, sums.view(np.int32))
+                columns = split[1][:rest]
             _accumulate_counts(columns, values, targets, sums.view(np.int32))
         elif layout == WITH_DOT:
             _accumulate_dot(columns, values, targets, sums)
@@ -138,9 +149,9 @@ def _compare(
             for lane in range(width):
                 sums[selves[row] * width + lane] = 0
 
-        if steps * SPARSE_FACTOR < len(everyone):
-            count, labels = _list_touched(columns, targets, touched, is_touched), touched
-            _move_touched(touched[:count], targets, width, sums, listed_sums, listed, is_touched)
+        if sparse:
+            count = _move_touched(columns, targets, width, sums, touched, listed_sums, listed)
+            labels = touched
             call_scorer(
                 scoring.address, count, listed_sums, scores, listed[0], listed[1], constants
             )
@@ -170,7 +181,7 @@ def _accumulator(add: Callable[..., None], reads_values: bool) -> Callable[..., 
                 if reads_values:
                     prefetch(their_values, soon)
                     prefetch(their_values, soon + 16)
-            column, value = np.uint32(columns[entry]), values[entry]
+            column, value = np.uint32(columns[entry]), values[entry] if reads_values else 0
             for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
                 add(sums, holders[place], value, their_values[place] if reads_values else value)
 
@@ -190,36 +201,46 @@ _accumulate_dot, _accumulate_squared, _accumulate_absolute, _accumulate_all = (
 
 
 @step
-def _list_touched(columns: Array, targets: Targets, touched: Array, is_touched: Array) -> int:
-    count = 0
-    for column in columns:
-        for place in range(
-            np.uint64(targets.starts[column]), np.uint64(targets.starts[column + 1])
-        ):
-            target = targets.holders[place]
-            touched[np.uint64(count)] = target
-            count += not is_touched[target]
-            is_touched[target] = True
-    return count
+def _add_crowds(
+    columns: Array, targets: Targets, split: Array, tallies: Array, counts: Array
+) -> int:
+    """Count the columns that have a bitmap. List the others in `split[1]`, and say how many."""
+    chosen, others = split[0], split[1]
+    crowds = 0
+    for entry in range(len(columns)):
+        number = targets.bitmap_numbers[np.uint32(columns[entry])]
+        chosen[np.uint64(crowds)], others[np.uint64(entry - crowds)] = number, columns[entry]
+        crowds += number > 0
+    add_bitmaps(chosen, crowds, targets.bitmaps, tallies, counts)
+    return len(columns) - crowds
 
 
 @step
 def _move_touched(
-    touched: Array,
+    columns: Array,
     targets: Targets,
     width: int,
     sums: Array,
+    touched: Array,
     listed_sums: Array,
     listed: Array,
-    is_touched: Array,
-) -> None:
-    """Pack the touched targets' numbers side by side for the scorer, and clear their traces."""
-    for place in range(len(touched)):
+) -> int:
+    """Pack the touched targets' numbers side by side for the scorer, and clear their sums."""
+    starts, holders = targets.starts, targets.holders
+    overlaps, listed_overlaps = sums.view(np.int32), listed_sums.view(np.int32)
+    count, stride = np.uint64(0), np.uint64(width)
+    for column in columns:
+        for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            # A target met again has been cleared, so the next one takes its place.
+            target = holders[place]
+            overlap, overlaps[target * stride] = overlaps[target * stride], 0
+            touched[count], listed_overlaps[count * stride] = target, overlap
+            count += np.uint64(overlap != 0)
+    for place in range(count):
         target = np.uint32(touched[place])
-        is_touched[target] = False
         listed[0, place], listed[1, place] = targets.sizes[target], targets.norms[target]
-    for lane in range(width):
-        for place in range(len(touched)):
-            at = np.uint64(np.uint32(touched[place]) * width + lane)
-            listed_sums[np.uint64(place * width + lane)] = sums[at]
-            sums[at] = 0
+    for lane in range(np.uint64(1), stride):
+        for place in range(count):
+            at = np.uint32(touched[place]) * stride + lane
+            listed_sums[place * stride + lane], sums[at] = sums[at], 0
+    return int(np.int64(count))

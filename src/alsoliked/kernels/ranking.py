@@ -10,7 +10,7 @@ from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
-SPARSE_FACTOR = 24
+SPARSE_FACTOR = 8
 LOOK_AHEAD = 3
 
 
@@ -23,9 +23,8 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, width: int) -> "Room":
-        integers = np.zeros((3, width + 1), np.int32)
-        integers[0] = np.arange(width + 1)
-        return cls(np.zeros((3, width), np.float32), integers, room_for_keys(width))
+        integers = np.tile(np.arange(width + 1, dtype=np.int32), (2, 1))
+        return cls(np.zeros((3, width + 1), np.float32), integers, room_for_keys(width))
 
 
 @kernel
@@ -55,8 +54,8 @@ def rank_by_table(
     Left out: a profile's own items that have a barred flag, and any not `allowed` (if it is given).
     Arrays come one by one because that makes a call from Python quicker than tuples do.
     """
-    totals, divisors, listed = floats[0], floats[1], floats[2]
-    everyone, touched, is_touched = integers[0], integers[1], integers[2]
+    totals, divisors, listed = floats[0][:-1], floats[1], floats[2]
+    everyone, touched = integers[0], integers[1]
     table, best_bits = Rows(table_starts, table_items, table_values), best_scores.view(np.int32)
     for query in range(len(counts)):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
@@ -65,21 +64,26 @@ def rank_by_table(
         for entry in range(own_starts[query], own_starts[query + 1]):
             if own_flags[entry] & barred_flags:
                 totals[own_items[entry]] = 0
-        if average or steps * SPARSE_FACTOR < len(totals):
-            count, labels, scores = _list_touched(rows, table, touched, is_touched), touched, listed
-            for place in range(count):
-                item = np.uint32(touched[place])
-                total = totals[item] if len(allowed) == 0 or allowed[item] else np.float32(0)
-                listed[place] = total / divisors[item] if average and total else total
-                totals[item] = divisors[item] = is_touched[item] = 0
+        sparse = average > 0 or steps * SPARSE_FACTOR < len(totals)
+        if sparse:
+            count, labels, scores = (
+                _move_touched(rows, table, totals, touched, listed),
+                touched,
+                listed,
+            )
+            if average:
+                _divide(rows, table, divisors, touched[:count], listed)
+            if len(allowed):
+                for place in range(count):
+                    listed[place] *= allowed[np.uint32(touched[place])]
         else:
             count, labels, scores = len(totals), everyone, totals
             for item in range(len(allowed)):
                 totals[item] = totals[item] if allowed[item] else np.float32(0)
         bits = scores.view(np.int32)
         counts[query] = keep_best(bits, labels, count, keys, best[query], best_bits[query])
-        for place in range(count):
-            scores[place] = 0
+        for item in range(0 if sparse else count):
+            totals[item] = 0
 
 
 @step
@@ -91,7 +95,7 @@ def _accumulate(
     for entry in range(len(rows)):
         if entry + LOOK_AHEAD < len(rows):
             soon = starts[np.uint32(rows[entry + LOOK_AHEAD])]
-            for offset in range(0, 64, 16):
+            for offset in range(0, 112, 16):
                 prefetch(items, soon + offset)
                 prefetch(values, soon + offset)
         row, weight = np.uint32(rows[entry]), weights[entry]
@@ -107,15 +111,26 @@ def _accumulate(
 
 
 @step
-def _list_touched(rows: Array, table: Rows, touched: Array, is_touched: Array) -> int:
-    count = 0
+def _move_touched(rows: Array, table: Rows, totals: Array, touched: Array, listed: Array) -> int:
+    """Pack the totals that are not zero side by side, and clear them."""
+    starts, items, _ = table
+    bits, listed_bits, count = totals.view(np.int32), listed.view(np.int32), np.uint64(0)
     for row in rows:
-        for place in range(np.uint64(table.starts[row]), np.uint64(table.starts[row + 1])):
-            item = np.uint32(table.columns[place])
-            touched[np.uint64(count)] = item
-            count += 1 - is_touched[item]
-            is_touched[item] = 1
-    return count
+        for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            item = np.uint32(items[place])
+            total, bits[item] = bits[item], 0
+            touched[count], listed_bits[count] = item, total
+            count += np.uint64(total != 0)
+    return int(np.int64(count))
+
+
+@step
+def _divide(rows: Array, table: Rows, divisors: Array, touched: Array, listed: Array) -> None:
+    for place in range(len(touched)):
+        listed[place] /= divisors[touched[place]]
+    for row in rows:
+        for item in table.columns[table.starts[row] : table.starts[row + 1]]:
+            divisors[item] = 0
 
 
 def best_of_each(scores: Array, best: Array, best_scores: Array, counts: Array) -> None:

@@ -4,20 +4,21 @@ Positive floats order as their bits do, so scores are handled as int32. A key pa
 its inverted label: keys are distinct, and the larger one wins a tie for the smaller label.
 """
 
+import math
+
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.jit import step
 
 LOW_HALF = 0xFFFFFFFF
-BUCKETS = 256
 # Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
 MOST_TO_SORT_BY_COUNTING = 768
 
 
 def room_for_keys(count: int) -> Array:
     """Working space for `keep_best` over as many as `count` scores."""
-    return np.empty(count + count // 8 + 2, np.int64)
+    return np.empty(count + count // 6 + 2, np.int64)
 
 
 @step
@@ -50,11 +51,12 @@ def keep_best(
 @step
 def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array) -> int:
     """Make keys of the positive scores that may be among the best."""
-    buckets = BUCKETS
-    while buckets < 2 * wanted:
-        buckets *= 2
+    # This many balances choosing among the buckets against looking into them. An odd multiple
+    # keeps a bucket's scores from falling on the same cache sets.
+    balanced = int(math.sqrt(wanted * count / 3))
+    buckets = 16 * ((balanced if balanced > 2 * wanted else 2 * wanted) // 16 | 1) + 32
     found = 0
-    if count < 4 * buckets:
+    if count < 3 * buckets:
         for position in range(count):
             keys[np.uint64(found)] = (np.int64(bits[position]) << 32) + LOW_HALF - labels[position]
             found += bits[position] > 0

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.pairs import prefetch
 
 
 def grouped(row_numbers: Array, columns: Array, values: Array, height: int) -> Rows:
-    """Entries gathered by row, in the order given. A row number of -1 leaves an entry out."""
+    """Entries gathered by row, in the order given. A row number of -1 leaves an entry out.
+
+    With no `values`, every entry gets 0.
+    """
     # Input may be read-only; making it always so saves compiling the kernel twice.
     row_numbers, columns = _frozen(row_numbers), _frozen(columns)
     rows = _room_for(row_numbers, height)
@@ -20,8 +24,22 @@ def grouped(row_numbers: Array, columns: Array, values: Array, height: int) -> R
 def transposed(rows: Rows, width: int) -> Rows:
     """The matrix turned, each row in ascending order. A column of -1 is left out."""
     turned = _room_for(_frozen(rows.columns), width)
-    _turn(*rows, turned.starts.copy(), turned.columns, turned.values)
+    values = rows.values
+    if (value := only_value(rows)) is not None:
+        values = values[:0]
+        if value:
+            turned.values.fill(value)
+    _turn(rows.starts, rows.columns, values, turned.starts.copy(), turned.columns, turned.values)
     return turned
+
+
+def only_value(rows: Rows) -> float | None:
+    """The value that every entry has, if there is one."""
+    if not len(rows.values):
+        return 1.0
+    bits = rows.values.view(np.int32)
+    same = (bits[:64] == bits[0]).all() and bits.min() == bits.max()
+    return float(rows.values[0]) if same else None
 
 
 def where(rows: Rows, kept: Mask) -> Rows:
@@ -72,7 +90,7 @@ def _room_for(row_numbers: Array, height: int) -> Rows:
     sizes = np.zeros(height + 1, np.int64)
     _count(row_numbers, sizes)
     starts = starts_of(sizes[1:])
-    return Rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
+    return Rows(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
 
 
 @kernel
@@ -95,8 +113,7 @@ def _group(
         if row >= 0:
             place = np.uint64(cursors[row])
             cursors[row] += 1
-            new_columns[place] = columns[entry]
-            new_values[place] = values[entry]
+            _put(new_columns, new_values, place, columns[entry], values, entry)
 
 
 @kernel
@@ -114,8 +131,19 @@ def _turn(
             if column >= 0:
                 place = np.uint64(cursors[column])
                 cursors[column] += 1
-                new_columns[place] = row
-                new_values[place] = values[entry]
+                _put(new_columns, new_values, place, row, values, entry)
+
+
+@step
+def _put(
+    columns: Array, values: Array, place: np.uint64, column: int, given: Array, entry: int
+) -> None:
+    # Thousands of rows grow at once, too many for the processor to foresee.
+    prefetch(columns, place + np.uint64(16))
+    columns[place] = column
+    if len(given):
+        prefetch(values, place + np.uint64(16))
+        values[place] = given[entry]
 
 
 @kernel

@@ -13,7 +13,7 @@ from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.neighbours import Scoring, Targets, compare
 from alsoliked.kernels.pairs import COUNTED, layout_for
-from alsoliked.kernels.sparse import row_sums, stacked, taken, transposed
+from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.measures import Measure, Whole
 
@@ -138,8 +138,11 @@ class Similarity:
         turned = transposed(vectors, self.width) if turned is None else turned
         places = np.full(self.vectors.height + 1, -1, np.int32)
         places[numbers] = np.arange(len(numbers))
-        targets = Targets.of(turned, vectors.sizes, np.sqrt(row_sums(vectors, power=2)))
-        return Among(numbers, places, targets, _only_value(vectors), {})
+        value = only_value(vectors)
+        counted = value is not None or layout_for(self._arguments) == COUNTED
+        squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
+        targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), counted)
+        return Among(numbers, places, targets, value, {})
 
     def _reweighed(self, vectors: Rows, target: bool) -> Rows:
         if self.measure.reweigh is None:
@@ -156,7 +159,7 @@ class Similarity:
         own = [measure.parameters[name] for name in arguments if name in measure.parameters]
         constants[formulas.PARAMETERS :][: len(own)] = own
         layout = layout_for(arguments)
-        if among.only_value is not None and (value := _only_value(vectors)) is not None:
+        if among.only_value is not None and (value := only_value(vectors)) is not None:
             layout = COUNTED
             constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, among.only_value
         try:
@@ -179,12 +182,3 @@ def whole_of(turned: Rows, height: int, measure: Measure) -> Whole:
     span = float(values.max()) - float(values.min()) if has_span else 0.0
     sums = row_sums(turned.with_values(np.abs(values))) if measure.reweigh else np.empty(0)
     return Whole(height, span, turned.sizes, sums)
-
-
-def _only_value(rows: Rows) -> float | None:
-    """The value that every entry has, if there is one."""
-    values = rows.values
-    if not len(values):
-        return 1.0
-    same = (values[:64] == values[0]).all() and (values == values[0]).all()
-    return float(values[0]) if same else None

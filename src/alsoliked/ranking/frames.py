@@ -8,7 +8,7 @@ import polars as pl
 
 from alsoliked.data.ids import Ids
 from alsoliked.files.reading import read_pairs
-from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import ratings
 from alsoliked.ranking.listing import Listing
@@ -25,29 +25,42 @@ def frame(
 ) -> pl.DataFrame:
     """A row for each entry. `owners` and `listed` give a column's name and the ids in it."""
     rows = listing.rows
-    owner = rows.per_entry(np.arange(rows.height, dtype=np.int32))
+    ranks = rows.ranks
+    ranks += offset + 1
     columns = {
-        owners[0]: _labels(owners[1], owner),
-        listed[0]: _labels(listed[1], rows.columns),
-        "rank": pl.Series(rows.ranks + np.int32(offset + 1)),
+        owners[0]: _repeated(_labels(owners[1]), rows),
+        listed[0]: _picked(_labels(listed[1]), rows),
+        "rank": pl.Series(ranks),
         "score": pl.Series(rows.values),
     }
     if sources is not None:
-        flags = np.zeros(len(owner), bool) if listing.is_fallback is None else listing.is_fallback
+        flags = np.zeros(len(ranks), bool) if listing.is_fallback is None else listing.is_fallback
         columns["source"] = pl.Series(sources).gather(flags.astype(np.uint32))
     if titles is not None:
         names = pl.Series(titles, dtype=pl.String)
         if owners[1] is listed[1]:
-            columns["title"] = names.gather(owner)
-            columns[f"{listed[0]}_title"] = names.gather(rows.columns)
+            columns["title"] = _repeated(names, rows)
+            columns[f"{listed[0]}_title"] = _picked(names, rows)
         else:
-            columns["title"] = names.gather(rows.columns)
+            columns["title"] = _picked(names, rows)
     return pl.DataFrame(columns)
 
 
-def _labels(ids: Ids, numbers: Array) -> pl.Series:
-    labels = pl.Series(ids.labels, dtype=None if ids.integer else pl.String, strict=False)
-    return labels.gather(numbers.view(np.uint32))
+def _labels(ids: Ids) -> pl.Series:
+    return pl.Series(ids.labels, dtype=None if ids.integer else pl.String, strict=False)
+
+
+def _repeated(per_row: pl.Series, rows: Rows) -> pl.Series:
+    # NumPy is several times quicker with numbers, since it asks for huge pages.
+    if per_row.dtype == pl.Int64:
+        return pl.Series(rows.per_entry(per_row[: rows.height].to_numpy()))
+    return per_row.gather(rows.per_entry(np.arange(rows.height, dtype=np.uint32)))
+
+
+def _picked(per_column: pl.Series, rows: Rows) -> pl.Series:
+    if per_column.dtype == pl.Int64:
+        return pl.Series(per_column.to_numpy()[rows.columns])
+    return per_column.gather(rows.columns.view(np.uint32))
 
 
 def predictions(snapshot: Snapshot, pairs: Any) -> pl.DataFrame:
