@@ -63,8 +63,9 @@ class Dialect:
         if record.end > line_end:
             # Two stray quotes would swallow the rows between them. Real text is never so even.
             lines = block[start : record.end - 1].split(b"\n")
-            marks = {line.count(self.byte.encode()) for line in lines if line}
-            if marks == {len(record.cells) - 1}:
+            mark = self.byte.encode()
+            shapes = {(line.count(mark), line.count(mark + b" ")) for line in lines if line}
+            if [marks for marks, _ in shapes] == [len(record.cells) - 1]:
                 return self._split(block, start, line_end)._replace(runs_on=False)
         return record
 
@@ -121,10 +122,16 @@ def find_dialect(
     if not (found and found.delimiter) and len(candidates) > 1:
         raise InputError(f"Cannot tell what separates the columns of {name}. Pass --separator.")
     mark = (found and found.delimiter) or candidates[0]
+    plain = Dialect(separator or mark.replace(STAND_IN, "::"))
+    # An apostrophe or a backslash is far more often part of an id than part of the dialect.
+    quoted = found and found.quotechar == "'" and '"' not in sample
+    wrapped = f"(?m)(^|{re.escape(mark)})'\\w[^'\\n]*'({re.escape(mark)}|$)"
+    escaped = found and found.escapechar == "\\" and '\\"' in sample
     return Dialect(
-        separator or mark.replace(STAND_IN, "::"),
-        quote="'" if found and found.quotechar == "'" and '"' not in sample else '"',
-        backslashes=bool(found and found.escapechar == "\\"),
+        plain.separator,
+        quote="'" if quoted and re.search(wrapped, sample) else '"',
+        backslashes=bool(escaped)
+        and not all(re.fullmatch(plain.regular, line) for line in lines if '\\"' in line),
     )
 
 

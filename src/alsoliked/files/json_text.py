@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, zip_longest
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -97,17 +97,21 @@ def mapping_rows(whole: Mapping[Any, Any], name: str, vocabulary: Vocabulary) ->
         rows: list[Any] = whole[lists[0]]
         if all(isinstance(row, dict | list) for row in rows[:1]):
             return rows
-    keyed_by_column = len(whole) < 100 and any(roles_of(key, vocabulary) for key in whole)
+    # One user may be called "player"; two such keys are columns.
+    keyed_by_column = sum(bool(roles_of(key, vocabulary)) for key in islice(whole, 100)) > 1
     if all(isinstance(value, Mapping) for value in values):
         if keyed_by_column:
             return ({key: whole[key].get(row) for key in whole} for row in next(iter(values)))
         if "user" not in vocabulary:
-            return ({"item": item, **entry} for item, entry in whole.items())
-        return ((user, *entry) for user, rated in whole.items() for entry in rated.items())
-    if all(hasattr(value, "__len__") and not isinstance(value, str) for value in values):
+            return ({"id": item, **entry} for item, entry in whole.items())
+        if not any(isinstance(inner, Mapping) for rated in values for inner in rated.values()):
+            return ((user, *entry) for user, rated in whole.items() for entry in rated.items())
+    if "user" not in vocabulary and not keyed_by_column and not lists:
+        return whole.items()
+    if all(hasattr(value, "__len__") and not isinstance(value, str | Mapping) for value in values):
         if not keyed_by_column:
             return ((user, item) for user, items in whole.items() for item in items)
         if len(set(map(len, values))) > 1:
             raise InputError(f"The columns of {name} differ in length.")
-        return (dict(zip(whole, row, strict=True)) for row in zip_longest(*values))
+        return (dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True))
     return [whole]
