@@ -24,7 +24,7 @@ Shrink = Annotated[
 ]
 Strength = Annotated[
     float,
-    Meta(gt=0, le=1, description="The power of preferences: 1 is as given, near 0 all alike."),
+    Meta(gt=0, le=1, description="The power of strong preferences: 1 keeps them as given."),
 ]
 
 
@@ -101,10 +101,10 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
     neighbors: Neighbors = 300
     ridge: Annotated[
         float, Meta(ge=1e-3, le=1e9, description="EASE: how hard weights are pulled to zero.")
-    ] = 30.0
+    ] = 100.0
     dropout: Annotated[
         float, Meta(ge=0, lt=1, description="EASE: adds to each item's ridge with its popularity.")
-    ] = 0.5
+    ] = 0.55
     """The ridge gains dropout / (1 - dropout) x the item's sum of squares."""
     activity_discount: Annotated[
         float, Meta(ge=0, le=1, description="EASE: how much less a long history counts.")
@@ -113,13 +113,13 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
     popularity_discount: Annotated[
         float,
         Meta(ge=-1, le=1, description="EASE: above 0 favours rarer items, below 0 popular ones."),
-    ] = 0.0
+    ] = 0.15
     """An item's score is scaled by its popularity ** -popularity_discount."""
     history_discount: Annotated[
         float,
         Meta(ge=-1, le=1, description="EASE: how much less a popular item in a history counts."),
-    ] = 0.0
-    strength: Strength = 0.25
+    ] = -0.05
+    strength: Strength = 0.1
     content_weight: Annotated[
         float, Meta(ge=0, le=1e6, description="EASE: how many people a catalogue entry is worth.")
     ] = 10.0
@@ -145,8 +145,8 @@ class ALS(Model, frozen=True, kw_only=True, tag="als"):
         Annotated[float, Meta(ge=0, le=1e4)] | None,
         Meta(description="ALS: what a like weighs beyond a blank. By default set from density."),
     ] = None
-    strength: Strength = 0.25
-    seed: Annotated[int, Meta(ge=0, description="Seeds the random start.")] = 0
+    strength: Strength = 0.1
+    seed: Annotated[int, Meta(ge=0)] = 0
 
 
 class Input(Options, frozen=True, kw_only=True):
@@ -206,4 +206,4 @@ MODELS: dict[str, type[Model]] = {
     str(model.__struct_config__.tag): model
     for model in (EASE, ItemKNN, UserKNN, ALS, Blend, Popular)
 }
-DEFAULT_MODEL: type[Model] = ItemKNN
+DEFAULT_MODEL: type[Model] = EASE

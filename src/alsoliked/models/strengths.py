@@ -1,4 +1,4 @@
-"""Preferences as EASE and ALS see them: flattened by a power, and about 1 on average."""
+"""Preferences as EASE and ALS see them: flattened, and about 1 for a typical one."""
 
 from typing import NamedTuple
 
@@ -11,29 +11,33 @@ from alsoliked.models.dataset import Dataset
 
 
 class Strengths(NamedTuple):
-    """sign(p) x |p / unit| ** power. The unit is the data's, so the weights' scale cancels out."""
+    """scale x (preference / knee) ** power; below the knee the power is at least a half.
+
+    A hundred hours of play say little more than one, but a view or a faded like does say less
+    than a purchase. The knee is half the heaviest event's weight, so the weights' scale cancels.
+    """
 
     power: float
-    unit: float
+    knee: float
+    scale: float
 
     @classmethod
     def of(cls, data: Dataset, power: float) -> "Strengths":
         def build() -> Array:
-            sizes = np.abs(data.preferences.for_tables.profiles.felt.values)
-            if not len(sizes) or (largest := sizes.max()) == sizes.min():
-                return np.array([sizes[0] if len(sizes) else 1], float)
-            # Under a power near 0 the mean is ill-conditioned, and hardly matters.
-            gentle = np.float32(max(power, 0.01))
-            return np.array(
-                [largest * ((sizes / largest) ** gentle).mean(dtype=float) ** (1 / gentle)]
-            )
+            weights, preferences = data.rules.all_weights, data.preferences
+            present = [abs(weights.get(name, 1)) for name in preferences.summary.types]
+            knee = max(present, default=0) / 2 or 1
+            sizes = cls(power, knee, 1).queries(preferences.for_tables.profiles).values
+            total = np.abs(sizes, out=sizes).sum(dtype=float)
+            squares = np.square(sizes, out=sizes).sum(dtype=float)
+            return np.array([knee, total / squares if squares else 1])
 
-        return cls(power, float(data.keep("unit", build)[0]))
+        return cls(power, *data.keep("strengths", build).tolist())
 
     def rows(self, preferences: Rows) -> Rows:
         starts, items, values = preferences
         strengths = np.empty(len(values), np.float32)
-        flatten(values, self.power, self.unit, strengths)
+        _flatten(values, *self, strengths)
         return Rows(starts, items, strengths)
 
     def queries(self, profiles: Profiles) -> Rows:
@@ -41,12 +45,13 @@ class Strengths(NamedTuple):
 
 
 @kernel
-def flatten(preferences: Array, power: float, unit: float, strengths: Array) -> None:
+def _flatten(preferences: Array, power: float, knee: float, scale: float, strengths: Array) -> None:
     last = strength = np.float32(0)
     for entry in range(len(preferences)):
         # A power is slow, and most preferences are the same as the one before.
         if preferences[entry] != last:
             last = preferences[entry]
-            size = np.float32(abs(last) / unit) ** np.float32(power)
-            strength = size if last > 0 else -size
+            size = abs(last) / knee
+            size = scale * size ** (power if size > 1 or power > 0.5 else 0.5)
+            strength = np.float32(size if last > 0 else -size)
         strengths[entry] = strength
