@@ -36,6 +36,8 @@ Output = Annotated[
         "--output", "-o", metavar="FILE", help="Write here; the extension sets the format."
     ),
 ]
+_NAMESPACE_HELP = "Which store, where a database holds several."
+Namespace = Annotated[str | None, typer.Option(metavar="NAME", help=_NAMESPACE_HELP)]
 
 Given = dict[str, Any]
 """The settings that were given as flags, under the names that `alsoliked.fit` takes."""
@@ -45,6 +47,7 @@ _BESIDE_SETTINGS = {
     "model": (str, "|".join(MODELS), f"The model. By default {DEFAULT_MODEL().name}."),
     "config": (str, "FILE.toml", "A file of settings, which flags override."),
     "catalog": (list[str], "FILE", "Titles, categories and tags of the items. Repeats."),
+    "namespace": (str, "NAME", _NAMESPACE_HELP),
 }
 
 
@@ -74,7 +77,7 @@ def flag_name(setting: str) -> str:
 
 @functools.cache
 def _setting_flags() -> dict[str, tuple[Any, Callable[[Any], Any]]]:
-    """For each setting, its flag's annotation and the way from the flag's value to the setting's."""
+    """For each setting, its flag's annotation and the way from its value to the setting's."""
     flags: dict[str, tuple[Any, Callable[[Any], Any]]] = {
         name: (Annotated[kind | None, typer.Option(metavar=metavar, help=text)], _unchanged)
         for name, (kind, metavar, text) in _BESIDE_SETTINGS.items()

@@ -1,0 +1,29 @@
+"""What can go wrong in a store, sorted by who can put it right."""
+
+from typing import Any
+
+from alsoliked.errors import AlsolikedError, InputError
+
+
+class EventError(InputError):
+    """An event that cannot be recorded. Nothing of its batch was."""
+
+    def __init__(self, field: str, problem: str, position: int | None = None) -> None:
+        self.field, self.problem, self.position = field, problem, position
+        place = "" if position is None else f"events[{position}]{'.' if field else ''}"
+        super().__init__(f"{place}{field}: {problem}" if place or field else problem)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.field, self.problem, self.position)
+
+
+class StoreError(AlsolikedError):
+    """A store that is missing, damaged, newer than this program, or not a store."""
+
+
+class StoreUnavailableError(StoreError):
+    """A database that is unreachable, locked or full. The same call may work later."""
+
+
+class ConflictError(StoreUnavailableError):
+    """A write that lost a race with another, and was rolled back."""

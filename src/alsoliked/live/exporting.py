@@ -1,0 +1,49 @@
+"""A store's events and catalogue as frames that `import` takes back."""
+
+import msgspec
+import polars as pl
+
+from alsoliked.data.catalog import Catalog
+from alsoliked.live.checking import FIELDS
+from alsoliked.live.database import Session
+from alsoliked.live.people import known_user
+from alsoliked.live.state import read_state
+
+ROWS_AT_ONCE = 100_000
+_SCHEMA = {
+    "arrival": pl.Int64,
+    **dict.fromkeys(FIELDS, pl.String),
+    **dict.fromkeys(["value", "time"], pl.Float64),
+}
+_EVENTS = (
+    "SELECT arrival, CASE WHEN person > 0 THEN name END, item, nullif(type, ''), value, time, "
+    "basket, id FROM {events} JOIN {people} USING (person)"
+)
+
+
+def events_frame(session: Session, user: str | None) -> pl.DataFrame:
+    """In the order they came."""
+    frames = [pl.DataFrame(schema=_SCHEMA)]
+    if user is not None:
+        state = read_state(session)
+        key = state.user_key(known_user(session, state, user))
+        rows = session.rows(f"{_EVENTS} WHERE person = ? ORDER BY arrival", key)
+        frames.append(pl.DataFrame(rows, _SCHEMA, orient="row"))
+    else:
+        query, last = f"{_EVENTS} WHERE arrival > ? ORDER BY arrival LIMIT {ROWS_AT_ONCE}", 0
+        while rows := session.rows(query, last):
+            frames.append(pl.DataFrame(rows, _SCHEMA, orient="row"))
+            last = rows[-1][0]
+    time = (pl.col("time") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return pl.concat(frames).drop("arrival").with_columns(time)
+
+
+def catalog_frame(catalog: Catalog | None, flat: bool) -> pl.DataFrame:
+    """With `flat`, lists are joined by `|`, as CSV needs."""
+    lists = dict.fromkeys(["categories", "tags"], pl.List(pl.String))
+    texts = dict.fromkeys(["text", "group"], pl.String)
+    schema = {"item": pl.String, "title": pl.String, **lists, **texts, "available": pl.Boolean}
+    pairs = zip(catalog.items.texts, catalog.entries, strict=True) if catalog else ()
+    rows = [{"item": item, **msgspec.structs.asdict(entry)} for item, entry in pairs]
+    frame = pl.DataFrame(rows, pl.Schema(schema))
+    return frame.with_columns(pl.col(*lists).list.join("|")) if flat else frame

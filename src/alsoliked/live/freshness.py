@@ -1,0 +1,210 @@
+"""Keeping this process's answers in step with the store, at one query a read."""
+
+import os
+import threading
+import weakref
+from dataclasses import replace
+
+from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
+from alsoliked.data.profiles import Profiles
+from alsoliked.live import tables
+from alsoliked.live.columns import Columns
+from alsoliked.live.database import Database, Row, Session
+from alsoliked.live.errors import StoreError, StoreUnavailableError
+from alsoliked.live.keeper import Keeper
+from alsoliked.live.people import known_user
+from alsoliked.live.queries import key_of
+from alsoliked.live.sizing import MOST_EVENTS
+from alsoliked.live.state import State, read_state
+from alsoliked.live.tables import Material, Table
+from alsoliked.live.views import View
+from alsoliked.notices import notice
+from alsoliked.ranking.results import Reason
+from alsoliked.ranking.snapshot import Snapshot
+
+# A new table with no more events than this loads in a moment, so a reader does that itself.
+QUICK_TO_LOAD = 300_000
+# A small store is rebuilt in memory. Past this many changes, the result is worth storing.
+UNSAVED_CHANGES = 200
+
+# Nonces are random, so their sum tells one set of changes from another, rolled back or not.
+_MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})"
+_ANY_CHANGE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
+_SMALL_HEAD = f"SELECT stamp, {_MARKER} FROM {{state}}"
+_HEAD = f"SELECT stamp, {_ANY_CHANGE} FROM {{state}}"
+_CHANGED = "(token <> ? OR EXISTS (SELECT 1 FROM {changes} WHERE person = ?))"
+_EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
+# The state, then the person's events unless this process's table already has just those.
+_PERSON = (
+    f"SELECT '', stamp, CASE WHEN {_CHANGED} THEN 'changed' END, {_ANY_CHANGE}, NULL FROM {{state}}"
+    f" UNION ALL {_EVENTS}"
+    f" WHERE person = (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
+)
+
+
+class Freshness:
+    def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
+        self._database, self._automatic, self._threads = database, automatic, threads
+        self.keeper = Keeper(database, automatic, weakref.WeakMethod(self._load_if_new))
+        self.failure: str | None = None
+        """Why this process's last rebuild in memory failed."""
+        self._view: View | None = None
+        self._stored: Table | None = None
+        self._outgrown: int | None = None
+        """The stored table whose changes proved too much to fit at a read."""
+        self._lock = threading.Lock()
+        _everyone.add(self)
+
+    def view(self) -> View:
+        view = self._view
+        if view is None:
+            return self._catch_up()
+        is_small = view.marker is not None
+        head = self._database.rows(_SMALL_HEAD if is_small else _HEAD)
+        if not head or head[0][0] != view.stamp or (is_small and head[0][1] != view.marker):
+            return self._catch_up()
+        if not is_small and (head[0][1] or view.token != view.state.token):
+            self.keeper.wake()
+        return view
+
+    def person(self, user: Id) -> tuple[Snapshot, Profiles]:
+        view = self._view
+        if view is None or view.marker is not None:
+            view = self.view()
+            if view.marker is not None:
+                return view.snapshot, view.snapshot.profile(user)
+        name, state = clean_id(user), view.state
+        if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
+            name = self._database.use(lambda session: known_user(session, state, name))
+        key, token = state.user_key(name), view.token
+        rows = self._database.rows(_PERSON, token, key, key, token, key)
+        rows.sort()
+        _, stamp, has_changed, is_stale, _ = rows[0]
+        if stamp != view.stamp:
+            view = self._catch_up()
+            if view.state.salt != state.salt or view.marker is not None:
+                return self.person(user)
+        elif is_stale or token != state.token:
+            self.keeper.wake()
+        if has_changed:
+            return view.snapshot, view.profile(name, rows[1:])
+        return view.snapshot, view.snapshot.profile(name)
+
+    def history(self, user: Id) -> list[Reason]:
+        def fetch(session: Session) -> list[Row]:
+            return session.rows(f"{_EVENTS} WHERE person = ?", key_of(session, clean_id(user)))
+
+        rows = sorted(self._database.use(fetch))
+        return self.view().history(rows)
+
+    def wrote(self) -> None:
+        view = self._view
+        self.keeper.wake(unless_small=view is None or view.marker is not None)
+
+    def refresh(self, full: bool) -> None:
+        self.keeper.stand_down()
+        table = tables.refresh(self._database, self._threads, full)
+        if table is None:
+            try:
+                self._load_if_new(self._database)
+            except StoreUnavailableError:
+                raise
+            except StoreError:
+                table = tables.refresh(self._database, self._threads, full=True)
+        if table is not None:
+            self._adopt(table)
+
+    def close(self) -> None:
+        self.keeper.close()
+        self._view = self._stored = None
+
+    def _adopt(self, table: Table) -> None:
+        with self._lock:
+            self._stored, self._view, self.failure = table, None, None
+
+    def _load_if_new(self, database: Database, only_if_reading: bool = False) -> None:
+        stored = self._stored
+        if only_if_reading and (stored is None or stored.provisional):
+            return
+        if database.use(read_state).token not in (0, stored and stored.token):
+            self._adopt(database.read(lambda session: tables.load(session, self._threads))())
+
+    def _catch_up(self) -> View:
+        with self._lock:
+            view, unsaved = self._database.read(self._new_view)
+            self._view = view
+        is_behind = view.marker is None and (unsaved or view.token != view.state.token)
+        if is_behind or unsaved > UNSAVED_CHANGES:
+            self.keeper.wake()
+        return view
+
+    def _new_view(self, session: Session) -> tuple[View, int]:
+        """With the number of changes that the stored table lacks."""
+        state = read_state(session)
+        built, old = state.built, self._view
+        may_be_small = built is None or (built.is_small and self._outgrown != state.token)
+        if not (self._automatic and may_be_small):
+            unsaved = int(tables.is_stale(session))
+            return View(session, state, self._last_table(session, state), None), unsaved
+        ((marker, unsaved, added),) = session.rows(
+            f"SELECT {_MARKER}, count(*), coalesce(sum(size), 0) FROM {{changes}}"
+        )
+        if old is not None and (old.stamp, old.marker) == (state.stamp, marker):
+            return old, unsaved
+        if built is not None and not unsaved:
+            return View(session, state, self._last_table(session, state), marker), unsaved
+        if built is None or built.events + added <= MOST_EVENTS:
+            material = tables.gather(session)
+            if built is None and not material.is_small:
+                return self._first_table(session, material)
+            if material.is_small and (table := self._built_in_memory(material)):
+                return View(session, material.state, table, marker), unsaved
+        self._outgrown = state.token
+        return View(session, state, self._last_table(session, state), None), unsaved
+
+    def _built_in_memory(self, material: Material) -> Table | None:
+        try:
+            table, self.failure = tables.build(material, self._threads), None
+        except Exception as error:
+            if material.state.built is None:
+                raise
+            self.failure = str(error) or type(error).__name__
+            notice(f"The table could not be rebuilt, so the last one serves: {self.failure}")
+            return None
+        return table
+
+    def _first_table(self, session: Session, material: Material) -> tuple[View, int]:
+        """A large store that was never refreshed has no table to serve meanwhile."""
+        stored = self._stored
+        if stored is None or stored.provisional or stored.salt != material.state.salt:
+            stored = self._stored = tables.build(material, self._threads)
+        return View(session, material.state, stored, None), 1
+
+    def _last_table(self, session: Session, state: State) -> Table:
+        """The stored table, or the one before it while that is loaded in the background."""
+        held, built = self._stored, state.built
+        if held is not None and held.salt == state.salt:
+            if held.token == state.token:
+                return held
+            is_older = built is not None and held.generation < built.generation
+            if built and is_older and built.events > QUICK_TO_LOAD and not held.provisional:
+                return held
+        if built is None:
+            nothing = Material(state, Columns.empty(), None, {}, None, [], session.joined)
+            return replace(tables.build(nothing, self._threads), time=None)
+        self._stored = tables.load(session, self._threads)()
+        return self._stored
+
+
+_everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()
+
+
+def _in_child() -> None:
+    """Threads do not cross a fork, so neither may what they hold."""
+    for freshness in _everyone:
+        freshness._lock = threading.Lock()
+        freshness.keeper.reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_child)

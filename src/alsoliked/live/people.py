@@ -1,0 +1,147 @@
+"""People's names, and their leaving: by being forgotten, or merged into an account."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from alsoliked.data.ids import WHOLE_FLOAT
+from alsoliked.live.database import Session
+from alsoliked.live.state import State, nonce, read_state, revise
+
+Value = TypeVar("Value")
+
+# How a write holds its people, on PostgreSQL: against their leaving; against each other's
+# marks and retries as well; against every other write.
+PRESENT, IN_TURN, ALONE = "KEY SHARE", "NO KEY UPDATE", "UPDATE"
+CLEARS = {"like": ("dislike", "hide"), "dislike": ("like", "hide"), "hide": (), "bookmark": ()}
+"""The marks, and what each takes the place of."""
+KEYS_AT_ONCE = 5000
+
+
+def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[Value]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def known_user(session: Session, state: State, user: str) -> str:
+    """`17850.0` means `17850` if only that is in the store, as it does in a file."""
+    if not (user.endswith(".0") and WHOLE_FLOAT.fullmatch(user)):
+        return user
+    known = names_of(session, [state.user_key(user), state.user_key(user[:-2])])
+    return user[:-2] if list(known.values()) == [user[:-2]] else user
+
+
+def known_item(session: Session, item: str) -> str:
+    """Likewise for an item."""
+    if not (item.endswith(".0") and WHOLE_FLOAT.fullmatch(item)):
+        return item
+    query = (
+        "SELECT 1 WHERE EXISTS (SELECT 1 FROM {events} WHERE item = ?) "
+        "OR EXISTS (SELECT 1 FROM {items} WHERE item = ?)"
+    )
+    for spelling in (item, item[:-2]):
+        if session.rows(query, spelling, spelling):
+            return spelling
+    return item
+
+
+def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
+    """Without those who have left."""
+    query = "SELECT person, name FROM {people} WHERE person IN ? AND substr(name, 1, 1) <> ' '"
+    names: dict[int, str] = {}
+    for chunk in in_chunks(keys):
+        names.update(session.rows(query, session.many(chunk)))
+    return names
+
+
+def admit(session: Session, names: dict[int, str], lock: str) -> None:
+    """Make sure that these people are named, and stay so until the transaction ends."""
+    write_names(session, {key: names[key] for key in session.enrol(names, lock)})
+
+
+def write_names(session: Session, names: dict[int, str]) -> None:
+    if names:
+        rows = [(name, key) for key, name in names.items()]
+        session.run_each("UPDATE {people} SET name = ? WHERE person = ?", rows)
+
+
+def forget(session: Session, users: Sequence[str]) -> int:
+    state = read_state(session)
+    users = [known_user(session, state, user) for user in users]
+    blanks = {state.user_key(user): _blank(user) for user in users}
+    session.enrol(blanks, ALONE)
+    cutoffs = _cutoffs(session, list(blanks))
+    removed = session.remove_events("person IN ?", [session.many(blanks)], nonce())
+    _depart(session, blanks, cutoffs, None)
+    return removed
+
+
+def merge(session: Session, guest: str, account: str) -> int:
+    state = read_state(session)
+    guest, account = known_user(session, state, guest), known_user(session, state, account)
+    old, new = state.user_key(guest), state.user_key(account)
+    if old == new or not session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", old):
+        return 0
+    admit(session, {old: guest, new: account}, ALONE)
+    cutoffs, overruled = _cutoffs(session, [old]), _overruled(session, old, new)
+    moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
+    change = nonce()
+    session.insert(
+        "changes", ("person", "nonce", "size"), [(old, change, -moved), (new, change, moved)]
+    )
+    if overruled:
+        session.remove_events("arrival IN ?", [session.many(overruled)], nonce())
+    _depart(session, {old: _blank(guest)}, cutoffs, new)
+    return moved
+
+
+def _overruled(session: Session, one: int, other: int) -> list[int]:
+    """The marks that would have been cleared had these two been one person all along."""
+    marks = session.rows(
+        "SELECT item, type, person, arrival FROM {events} WHERE person IN ? AND type IN ? "
+        "ORDER BY time NULLS FIRST, arrival",
+        session.many([one, other]),
+        session.many(CLEARS),
+    )
+    standing: dict[tuple[str, str, int], list[int]] = {}
+    overruled = []
+    for item, mark, person, arrival in marks:
+        for earlier in (mark, *CLEARS[mark]):
+            overruled += standing.pop((item, earlier, one + other - person), [])
+        standing.setdefault((item, mark, person), []).append(arrival)
+    return overruled
+
+
+def _blank(name: str) -> str:
+    """No id begins with a space. At the same length, SQLite overwrites the old bytes."""
+    return " " * len(name.encode())
+
+
+def _cutoffs(session: Session, keys: list[int]) -> dict[int, float]:
+    """The time up to which an old export may hold each person's rows."""
+    now = time.time()
+    latest = session.rows(
+        "SELECT person, max(time) FROM {events} WHERE person IN ? AND time > ? GROUP BY person",
+        session.many(keys),
+        now,
+    )
+    return {**dict.fromkeys(keys, now), **dict(latest)}
+
+
+def _depart(
+    session: Session, blanks: dict[int, str], cutoffs: dict[int, float], heir: int | None
+) -> None:
+    write_names(session, blanks)
+    revision = revise(session)
+    session.run_each(
+        "INSERT INTO {departed} VALUES (?, ?, ?, ?) ON CONFLICT (person) DO UPDATE SET "
+        "heir = excluded.heir, revision = excluded.revision, time = CASE "
+        "WHEN {departed}.time > excluded.time THEN {departed}.time ELSE excluded.time END",
+        [(key, heir, cutoff, revision) for key, cutoff in cutoffs.items()],
+    )
+
+
+def departures(session: Session, keys: Sequence[int]) -> dict[int, tuple[int | None, float]]:
+    """The heir and the cutoff of each of these people who has left."""
+    query = "SELECT person, heir, time FROM {departed} WHERE person IN ?"
+    rows = (row for chunk in in_chunks(keys) for row in session.rows(query, session.many(chunk)))
+    return {person: (heir, cutoff) for person, heir, cutoff in rows}

@@ -1,0 +1,119 @@
+"""Questions that go to the events themselves, so that the answer is never behind."""
+
+import time
+from typing import NamedTuple
+
+import msgspec
+
+from alsoliked.data.catalog import fold
+from alsoliked.data.events import RATING
+from alsoliked.live.checking import Event
+from alsoliked.live.database import Session
+from alsoliked.live.items import entries_of
+from alsoliked.live.people import known_item, known_user
+from alsoliked.live.state import read_state
+
+_NEWEST_FIRST = "ORDER BY max(time) DESC NULLS LAST, max(arrival) DESC"
+# `|| ''` keeps the planner off the index by item, where a popular one has many rows.
+_OF_PAIR = "FROM {events} WHERE person = ? AND item = ? AND type || '' = ?"
+EVERYTHING = 1 << 62
+
+
+class VoteCounts(NamedTuple):
+    likes: int
+    dislikes: int
+
+
+class Status(msgspec.Struct, frozen=True):
+    events: int
+    users: int
+    """In the table that serves, as `items` is."""
+    items: int
+    model: str
+    stale: bool
+    """Whether there are changes that the answers of other people do not yet reflect."""
+    pending_changes: int
+    """One for each person in each write since the stored table was built."""
+    small: bool
+    """Whether it is rebuilt at every read."""
+    table_age: float | None
+    """Seconds since the table that serves was built; None if there is none."""
+    rebuild_seconds: float | None
+    last_error: str | None
+    """Why the last rebuild failed; None once one has succeeded."""
+    format: int
+
+
+def key_of(session: Session, user: str) -> int:
+    state = read_state(session)
+    return state.user_key(known_user(session, state, user))
+
+
+def has_mark(session: Session, user: str, item: str, mark: str) -> bool:
+    pair = key_of(session, user), known_item(session, item)
+    return bool(session.rows(f"SELECT 1 {_OF_PAIR} LIMIT 1", *pair, mark))
+
+
+def rating(session: Session, user: str, item: str) -> float | None:
+    query = f"SELECT value {_OF_PAIR} ORDER BY time DESC NULLS LAST, arrival DESC LIMIT 1"
+    values = session.column(query, key_of(session, user), known_item(session, item), RATING)
+    return values[0] if values else None
+
+
+def marked(session: Session, user: str, mark: str, categories: list[object] | None) -> list[str]:
+    query = (
+        f"SELECT item FROM {{events}} WHERE person = ? AND type = ? GROUP BY item {_NEWEST_FIRST}"
+    )
+    items: list[str] = session.column(query, key_of(session, user), mark)
+    if categories is None:
+        return items
+    wanted, entries = set(map(fold, categories)), entries_of(session, items)
+    return [
+        item
+        for item in items
+        if item in entries and not wanted.isdisjoint(map(fold, entries[item].categories))
+    ]
+
+
+def marked_by(session: Session, item: str, mark: str, n: int, offset: int) -> list[str]:
+    return session.column(
+        "SELECT name FROM {events} JOIN {people} USING (person) WHERE item = ? AND type = ? "
+        f"AND person > 0 GROUP BY person, name {_NEWEST_FIRST} LIMIT ? OFFSET ?",
+        known_item(session, item),
+        mark,
+        n,
+        offset,
+    )
+
+
+def vote_counts(session: Session, item: str) -> VoteCounts:
+    rows = session.rows(
+        "SELECT type, count(DISTINCT person) FROM {events} WHERE item = ? "
+        "AND type IN ('like', 'dislike') AND person + 0 > 0 GROUP BY type",
+        known_item(session, item),
+    )
+    counts = dict(rows)
+    return VoteCounts(counts.get("like", 0), counts.get("dislike", 0))
+
+
+def events_of(session: Session, user: str, n: int, offset: int) -> list[Event]:
+    state = read_state(session)
+    user = known_user(session, state, user)
+    rows = session.rows(
+        "SELECT item, type, value, time, basket, id FROM {events} WHERE person = ? "
+        "ORDER BY time DESC NULLS LAST, arrival DESC LIMIT ? OFFSET ?",
+        state.user_key(user),
+        n,
+        offset,
+    )
+    return [Event(user, *row) for row in rows]
+
+
+def pending(session: Session) -> tuple[int, int]:
+    """The changes since the stored table was built, and the events that they add up to."""
+    ((changes, events),) = session.rows("SELECT count(*), coalesce(sum(size), 0) FROM {changes}")
+    return changes, int(events)
+
+
+def age(since: float) -> float:
+    return max(0.0, time.time() - since)

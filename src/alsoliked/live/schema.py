@@ -1,0 +1,129 @@
+"""Making a store, bringing it to this format, and refusing what is not one."""
+
+import functools
+import io
+import secrets
+from pathlib import Path
+from typing import Any
+
+from alsoliked.live.address import table_prefix
+from alsoliked.live.database import Database, Session
+from alsoliked.live.errors import StoreError
+from alsoliked.live.state import read_state
+
+FORMAT = 1
+"""The newest revision in `migrations`."""
+TABLES = ("version", "state", "people", "events", "changes", "items", "departed", "pieces")
+DEFAULT_TIMEOUT = 300.0
+
+
+def migrate(connection: Any, namespace: str | None = None) -> None:
+    """Make or upgrade a store on a sqlite3 or psycopg connection, within its transaction."""
+    open_store(_lent(connection, namespace), create=True, shared=True)
+
+
+def drop(connection: Any, namespace: str | None = None) -> None:
+    """Undo `migrate`, deleting the store and all that it holds."""
+
+    def work(session: Session) -> None:
+        with session.transaction(write=True):
+            for table in TABLES:
+                session.run(f"DROP TABLE IF EXISTS {{{table}}}")
+
+    _lent(connection, namespace).use(work)
+
+
+def _lent(connection: Any, namespace: str | None) -> Database:
+    return Database(lambda: connection, table_prefix(namespace), DEFAULT_TIMEOUT)
+
+
+def open_store(database: Database, create: bool, shared: bool) -> None:
+    """With `shared`, a new store may be made beside another program's tables."""
+
+    def work(session: Session) -> None:
+        with session.transaction(write=False):
+            if _format(session, create, shared) == FORMAT:
+                return
+            is_empty = not session.table_names()
+        if is_empty and not session.is_lent:
+            session.settle_new()
+        with session.transaction(write=True):
+            session.take_turn("migrate")
+            if (found := _format(session, create, shared)) < FORMAT:
+                _upgrade(session, found)
+
+    database.may_create = create
+    try:
+        database.use(work)
+    finally:
+        database.may_create = False
+
+
+def _format(session: Session, create: bool, shared: bool) -> int:
+    """The store's format, or 0 where one may be made."""
+    names, shown = session.table_names(), session.shown
+    stores = [name for name in names if name.startswith("alsoliked_") and name.endswith("_version")]
+    missing = [table for table in TABLES if session.prefix + table not in names]
+    if len(missing) == len(TABLES):
+        if names and not stores and not (shared and create):
+            raise StoreError(
+                f"{shown} is another program's database, and was left untouched. To keep a store "
+                "beside its tables, give a namespace (--namespace). To read them, use --query."
+            )
+        if not create:
+            spaces = [name[len("alsoliked_") : -len("_version")] or "(none)" for name in stores]
+            hint = f"It has these namespaces: {', '.join(sorted(spaces))}."
+            raise StoreError(
+                f"There is no such store in {shown}. "
+                + (hint if stores else "Make one with `alsoliked import` or connect().")
+            )
+        return 0
+    versions = [] if "version" in missing else session.column("SELECT version_num FROM {version}")
+    found = int(versions[0]) if len(versions) == 1 and str(versions[0]).isdecimal() else 0
+    if found > FORMAT:
+        raise StoreError(
+            f"The store in {shown} has format {found}, which is newer than this alsoliked reads "
+            f"({FORMAT}). Upgrade alsoliked."
+        )
+    if not found or (found == FORMAT and missing):
+        raise StoreError(
+            f"The store in {shown} is damaged: it lacks {', '.join(missing) or 'its format'}. "
+            "It was left untouched. Restore it from a backup."
+        )
+    if found == FORMAT:
+        read_state(session)
+    return found
+
+
+def _upgrade(session: Session, found: int) -> None:
+    for statement in _statements(session.dialect, session.prefix, found):
+        session.cursor.execute(statement)
+    if not found:
+        salt = secrets.token_hex(16)
+        session.run("INSERT INTO {state} VALUES (?, 0, 0, 0, ?, NULL, NULL)", salt, "{}")
+
+
+@functools.cache
+def _statements(dialect: str, prefix: str, found: int) -> list[str]:
+    """Alembic writes the SQL and we run it, so that it can join a lender's transaction."""
+    from alembic.config import Config
+    from alembic.operations import Operations
+    from alembic.runtime.environment import EnvironmentContext
+    from alembic.script import ScriptDirectory
+
+    folder = Path(__file__).with_name("migrations")
+    scripts, output = ScriptDirectory(folder, version_locations=[folder]), io.StringIO()
+    environment = EnvironmentContext(
+        Config(),
+        scripts,
+        fn=lambda revision, context: scripts._upgrade_revs(str(FORMAT), revision),
+        as_sql=True,
+        starting_rev=str(found) if found else None,
+    )
+    environment.configure(
+        dialect_name=dialect, output_buffer=output, version_table=f"{prefix}version"
+    )
+    context = environment.get_context()
+    context.run_migrations(op=Operations(context), prefix=prefix)
+    lines = [line for line in output.getvalue().splitlines() if not line.startswith("--")]
+    return [statement for statement in "\n".join(lines).split(";") if statement.strip()]

@@ -1,0 +1,106 @@
+"""The settings that live in a store."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from alsoliked.data.events import RATING, UNTYPED
+from alsoliked.data.lazy import lazy
+from alsoliked.data.options import changed
+from alsoliked.errors import InputError
+from alsoliked.files.options import ReadOptions
+from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings, _read, settings_from
+
+DEFAULT_SCALE = 5.0
+MOST_TYPES = 10_000
+
+
+class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+    chosen: dict[str, Any] = {}
+    """Only what was set, as `fit` takes it, so that the rest follows the defaults."""
+    imported_types: tuple[str, ...] = ()
+    lowest_rating: float | None = None
+    """Settled by the first ratings: 0, unless they are an import that goes lower."""
+
+    @lazy
+    def resolved(self) -> Settings:
+        return settings_from({"scale": DEFAULT_SCALE, **self.chosen})
+
+    @lazy
+    def types(self) -> tuple[str, ...]:
+        """Those that may be recorded."""
+        return tuple(sorted({*self.resolved.rules.all_weights, *self.imported_types}))
+
+    @lazy
+    def plain_types(self) -> frozenset[str]:
+        """Those whose values need no check."""
+        return frozenset(self.types) - {RATING}
+
+    @property
+    def scale(self) -> float:
+        return float(self.chosen.get("scale", DEFAULT_SCALE))
+
+    @property
+    def scale_is_fixed(self) -> bool:
+        return "scale" in self.chosen
+
+    def with_scale(self, top: float, lowest: float | None = None) -> "StoredSettings":
+        return replace(self, chosen={**self.chosen, "scale": float(top)}, lowest_rating=lowest)
+
+    def with_types(self, names: Iterable[str]) -> "StoredSettings":
+        new = set(names) - set(self.types)
+        if len(new) + len(self.types) > MOST_TYPES:
+            raise InputError(f"A store holds at most {MOST_TYPES:,} types of event.")
+        return replace(self, imported_types=tuple(sorted({*self.imported_types, *new})))
+
+    def with_options(self, options: Mapping[str, Any]) -> "StoredSettings":
+        """`options` are as `fit` takes them. Weights are added to those that were set before."""
+        if not options:
+            return self
+        chosen = dict(self.chosen)
+        if options.get("model") is None and options.keys() & MODEL_FIELDS:
+            current = self.resolved.model.__struct_fields__
+            if not options.keys() & MODEL_FIELDS <= set(current):
+                # As in `fit`, a measure alone means item-kNN.
+                chosen.pop("model", None)
+        model, rules, _ = settings_from(chosen, **options)
+        names = (chosen.keys() | options.keys()) & set(rules.__struct_fields__) - {"threads"}
+        kept = {name: getattr(rules, name) for name in sorted(names)}
+        if self.scale_is_fixed and kept["scale"] is None:
+            kept["scale"] = self.scale
+        if "model" in chosen or options.keys() & {"model", *MODEL_FIELDS}:
+            kept["model"] = model
+        plain = msgspec.json.decode(msgspec.json.encode(kept, enc_hook=_refuse_function))
+        new = replace(self, chosen={key: plain[key] for key in plain if plain[key] is not None})
+        # A type stays known when its weight is dropped: there may be events of it.
+        return new.with_types(set(self.types) - {UNTYPED})
+
+
+def _refuse_function(value: object) -> None:
+    raise InputError("A store holds no code, so its measure must be one of the named ones.")
+
+
+def split_options(
+    config: Config | None, options: Mapping[str, Any]
+) -> tuple[dict[str, Any], ReadOptions, int | None]:
+    """Into what a store keeps, how to read a source, and the threads that this process may use."""
+    options = {name: value for name, value in options.items() if (name, value) != ("model", None)}
+    from_file = dict(_read(config))
+    merged = from_file | options
+    checked = settings_from(from_file, **options)
+    if from_file.keys() & {"model", *MODEL_FIELDS}:
+        merged = {name: merged[name] for name in merged.keys() - MODEL_FIELDS}
+        merged["model"] = checked.model
+    if "weights" in merged:
+        merged["weights"] = checked.rules.weights
+    passing = {*ReadOptions.__struct_fields__, "threads"}
+    kept = {name: value for name, value in merged.items() if name not in passing}
+    return kept, checked.reading, checked.rules.threads
+
+
+def with_threads(settings: Settings, threads: int | None) -> Settings:
+    if threads is None:
+        return settings
+    return settings._replace(rules=changed(settings.rules, threads=threads))

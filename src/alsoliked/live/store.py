@@ -1,0 +1,309 @@
+"""A recommender that an application writes to."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+
+import numpy as np
+
+from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.events import Events
+from alsoliked.data.ids import Id
+from alsoliked.data.profiles import Profiles
+from alsoliked.errors import InputError
+from alsoliked.files.options import DEFAULTS
+from alsoliked.live import items as catalogue
+from alsoliked.live import queries, schema, tables
+from alsoliked.live.address import Address, table_prefix
+from alsoliked.live.checking import Event, required_id
+from alsoliked.live.database import Database, Lender, Session
+from alsoliked.live.freshness import Freshness
+from alsoliked.live.marks import page
+from alsoliked.live.people import known_item
+from alsoliked.live.queries import Status
+from alsoliked.live.recording import Recording
+from alsoliked.live.settings import StoredSettings, split_options, with_threads
+from alsoliked.live.state import configure, read_state
+from alsoliked.live.transfer import Delivery, Imported, export_format, refuse_database
+from alsoliked.models.configuration import Config, Settings
+from alsoliked.models.settings import Model
+from alsoliked.ranking import answers
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.request import Filters, UserFilters, for_items
+from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Outcome = TypeVar("Outcome")
+Path = str | os.PathLike[str]
+
+
+def connect(
+    target: Path | Lender,
+    model: Model | str | Mapping[str, Any] | None = None,
+    *,
+    namespace: str | None = None,
+    create: bool = True,
+    auto_refresh: bool = True,
+    timeout: float = schema.DEFAULT_TIMEOUT,
+    config: Config | None = None,
+    **settings: Any,
+) -> "Store":
+    """Open the store in a SQLite file or at a postgresql:// URL, making it if `create` allows.
+
+    `target` may instead be a function that gives the current thread's sqlite3 or psycopg
+    connection. The store then joins that connection's transactions. With `create=False` and no
+    settings it asks nothing of it until first used; `live.schema.migrate` makes the tables.
+
+    A `namespace` keeps several stores apart in one database. With `auto_refresh=False`, tables
+    are rebuilt only by `refresh()` and imports. A write to SQLite waits `timeout` seconds for its
+    turn. `model`, `config` and `settings` are as in `fit`, and are saved by `configure`.
+    """
+    options, threads = _to_keep(config, {"model": model, **settings})
+    StoredSettings().with_options(options)
+    if not (callable(target) or isinstance(target, str | os.PathLike)):
+        raise InputError(
+            "Give a file name, a postgresql:// URL, or a function that returns a connection."
+        )
+    source = target if callable(target) else Address.of(target)
+    database = Database(source, table_prefix(namespace), timeout)
+    store = Store(database, auto_refresh, threads)
+    try:
+        if create or database.lender is None:
+            schema.open_store(database, create, shared=callable(target) or namespace is not None)
+        if options:
+            store.configure(**options)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def _to_keep(config: Config | None, given: Mapping[str, Any]) -> tuple[dict[str, Any], int | None]:
+    options, how_to_read, threads = split_options(None, given)
+    if how_to_read != DEFAULTS:
+        raise InputError("Settings for reading a file belong to import_events (alsoliked import).")
+    return (options, threads) if config is None else split_options(config, given)[::2]
+
+
+class Store(Recording, Recommender):
+    """Records events and answers from them. Safe to share among threads, and across a fork.
+
+    Ids come back as text. Bad input raises `InputError`. A database that is unreachable, locked
+    or full raises `StoreUnavailableError`, and any other trouble with it `StoreError`.
+    """
+
+    _strict = False
+
+    def __init__(self, database: Database, auto_refresh: bool, threads: int | None) -> None:
+        self._database, self._auto_refresh, self._threads = database, auto_refresh, threads
+        self._freshness = Freshness(database, auto_refresh, threads)
+
+    def __repr__(self) -> str:
+        return f"<Store in {self._database.shown}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the store's own connections, and stop its background work."""
+        self._freshness.close()
+        self._database.close()
+
+    def _current(self) -> Snapshot:
+        return self._freshness.view().snapshot
+
+    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+        return self._freshness.person(user)
+
+    def _write(self, work: Callable[[Session], Outcome]) -> Outcome:
+        outcome = self._database.write(work)
+        self._freshness.wrote()
+        return outcome
+
+    def refresh(self, *, full: bool = False) -> None:
+        """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
+
+        Only changed people's events are read, unless `full` is set.
+        """
+        self._freshness.refresh(full)
+
+    def status(self) -> Status:
+        """Counts, the age of the table, and why the last rebuild failed if it did."""
+        view = self._freshness.view()
+        state, (changes, added) = self._database.read(
+            lambda session: (read_state(session), queries.pending(session))
+        )
+        built, data, is_small = state.built, view.snapshot.data, view.marker is not None
+        nameable = view.snapshot.nameable
+        return Status(
+            events=(built.events if built else 0) + added,
+            users=len(data.users) if nameable is None else int(np.count_nonzero(nameable)),
+            items=len(data.items) - sum(data.items.find(item) >= 0 for item in view.deleted),
+            model=state.settings.resolved.model.name,
+            stale=not is_small and (changes > 0 or view.token != state.token),
+            pending_changes=changes,
+            small=is_small,
+            table_age=view.table.time and queries.age(view.table.time),
+            rebuild_seconds=built and built.seconds,
+            last_error=self._freshness.failure or (state.failure and state.failure.message),
+            format=schema.FORMAT,
+        )
+
+    @property
+    def settings(self) -> Settings:
+        """The store's `.model` and `.rules`, as they stand now."""
+        return with_threads(self._database.use(read_state).settings.resolved, self._threads)
+
+    @property
+    def model(self) -> Model:
+        return self.settings.model
+
+    @property
+    def event_types(self) -> list[str]:
+        """The types that `record` takes: the usual ones, those with a weight, those imported."""
+        return list(filter(None, self._database.use(read_state).settings.types))
+
+    def configure(
+        self,
+        model: Model | str | Mapping[str, Any] | None = None,
+        *,
+        config: Config | None = None,
+        **settings: Any,
+    ) -> None:
+        """Change the model or other settings, for every process. The rest stay as they are.
+
+        A weight declares its type of event. Nothing is written if nothing would change. A large
+        store's answers follow at its next rebuild.
+        """
+        options, _ = _to_keep(config, {"model": model, **settings})
+        old = self._database.use(read_state).settings
+        if old.with_options(options) != old:
+            self._write(lambda session: configure(session, options))
+
+    def import_events(
+        self,
+        source: Any = None,
+        *,
+        catalog: Any = None,
+        refresh: bool = True,
+        config: Config | None = None,
+        **options: Any,
+    ) -> Imported:
+        """Add anything that `fit` reads, all or nothing, and then refresh.
+
+        Rows that the store already has count once. `options` say how to read, as in `fit`; any
+        others are saved as by `configure`.
+        """
+        kept, how, _ = split_options(config, options)
+        return self._deliver(Delivery.read(source, catalog, how, kept), refresh)
+
+    def _deliver(self, delivery: Delivery, refresh: bool) -> Imported:
+        if not refresh:
+            return self._write(delivery.write)
+        imported = self._database.write(delivery.write)
+        self.refresh()
+        return imported
+
+    def export(
+        self, output: Path | None = None, *, user: Id | None = None, format: str | None = None
+    ) -> "pl.DataFrame":
+        """Every event, or one user's, as `user, item, type, value, time, basket, id`.
+
+        With `output` they are also written there, in a form that `import_events` takes back.
+        """
+        from alsoliked.files.writing import write_frame
+        from alsoliked.live.exporting import events_frame
+
+        format, name = (
+            export_format(output, format),
+            user if user is None else required_id(user, "user"),
+        )
+        frame = self._database.read(lambda session: events_frame(session, name))
+        if output is not None:
+            write_frame(frame, output, format)
+        return frame
+
+    def export_catalog(self, output: Path, *, format: str | None = None) -> None:
+        """Write the catalogue in a form that `import_events(catalog=...)` takes back."""
+        from alsoliked.files.writing import write_frame
+        from alsoliked.live.exporting import catalog_frame
+
+        format = export_format(output, format)
+        write_frame(catalog_frame(self.catalog(), flat=format == "csv"), output, format)
+
+    def events(self) -> Events:
+        """Every event as it stands now, in the form that `fit` and `evaluate` take."""
+        return self._database.read(tables.all_events)
+
+    def catalog(self) -> Catalog | None:
+        """Every catalogue entry as it stands now; None if there is none."""
+        return self._database.use(catalogue.whole_catalog)
+
+    def item(self, item: Id) -> Entry | None:
+        """An item's catalogue entry; None if it has none."""
+        name = required_id(item, "item")
+        entries = self._database.use(
+            lambda session: catalogue.entries_of(session, [known_item(session, name)])
+        )
+        return next(iter(entries.values()), None)
+
+    def events_of(self, user: Id, n: int | None = None, offset: int = 0) -> list[Event]:
+        """A person's events, newest first."""
+        name, span = required_id(user, "user"), page(n, offset)
+        return self._database.use(lambda session: queries.events_of(session, name, *span))
+
+    def rating(self, user: Id, item: Id) -> float | None:
+        """The latest rating that a person gave an item; None if they gave none."""
+        pair = required_id(user, "user"), required_id(item, "item")
+        return self._database.use(lambda session: queries.rating(session, *pair))
+
+    def top_rated(self, n: int = 10, **filters: Unpack[Filters]) -> list[Result]:
+        """Liked items by the Wilson lower bound of their share of likes, so 9 of 10 beats 1 of 1.
+
+        A rating votes too, by the like threshold.
+        """
+        view = self._freshness.view()
+        request = for_items(view.snapshot, n, filters, self._strict)
+        return answers.items(view.snapshot, view.table.top_rated, NOBODY, request, 0, False, False)
+
+    def history(self, user: Id) -> list[Reason]:
+        """Each item that the user has met, however new, by their preference, strongest first."""
+        return self._freshness.history(user)
+
+    @property
+    def items(self) -> list[Id]:
+        view = self._freshness.view()
+        return [item for item in view.snapshot.data.items.texts if item not in view.deleted]
+
+    # Answers for everyone at once cannot fetch each person's events, so they catch up first.
+
+    def recommend_all(self, n: int = 10, **options: Any) -> "pl.DataFrame":
+        self._catch_up()
+        return super().recommend_all(n, **options)
+
+    def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
+        self._catch_up()
+        return super().similar_users_all(n, **filters)
+
+    def predict_all(self, pairs: Any) -> "pl.DataFrame":
+        self._catch_up()
+        return super().predict_all(pairs)
+
+    def save(self, path: Path) -> None:
+        """Refresh, and write the model to one file that `alsoliked.load` opens."""
+        from alsoliked.ranking.saving import save
+
+        refuse_database(path)
+        if self._freshness.view().marker is None:
+            self.refresh()
+        save(self._current(), path)
+
+    def _catch_up(self) -> None:
+        if self._auto_refresh and self._freshness.view().marker is None:
+            self.refresh()

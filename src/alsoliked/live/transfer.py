@@ -1,0 +1,94 @@
+"""Imports and exports, as far as they go without Polars being imported."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from alsoliked.errors import InputError
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.report import Reading
+from alsoliked.files.writing import choose_format
+from alsoliked.live import items
+from alsoliked.live.address import is_store
+from alsoliked.live.database import Session
+from alsoliked.live.settings import StoredSettings
+from alsoliked.live.state import configure, read_state, save_settings
+from alsoliked.notices import notice
+
+
+class Imported(NamedTuple):
+    added: int = 0
+    repeated: int = 0
+    """Rows that the store had already."""
+    forgotten: int = 0
+    """Rows left out because their user was forgotten."""
+    items: int = 0
+    """Catalogue entries added or changed."""
+
+
+class Delivery(NamedTuple):
+    """An import that has been read and checked, as far as it can be without the store."""
+
+    reading: Reading | None
+    edits: items.Edits
+    options: Mapping[str, Any]
+
+    @classmethod
+    def read(
+        cls, source: Any, catalog: Any, how: ReadOptions, options: Mapping[str, Any]
+    ) -> "Delivery":
+        from alsoliked.files.catalogs import read_catalog
+        from alsoliked.files.reading import read_events
+        from alsoliked.live import importing
+
+        if source is None and catalog is None:
+            raise InputError("Give something to import: events, a catalogue (--catalog) or both.")
+        edits = [] if catalog is None else items.checked_edits(read_catalog(catalog, how))
+        reading = None if source is None else read_events(source, how)
+        if reading is not None:
+            importing.check(reading)
+        return cls(reading, edits, options)
+
+    def settled(self, settings: StoredSettings) -> StoredSettings:
+        from alsoliked.live import importing
+
+        settings = settings.with_options(self.options)
+        return importing.admitting(settings, self.reading.events) if self.reading else settings
+
+    def write(self, session: Session) -> Imported:
+        from alsoliked.live import importing
+
+        # Refuse before the long work, but hold the settings only for the moment at its end.
+        self.settled(read_state(session).settings)
+        counts = importing.add(session, self.reading) if self.reading else (0, 0, 0)
+        configure(session, self.options)
+        old = read_state(session, lock=True).settings
+        save_settings(session, old, new := self.settled(old))
+        imported = Imported(*counts, items.edit(session, self.edits))
+        _tell(old, new)
+        return imported
+
+
+def _tell(old: StoredSettings, new: StoredSettings) -> None:
+    if types := sorted(set(new.imported_types) - set(old.types)):
+        notice(
+            f"New types of event, which each weigh 1: {', '.join(types[:20])}"
+            f"{', ...' * (len(types) > 20)}. Set weights (--weight TYPE=POINTS) to change that."
+        )
+    if new.scale != old.scale:
+        notice(f"Ratings in this store are now out of {new.scale:g}. Set scale (--scale) if not.")
+
+
+def export_format(output: str | os.PathLike[str] | None, format: str | None) -> str:
+    """Checked before any long work. A table is for people, and cannot be read back."""
+    refuse_database(output)
+    chosen = choose_format(output, format)
+    if format == "table":
+        raise InputError("An export is csv, json, jsonl or parquet.")
+    return "csv" if chosen == "table" else chosen
+
+
+def refuse_database(output: str | os.PathLike[str] | None) -> None:
+    if output is not None and Path(output).expanduser().is_file() and is_store(output):
+        raise InputError(f"{output} is a database, and would be lost. Write elsewhere.")

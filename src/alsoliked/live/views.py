@@ -1,0 +1,109 @@
+"""A table, together with what has changed since it was built and must be seen at once."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from alsoliked.data.catalog import BLANK, Catalog, Entry
+from alsoliked.data.ids import Ids
+from alsoliked.data.lazy import lazy
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.weighing import Weigher
+from alsoliked.live.columns import floats
+from alsoliked.live.database import Row, Session
+from alsoliked.live.items import edited_since
+from alsoliked.live.state import State
+from alsoliked.live.tables import Table
+from alsoliked.ranking.results import Reason
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+
+class View:
+    """`marker` sums the pending changes if the table holds them all, and is None if not."""
+
+    def __init__(self, session: Session, state: State, table: Table, marker: int | None) -> None:
+        self.state, self.table, self.marker = state, table, marker
+        self.stamp, self.token = state.stamp, table.token
+        edits: dict[str, Entry | None] = {}
+        departed: list[int] = []
+        if state.revision != table.revision:
+            edits = edited_since(session, table.revision)
+            query = "SELECT person FROM {departed} WHERE revision > ?"
+            departed = session.column(query, table.revision)
+        self.deleted = {item for item, entry in edits.items() if entry is None}
+        self.snapshot = _amended(table, edits, departed)
+
+    @lazy
+    def _weigher(self) -> tuple[Weigher, dict[str, int]]:
+        data, types = self.snapshot.data, self.state.settings.types
+        summary = data.preferences.summary
+        rules = self.state.settings.resolved.rules
+        weigher = Weigher(types, rules, self.state.settings.scale, summary.newest or 0.0)
+        return weigher, {name: number for number, name in enumerate(types)}
+
+    def profile(self, user: str, rows: list[Row]) -> Profiles:
+        """From rows of item, arrival, type, value and time, in that order."""
+        data = self.snapshot.data
+        return self.weighed(
+            rows, data.items.numbers_of([row[0] for row in rows]), data.users.find(user)
+        )
+
+    def history(self, rows: list[Row]) -> list[Reason]:
+        """Numbered among themselves, so that items newer than the table are not lost."""
+        items, numbers = Ids.intern([row[0] for row in rows], column=False)
+        profile, titles = self.weighed(rows, numbers, -1), self.snapshot.titles
+        places = self.snapshot.data.items.numbers_of(items.texts).tolist()
+        reasons = [
+            Reason(item, score, title=titles[place] if titles and place >= 0 else None)
+            for item, score, place in zip(
+                items.texts, profile.preferences.tolist(), places, strict=True
+            )
+        ]
+        return sorted(reasons, key=lambda reason: -reason.score)
+
+    def weighed(self, rows: list[Row], items: np.ndarray, user: int) -> Profiles:
+        if not rows:
+            return NOBODY
+        if items.min() < 0:
+            # An item that is newer than the table says nothing yet.
+            known = np.flatnonzero(items >= 0)
+            return self.weighed([rows[place] for place in known], items[known], user)
+        weigher, numbers = self._weigher
+        _, _, types, values, times = zip(*rows, strict=True)
+        return weigher.profiles(
+            np.array([0, len(rows)]),
+            np.array([user], np.int32),
+            items,
+            np.fromiter(map(numbers.__getitem__, types), np.int16, len(rows)),
+            floats(values, np.float32),
+            floats(times, np.float64),
+        )[0]
+
+
+def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) -> Snapshot:
+    old = table.snapshot
+    items, available, nameable = old.data.items, old.available, old.nameable
+    # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
+    catalog = old.catalog or Catalog(items, [BLANK] * len(items))
+    described: dict[int, Entry] = {}
+    if edits:
+        available = np.ones(len(items), bool) if available is None else available.copy()
+        for number, entry in zip(
+            items.numbers_of(list(edits)).tolist(), edits.values(), strict=True
+        ):
+            if number >= 0:
+                available[number] = entry is not None and entry.available
+                before = catalog.entries[number]
+                if entry and msgspec.structs.replace(entry, available=before.available) != before:
+                    described[number] = entry
+    if described:
+        catalog = Catalog(items, [described.get(n, was) for n, was in enumerate(catalog.entries)])
+    if departed and len(table.keys):
+        present = ~np.isin(table.keys, departed)
+        nameable = present if nameable is None else nameable & present
+    new = replace(old, catalog=catalog, available=available, nameable=nameable)
+    vars(new)["popularity"] = old.popularity
+    if not described:
+        vars(new)["titles"] = old.titles
+    return new

@@ -1,0 +1,146 @@
+"""Adding and removing events. Each function runs inside one transaction."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from alsoliked.data.events import RATING
+from alsoliked.live import people
+from alsoliked.live.checking import Event, check_against
+from alsoliked.live.database import Row, Session
+from alsoliked.live.errors import EventError
+from alsoliked.live.people import CLEARS, in_chunks, known_item, known_user
+from alsoliked.live.state import State, nonce, read_state, save_settings
+
+COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
+
+
+def add(session: Session, events: Sequence[Event], numbered: bool) -> int:
+    """Returns how many were not retries. With `numbered`, an error names the position."""
+    state = read_state(session)
+    _check(state, events, numbered)
+    keys: dict[str, int] = {}
+    names: dict[int, str] = {}
+    rows: list[Row] = []
+    for user, item, kind, value, time, basket, own_id in events:
+        if user is None:
+            assert basket is not None
+            names[key := state.basket_key(basket)] = basket
+        elif not (key := keys.get(user, 0)):
+            name = known_user(session, state, user)
+            key = keys[user] = state.user_key(name)
+            names[key] = name
+        if item.endswith(".0"):
+            item = known_item(session, item)
+        rows.append(
+            (key, item, kind, value, time, basket, own_id, own_id and state.receipt(own_id))
+        )
+    has_marks = any(event.type in CLEARS for event in events)
+    has_ids = any(event.id for event in events)
+    erased = session.enrol(names, people.IN_TURN if has_marks or has_ids else people.PRESENT)
+    if has_ids:
+        rows = _without_retries(session, rows, numbered)
+    added = len(rows)
+    if has_marks:
+        rows = _after_clearing(session, rows)
+    sizes = Counter(row[0] for row in rows)
+    people.write_names(session, {key: names[key] for key in erased if key in sizes})
+    session.insert("events", COLUMNS, rows)
+    note_changes(session, sizes)
+    if state.settings.lowest_rating is None and any(event.type == RATING for event in events):
+        _fix_scale(session, events, numbered)
+    return added
+
+
+def note_changes(session: Session, sizes: dict[int, int]) -> None:
+    change = nonce()
+    rows = ((key, change, size) for key, size in sizes.items())
+    session.insert("changes", ("person", "nonce", "size"), rows)
+
+
+def _check(state: State, events: Sequence[Event], numbered: bool) -> None:
+    settings = state.settings
+    plain = settings.plain_types
+    for position, event in enumerate(events):
+        if event.type not in plain:
+            check_against(settings, event, position if numbered else None)
+
+
+def _fix_scale(session: Session, events: Sequence[Event], numbered: bool) -> None:
+    """The first rating settles the scale, unless an import has done so in the meantime."""
+    state = read_state(session, lock=True)
+    _check(state, events, numbered)
+    if (settings := state.settings).lowest_rating is None:
+        save_settings(session, settings, settings.with_scale(settings.scale, 0.0))
+
+
+def recorded_under(session: Session, receipts: Sequence[str]) -> dict[str, Row]:
+    """The person, item and type of the events that have these receipts."""
+    query = "SELECT receipt, person, item, type FROM {events} WHERE receipt IN ?"
+    chunks = (session.rows(query, session.many(chunk)) for chunk in in_chunks(receipts))
+    return {row[0]: row[1:] for rows in chunks for row in rows}
+
+
+def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[Row]:
+    known = recorded_under(session, [row[-1] for row in rows if row[-1]])
+    fresh = []
+    for position, row in enumerate(rows):
+        if (earlier := known.get(row[-1])) is None:
+            fresh.append(row)
+            if row[-1]:
+                known[row[-1]] = row[:3]
+        elif earlier != row[:3]:
+            was_merged = row[0] in people.departures(session, [row[0]])
+            if earlier[1:] != row[1:3] or not was_merged:
+                problem = f'"{row[-2]}" is the id of a different event. Give each event its own.'
+                raise EventError("id", problem, position if numbered else None)
+    return fresh
+
+
+def _after_clearing(session: Session, rows: list[Row]) -> list[Row]:
+    """A mark replaces the same mark, and those it clears, in the store and earlier in `rows`."""
+    replaced: set[Row] = set()
+    kept = []
+    for row in reversed(rows):
+        key, item, kind = row[:3]
+        if row[:3] not in replaced:
+            kept.append(row)
+        # Likes in a basket with no customer are no one's marks.
+        if kind in CLEARS and key > 0:
+            replaced.update((key, item, other) for other in (kind, *CLEARS[kind]))
+    stored = session.events_among({row[:2] for row in replaced})
+    if old := [row[0] for row in stored if row[1:] in replaced]:
+        session.remove_events("arrival IN ?", [session.many(old)], nonce())
+    return kept[::-1]
+
+
+def mark(session: Session, event: Event) -> bool:
+    """Like `add`, but a mark that already stands is left alone."""
+    assert event.user is not None
+    state = read_state(session)
+    user = known_user(session, state, event.user)
+    key = state.user_key(user)
+    people.admit(session, {key: user}, people.IN_TURN)
+    kinds = {row[-1] for row in session.events_among([(key, known_item(session, event.item))])}
+    if event.type in kinds and kinds.isdisjoint(CLEARS[event.type]):
+        return False
+    return bool(add(session, [event], False))
+
+
+def remove(session: Session, user: str, item: str, kind: str | None) -> int:
+    state = read_state(session)
+    pair: list[Any] = [state.user_key(known_user(session, state, user)), known_item(session, item)]
+    if kind is None:
+        return session.remove_events("person = ? AND item = ?", pair, nonce())
+    # `|| ''` keeps the planner off the index by item, where a popular one has many rows.
+    return session.remove_events(
+        "person = ? AND item = ? AND type || '' = ?", [*pair, kind], nonce()
+    )
+
+
+def undo(session: Session, event_id: str) -> int:
+    return session.remove_events("receipt = ?", [read_state(session).receipt(event_id)], nonce())
+
+
+def prune(session: Session, before: float) -> int:
+    return session.remove_events("time < ?", [before], nonce())
