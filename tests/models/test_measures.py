@@ -176,13 +176,16 @@ def test_a_bad_measure_is_explained(examples, measure, cause):
 
 
 @pytest.mark.parametrize("shape", [(700, 130), (90, 1100)])
-def test_crowded_columns_are_counted_exactly(shape):
+@pytest.mark.parametrize("values", [[1], [0.5, 3, 4.5], [1, 2] * 100 + [0.25]])
+def test_crowded_columns_add_up_exactly(shape, values):
     random = np.random.default_rng(0)
-    likes = random.random(shape) < random.random((shape[0], 1)) ** 0.5 * random.random(shape[1])
-    likes[:, 0] = True
+    held = random.random(shape) < random.random((shape[0], 1)) ** 0.5 * random.random(shape[1])
+    held[:, 0] = True
+    ratings = held * random.choice(values, shape)
     fitted = alsoliked.fit(
-        scipy.sparse.csr_matrix(likes), measure=lambda overlap: overlap, shrink=0
+        scipy.sparse.csr_matrix(ratings), measure=lambda overlap, dot: overlap + 3 * dot, shrink=0
     )
-    frame, found = fitted.similar_items_all(10_000), np.diag(likes.sum(axis=0))
+    expected = held.T.astype(int) @ held + 3 * ratings.T @ ratings
+    frame, found = fitted.similar_items_all(10_000), np.diag(np.diag(expected))
     found[frame["item"], frame["similar"]] = frame["score"]
-    assert (found == likes.T.astype(int) @ likes).all()
+    assert (found == expected).all()

@@ -85,9 +85,10 @@ class Ids:
     def find(self, value: object) -> int:
         """The number of an id in any of its spellings, or -1."""
         numbers = self._numbers
-        if isinstance(value, str) and value in numbers:
-            return numbers[value]
-        text = str(value) if type(value) is int else clean_id(value)
+        plain = str(value) if type(value) is int else value
+        if isinstance(plain, str) and (number := numbers.get(plain)) is not None:
+            return number
+        text = clean_id(value)
         if text not in numbers and WHOLE_FLOAT.fullmatch(text):
             text = text[:-2]
         return numbers.get(text, -1)

@@ -1,5 +1,6 @@
 """What models score: rows of items with a preference each, whoever they belong to."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,11 @@ import numpy as np
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.sparse import positions_of, where
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
+
+
+@functools.lru_cache(maxsize=4096)
+def _starts_of_one(size: int) -> Array:
+    return np.array([0, size])
 
 
 class Profiles(NamedTuple):
@@ -73,6 +79,15 @@ class Profiles(NamedTuple):
         starts = self.starts[start : stop + 1]
         span = slice(starts[0], starts[-1])
         return self._entries(starts - span.start, self.users[start:stop], span)
+
+    def one(self, number: int) -> "Profiles":
+        """`part` for a single profile. Every answer starts here, so it is spelt out for speed."""
+        starts, users, items, preferences, flags, ratings = self
+        start, stop = starts.item(number), starts.item(number + 1)
+        span = slice(start, stop)
+        ratings = None if ratings is None else ratings[span]
+        own = _starts_of_one(stop - start), users[number : number + 1]
+        return tuple.__new__(Profiles, (*own, items[span], preferences[span], flags[span], ratings))
 
     def take(self, numbers: Array) -> "Profiles":
         starts, positions = positions_of(self.starts, numbers)

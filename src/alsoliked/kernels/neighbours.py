@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.bitmaps import AT_ONCE, add_bitmaps, bitmaps_of
+from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import (
@@ -37,17 +37,18 @@ class Targets(NamedTuple):
     values: Array
     sizes: Array
     norms: Array
-    bitmap_numbers: Array
-    bitmaps: Array
+    crowd_layout: int
+    crowd_numbers: Array
+    crowds: Array
 
     @classmethod
-    def of(cls, by_column: Rows, sizes: Array, norms: Array, counted: bool) -> "Targets":
-        """`counted` says that comparisons are likely to need nothing but the overlap."""
+    def of(cls, by_column: Rows, sizes: Array, norms: Array, layout: int) -> "Targets":
+        """`layout` is the one that comparisons are likely to use."""
         # The inner loop waits on memory, so it reads the narrowest numbers that fit.
         narrow = len(sizes) <= 2**16
         holders = by_column.columns.astype(np.uint16) if narrow else by_column.columns.view("u4")
-        sizes, crowds = sizes.astype(np.float64), bitmaps_of(by_column, len(sizes), counted)
-        return cls(by_column.starts, holders, by_column.values, sizes, norms, *crowds)
+        sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout)
+        return cls(by_column.starts, holders, by_column.values, sizes, norms, layout, *crowds)
 
 
 class Scoring(NamedTuple):
@@ -85,8 +86,8 @@ def compare(
         np.empty(count, np.float32),
         np.arange(count, dtype=np.int32),
         np.empty(count + 1, np.int32),
-        np.empty((2, len(targets.starts) + 2 * AT_ONCE), np.int32),
-        np.zeros(8 * targets.bitmaps.shape[1], np.uint64),
+        np.empty((4, len(targets.starts) + 2 * AT_ONCE), np.int32),
+        np.zeros(targets.crowds.shape[1] * (len(targets.crowds) > 1), np.uint64),
         room_for_keys(count),
         best,
         scores.view(np.int32),
@@ -132,10 +133,10 @@ def _compare(
         constants[SIZE_A], constants[NORM_A] = len(columns), np.sqrt(squares)
         sparse = steps * SPARSE_FACTOR < len(everyone)
 
+        if not sparse and layout == targets.crowd_layout and len(targets.crowds) > 1:
+            rest = _add_crowds(columns, values, targets, split, tallies, sums)
+            columns, values = split[0][:rest], split[1][:rest].view(np.float32)
         if layout == COUNTED:
-            if not sparse:
-                rest = _add_crowds(columns, targets, split, tallies, sums.view(np.int32))
-                columns = split[1][:rest]
             _accumulate_counts(columns, values, targets, sums.view(np.int32))
         elif layout == WITH_DOT:
             _accumulate_dot(columns, values, targets, sums)
@@ -202,17 +203,23 @@ _accumulate_dot, _accumulate_squared, _accumulate_absolute, _accumulate_all = (
 
 @step
 def _add_crowds(
-    columns: Array, targets: Targets, split: Array, tallies: Array, counts: Array
+    columns: Array, values: Array, targets: Targets, split: Array, tallies: Array, sums: Array
 ) -> int:
-    """Count the columns that have a bitmap. List the others in `split[1]`, and say how many."""
-    chosen, others = split[0], split[1]
-    crowds = 0
+    """Add the crowded columns. Put the others and their values in `split`, and say how many."""
+    others, other_values = split[0], split[1].view(np.float32)
+    chosen, weights = split[2], split[3].view(np.float32)
+    count = 0
     for entry in range(len(columns)):
-        number = targets.bitmap_numbers[np.uint32(columns[entry])]
-        chosen[np.uint64(crowds)], others[np.uint64(entry - crowds)] = number, columns[entry]
-        crowds += number > 0
-    add_bitmaps(chosen, crowds, targets.bitmaps, tallies, counts)
-    return len(columns) - crowds
+        number = targets.crowd_numbers[np.uint32(columns[entry])]
+        crowded, other = np.uint64(count), np.uint64(entry - count)
+        chosen[crowded], weights[crowded] = number, values[entry]
+        others[other], other_values[other] = columns[entry], values[entry]
+        count += number > 0
+    if targets.crowd_layout == COUNTED:
+        add_bitmaps(chosen, count, targets.crowds.view(np.uint64), tallies, sums.view(np.int32))
+    else:
+        add_ratings(chosen, weights, count, targets.crowds, tallies, sums)
+    return len(columns) - count
 
 
 @step

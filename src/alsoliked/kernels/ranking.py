@@ -11,7 +11,7 @@ from alsoliked.kernels.selection import keep_best, room_for_keys
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
 SPARSE_FACTOR = 8
-LOOK_AHEAD = 3
+LOOK_AHEAD = 4
 
 
 class Room(NamedTuple):
@@ -92,15 +92,18 @@ def _accumulate(
 ) -> int:
     starts, items, values = table
     steps = 0
-    for entry in range(len(rows)):
+    for row in rows:
+        steps += starts[np.uint32(row) + 1] - starts[np.uint32(row)]
+    for entry in range(-LOOK_AHEAD, len(rows)):
         if entry + LOOK_AHEAD < len(rows):
             soon = starts[np.uint32(rows[entry + LOOK_AHEAD])]
             for offset in range(0, 112, 16):
                 prefetch(items, soon + offset)
                 prefetch(values, soon + offset)
+        if entry < 0:
+            continue
         row, weight = np.uint32(rows[entry]), weights[entry]
         start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        steps += starts[row + 1] - starts[row]
         if weight:
             for place in range(start, stop):
                 totals[np.uint32(items[place])] += weight * values[place]

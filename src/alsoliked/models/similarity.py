@@ -139,9 +139,9 @@ class Similarity:
         places = np.full(self.vectors.height + 1, -1, np.int32)
         places[numbers] = np.arange(len(numbers))
         value = only_value(vectors)
-        counted = value is not None or layout_for(self._arguments) == COUNTED
+        layout = layout_for(self._arguments) if value is None else COUNTED
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
-        targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), counted)
+        targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
         return Among(numbers, places, targets, value, {})
 
     def _reweighed(self, vectors: Rows, target: bool) -> Rows:

@@ -24,13 +24,14 @@ def items(
     fallback: bool,
     explain: bool,
 ) -> list[Result]:
-    if request.offset >= request.stop:
+    offset, stop, _, allowed, groups, _ = request
+    if offset >= stop:
         return []
-    wanted = Wanted(request.stop, request.allowed, barred_flags)
+    wanted = Wanted(stop, allowed, barred_flags)
     best = scorer.best(profile, wanted)
-    sources = [scorer.source] * (request.stop - request.offset)
-    if best.counts[0] == request.stop and request.groups is None:
-        numbers, scores = best.labels[0, request.offset :], best.scores[0, request.offset :]
+    sources = [scorer.source] * (stop - offset)
+    if best.counts.item() == stop and groups is None:
+        listed, scores = best.labels.tolist()[0][offset:], best.scores.tolist()[0][offset:]
     else:
 
         def rank(length: int) -> Listing:
@@ -39,15 +40,15 @@ def items(
             popular = snapshot.popularity if fallback else None
             return completed(lists, scorer, profile, deeper, popular)
 
-        (_, numbers, scores), is_fallback = page(rank, request)
+        rows, is_fallback = page(rank, request)
+        listed, scores = rows.columns.tolist(), rows.values.tolist()
         if is_fallback is not None:
             sources = ["popular" if flag else scorer.source for flag in is_fallback.tolist()]
-    listed, titles = numbers.tolist(), snapshot.titles
-    columns = [map(snapshot.data.items.labels.__getitem__, listed), scores.tolist(), sources]
-    if titles:
-        columns.append(map(titles.__getitem__, listed))
-    results = list(map(Result, *columns))
+    labels, titles = snapshot.data.items.labels, snapshot.titles
+    shown = [[titles[number] for number in listed]] if titles else ()
+    results = list(map(Result, [labels[number] for number in listed], scores, sources, *shown))
     if explain:
+        numbers = np.array(listed, np.int32)
         explained = zip(results, reasons(snapshot, scorer, profile, numbers), strict=True)
         return [replace(result, because=because) for result, because in explained]
     return results
@@ -76,7 +77,7 @@ def users(snapshot: Snapshot, profile: Profiles, request: Request, explain: bool
             data.users.labels[number],
             score,
             "user-knn",
-            because=shared(snapshot, profile, data.preferences.profiles.part(number, number + 1))
+            because=shared(snapshot, profile, data.preferences.profiles.one(number))
             if explain
             else None,
         )

@@ -47,7 +47,7 @@ def completed(
     if not len(short):
         return Listing(lists.packed())
     for row in short[scorer.is_cut(profiles.take(short))].tolist():
-        _go_beyond(lists, row, scorer, profiles.part(row, row + 1), wanted)
+        _go_beyond(lists, row, scorer, profiles.one(row), wanted)
     if fallback is None:
         return Listing(lists.packed())
     from_model = lists.counts.copy()

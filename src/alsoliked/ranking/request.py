@@ -41,6 +41,8 @@ class Request(NamedTuple):
 
 def for_items(snapshot: Snapshot, n: int, filters: Filters, strict: bool) -> Request:
     """With `strict`, an unknown category is an error; without, it is just empty."""
+    if not filters and type(n) is int and 0 < n <= (width := len(snapshot.data.items.texts)):
+        return Request(0, n, width, snapshot.available)
     request = _request(snapshot.data.items, n, filters, snapshot.available, Filters)
     if (category := filters.get("category")) is not None:
         members = _in_categories(_catalog(snapshot, "category"), several(category), strict)
@@ -71,8 +73,6 @@ def at_least(lowest: int, value: object, name: str) -> int:
 
 def _request(ids: Ids, n: int, filters: UserFilters, allowed: Mask | None, kind: type) -> Request:
     n, width = at_least(1, n, "n"), len(ids.texts)
-    if not filters:
-        return Request(0, min(n, width), width, allowed)
     for name in filters:
         if name not in kind.__annotations__:
             raise InputError(f'Unknown option "{name}". {suggestion(name, kind.__annotations__)}')

@@ -74,7 +74,7 @@ class Snapshot:
     def profile(self, user: object) -> Profiles:
         """The user's profile, or an empty one for a stranger."""
         number = self.data.users.find(user)
-        return NOBODY if number < 0 else self.data.preferences.profiles.part(number, number + 1)
+        return NOBODY if number < 0 else self.data.preferences.profiles.one(number)
 
     def cart(self, items: Array) -> Profiles:
         return Profiles.of_cart(np.unique(items), self.data.preferences.summary.highest_rating)
