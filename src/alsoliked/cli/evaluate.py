@@ -7,6 +7,7 @@ import typer
 
 import alsoliked
 from alsoliked.cli import flags
+from alsoliked.cli.sources import is_store, limit_threads, open_store
 from alsoliked.evaluation.plan import DEFAULT_BUDGET
 from alsoliked.files.writing import choose_format, opened, write_rows
 from alsoliked.notices import notice
@@ -97,8 +98,9 @@ def _opened(
     source: str, given: flags.Given, outputs: list[Path | None], test: str | None = None
 ) -> object:
     """The source as the library takes it, once it is clear that no input will be written over."""
+    limit_threads(given)
     from alsoliked.evaluation.sources import check_destination
 
     for output in filter(None, outputs):
         check_destination(output, source, test, given.get("catalog"))
-    return source
+    return open_store(source, given, auto_refresh=False) if is_store(source, given) else source

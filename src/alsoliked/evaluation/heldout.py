@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alsoliked.data.events import Events
 from alsoliked.data.preferences import Preferences
+from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import Model
+from alsoliked.models.settings import Blend, Model
 from alsoliked.ranking import answers
 from alsoliked.ranking.listing import pages
 from alsoliked.ranking.request import for_items
@@ -52,6 +54,12 @@ def _places(keys: Array, ordered: Array) -> Array:
         return np.full(len(keys), -1)
     places = np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)
     return np.where(ordered[places] == keys, places, -1)
+
+
+def afresh(data: Dataset, preferences: Preferences, events: Events | None) -> Dataset:
+    """A data set with the same catalogue, and nothing that was learnt from `data`'s people."""
+    terms = {name: array for name, array in data.kept.items() if name.startswith("terms.")}
+    return Dataset(preferences, data.catalog, events, terms)
 
 
 class Ranked(NamedTuple):
@@ -107,9 +115,13 @@ class HeldOut:
         )
 
     def fit(self, model: Model) -> Snapshot:
-        # A Dataset keeps the tables that are built on it, so each model gets its own.
         train = self.train
-        return Snapshot.of(model, Dataset(train.preferences, train.catalog, train.events))
+        if train.events is None and isinstance(model, Blend):
+            raise InputError(
+                "A blend is made from events, which a fitted model does not keep. Use the data "
+                "file, or judge a saved blend as it is against a test file (--test)."
+            )
+        return Snapshot.of(model, afresh(train, train.preferences, train.events))
 
     def rank(self, snapshot: Snapshot, n: int, chosen: Array | slice = slice(None)) -> Ranked:
         """What `recommend` gives the people who are judged, or the `chosen` among them."""
@@ -136,4 +148,4 @@ class HeldOut:
         counts = np.bincount(given.columns, minlength=width)
         totals = np.bincount(given.columns, given.values, width)
         means = np.where(counts > 0, totals / counts.clip(1), totals.sum() / counts.sum())
-        return means[self.rated.items]
+        return np.asarray(means[self.rated.items])

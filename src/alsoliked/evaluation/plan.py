@@ -28,3 +28,8 @@ class Plan(Options, frozen=True, kw_only=True):
     @property
     def share(self) -> float:
         return self.holdout or DEFAULT_HOLDOUT
+
+
+class Allowance(Options, frozen=True, kw_only=True):
+    budget: Annotated[float, Meta(gt=0, le=1e7)] = DEFAULT_BUDGET
+    """Seconds."""

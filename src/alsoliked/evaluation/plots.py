@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -16,7 +16,7 @@ from alsoliked.evaluation.results import ERRORS, Evaluation
 from alsoliked.kernels.arrays import Array
 
 COLOURS = ("#1f63c6", "#8a8f98")
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "font.size": 10,
     "axes.spines.top": False,

@@ -11,7 +11,7 @@ from alsoliked.data.events import Events
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.errors import InputError
-from alsoliked.evaluation.heldout import HeldOut, pair_keys
+from alsoliked.evaluation.heldout import HeldOut, afresh, pair_keys
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE
 from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.sources import Source
@@ -32,7 +32,7 @@ class Split(NamedTuple):
     """Folds are made one at a time, as they are used."""
 
 
-def split_of(data: Dataset, plan: Plan) -> Split:
+def split_of(data: Dataset, plan: Plan, for_one_cut: int = PEOPLE_FOR_ONE_CUT) -> Split:
     """The split that `plan` names, or else the fairest that leaves enough people to judge."""
     divider = _Divider(data)
     if plan.folds:
@@ -44,7 +44,7 @@ def split_of(data: Dataset, plan: Plan) -> Split:
             "time_column (--time-column), or use the random split."
         )
     names: list[SplitName] = ["random"] if divider.time is None else ["time", "latest", "random"]
-    enough = int(np.clip(len(data.users) // 4, FEWEST_PEOPLE, PEOPLE_FOR_ONE_CUT))
+    enough = int(np.clip(len(data.users) // 4, FEWEST_PEOPLE, for_one_cut))
     excuse = ""
     for name in [plan.split] if plan.split else names:
         held, description = divider.hold_out(name, plan)
@@ -151,11 +151,11 @@ class _Divider:
     def part(self, held: Mask) -> HeldOut:
         data = self._data
         if self._events is None:
-            train = Dataset(_some(data.preferences, ~held), data.catalog)
+            train = afresh(data, _some(data.preferences, ~held), None)
             return HeldOut.of(train, _some(data.preferences, held))
         earlier, later = self._events.take(~held), self._events.take(held)
-        train = Dataset(Preferences.from_events(earlier, self._rules, quiet=True), data.catalog)
-        train.events = earlier
+        preferences = Preferences.from_events(earlier, self._rules, quiet=True)
+        train = afresh(data, preferences, earlier)
         return HeldOut.of(train, Preferences.from_events(later, self._rules, quiet=True))
 
     def _shuffled(self, seed: int) -> tuple[Array, Array]:

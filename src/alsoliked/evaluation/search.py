@@ -1,0 +1,112 @@
+"""Searching settings one at a time from where they stand, against validation parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from alsoliked.data.options import changed
+from alsoliked.data.preferences import Preferences
+from alsoliked.evaluation.budget import Budget, OutOfTime
+from alsoliked.evaluation.heldout import HeldOut, afresh
+from alsoliked.evaluation.metrics import Estimate, ndcg
+from alsoliked.evaluation.space import Candidate, Knob
+
+# More people than this make a trial slower and hardly surer.
+MOST_PEOPLE = 50_000
+# Smaller steps would only fit the validation part's noise.
+SMALLEST_STEP = 0.25
+# A change is kept if it gains this share of its interval's margin: about half a standard error.
+LEAST_GAIN = 0.25
+
+
+class Trial(NamedTuple):
+    candidate: Candidate
+    ndcg: float
+    seconds: float
+
+
+class Search:
+    """Holds the best candidate so far. The first one tried is the best until another beats it."""
+
+    def __init__(
+        self, part: HeldOut, n: int, budget: Budget, start: Candidate, tell: Callable[[], None]
+    ) -> None:
+        self._parts, self._n, self._budget, self._tell = [part], n, budget, tell
+        self.best = start
+        self.trials: dict[str, Trial] = {}
+        self._estimates: dict[str, list[Estimate]] = {}
+
+    def add(self, part: HeldOut) -> None:
+        """One more validation part to average over."""
+        self._parts.append(part)
+
+    def score(self, candidate: Candidate) -> Estimate:
+        """NDCG over the parts. Raises `OutOfTime` if it cannot be had within the budget."""
+        key = repr(candidate)
+        done = self._estimates.get(key, [])
+        if parts := self._parts[len(done) :]:
+            if self._budget.left < self._least_seconds(candidate):
+                raise OutOfTime
+            started = self._budget.spent
+            with self._budget.enforced():
+                for part in parts:
+                    done = [*done, self._on(part, candidate)]
+            self._estimates[key] = done
+            seconds = (self._budget.spent - started) * len(done) / len(parts)
+            self.trials[key] = Trial(candidate, Estimate.across(done).value, seconds)
+            self._tell()
+        return self.found(candidate)
+
+    def found(self, candidate: Candidate) -> Estimate:
+        """The score of a candidate that has been tried."""
+        return Estimate.across(self._estimates[repr(candidate)])
+
+    def offer(self, candidate: Candidate) -> None:
+        if self._beats(candidate, self.best):
+            self.best = candidate
+
+    def climb(self, candidate: Candidate, knobs: Sequence[Knob]) -> None:
+        """Turn each knob while that helps, and halve its step when neither way does."""
+        steps = [1.0] * len(knobs)
+        while any(abs(step) >= SMALLEST_STEP for step in steps):
+            for place, knob in enumerate(knobs):
+                if abs(steps[place]) < SMALLEST_STEP:
+                    continue
+                for step in (steps[place], -steps[place]):
+                    before = candidate
+                    while self._beats(turned := knob.turn(candidate, step), candidate):
+                        self.offer(candidate := turned)
+                    if candidate is not before:
+                        steps[place] = step
+                        break
+                else:
+                    steps[place] /= 2
+
+    def compare(self, candidates: Sequence[Candidate], seconds: float) -> list[Candidate]:
+        """Try candidates for about this long, and give those that were tried, best first."""
+        until = self._budget.spent + seconds
+        for candidate in candidates:
+            if self._budget.spent < until:
+                self.offer(candidate)
+        tried = [one for one in candidates if repr(one) in self.trials]
+        return sorted(tried, key=lambda one: -self.trials[repr(one)].ndcg)
+
+    def _beats(self, candidate: Candidate, other: Candidate) -> bool:
+        gain = self.score(candidate) - self.score(other)
+        return gain.value > LEAST_GAIN * gain.margin
+
+    def _least_seconds(self, candidate: Candidate) -> float:
+        """A trial is not begun unless there is as much time as the last of its model took."""
+        kind = type(candidate.model)
+        alike = [one.seconds for one in self.trials.values() if type(one.candidate.model) is kind]
+        return alike[-1] if alike else 0
+
+    def _on(self, part: HeldOut, candidate: Candidate) -> Estimate:
+        train = part.train
+        if candidate.half_life != train.rules.half_life and train.events is not None:
+            rules = changed(train.rules, half_life=candidate.half_life)
+            preferences = Preferences.from_events(train.events, rules, quiet=True)
+            part = replace(part, train=afresh(train, preferences, train.events))
+        every = -(-len(part.people) // MOST_PEOPLE)
+        ranked = part.rank(part.fit(candidate.model), self._n, slice(None, None, every))
+        return Estimate.of_mean(ndcg(ranked, self._n), ranked.people, len(train.users))

@@ -1,0 +1,186 @@
+"""Finding the model and settings that do best on a validation part of the data."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from alsoliked.data.options import changed
+from alsoliked.errors import InputError
+from alsoliked.evaluation.budget import Budget, OutOfTime
+from alsoliked.evaluation.plan import DEFAULT_BUDGET, Allowance, Plan, SplitName
+from alsoliked.evaluation.results import Interval
+from alsoliked.evaluation.search import Search, Trial
+from alsoliked.evaluation.sources import Source, check_destination, departures, open_source
+from alsoliked.evaluation.space import Candidate, knobs_of, rivals
+from alsoliked.evaluation.splits import Split, split_of
+from alsoliked.files.atomic import replacing
+from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
+from alsoliked.models.settings import Model
+from alsoliked.notices import progress
+
+# Choosing among many candidates takes more people than judging one does.
+PEOPLE_FOR_ONE_CUT = 1000
+# Random parts are added, up to this many, while the budget still holds this many trials.
+MOST_PARTS, ENOUGH_TRIALS = 4, 60
+# The share of the budget that goes on comparing models before any is tuned.
+COMPARING = 0.15
+# A model is tuned if, untuned, it has this share of the best one's score.
+WITHIN_REACH = 0.85
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning:
+    """Use it as `alsoliked.fit(data, config=tuning.config)`."""
+
+    settings: Settings
+    n: int
+    before: float | None
+    """NDCG on the validation part with the settings that the search began from."""
+    after: float | None
+    """Both are None if the budget did not hold one trial."""
+    gain: Interval | None
+    trials: tuple[Trial, ...]
+    seconds: float
+    note: str
+    """How the validation part was made."""
+
+    @property
+    def model(self) -> Model:
+        return self.settings.model
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The model, and every other setting that is not at its default."""
+        model, rules, reading = self.settings
+        return {**departures(changed(rules, threads=None)), **departures(reading), "model": model}
+
+    def to_toml(self) -> str:
+        """The text of a file that `config` and `--config` take."""
+        comment = "".join(f"# {line}\n" for line in str(self).splitlines())
+        return f"{comment}\n{_toml(self.config)}"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as file:
+            file.write(self.to_toml().encode())
+
+    def __repr__(self) -> str:
+        if self.gain is None:
+            return "The budget ran out before one trial ended, so nothing was tuned. Allow longer."
+        lines = [self.note, f"Trials: {len(self.trials):,}, in {self.seconds:.1f} s."]
+        figure = f"NDCG@{self.n} on that part"
+        if not self.gain.value:
+            lines.append(f"None beat the starting settings, whose {figure} is {self.before:.4f}.")
+        else:
+            lines += [
+                f"The best is {self.model.name}: {figure} rose from {self.before:.4f} to "
+                f"{self.after:.4f}, by {self.gain:.4f}.",
+                "It was chosen on that part, so expect somewhat less gain on new data.",
+            ]
+        return "\n".join(lines)
+
+
+def tune(
+    data: Any,
+    model: Model | str | Mapping[str, Any] | None = None,
+    *,
+    budget: float = DEFAULT_BUDGET,
+    output: str | os.PathLike[str] | None = None,
+    n: int = 10,
+    split: SplitName | None = None,
+    holdout: float | None = None,
+    seed: int = 0,
+    catalog: Any = None,
+    config: Config | None = None,
+    **options: Any,
+) -> Tuning:
+    """Search for `budget` seconds for the best NDCG@n on a part held out from `data`.
+
+    `data` is as for `evaluate`. The search starts from the defaults, or from `config`, and keeps
+    them unless something does better. A model or setting given as an argument stays as given.
+    """
+    clock = Budget(Allowance(budget=budget).budget)
+    plan = Plan(n=n, split=split, holdout=holdout, seed=seed)
+    if output is not None:
+        check_destination(output, data, catalog)
+    source = open_source(data, catalog, config, {"model": model, **options})
+    own, rules, reading = source.settings
+    if output is not None:
+        _toml({"model": own})
+    fixed = {*options, *_given_in(model)}
+    one_model = model is not None or not fixed.isdisjoint(MODEL_FIELDS)
+    # Built once, for every trial to share.
+    _ = source.data.terms
+    validation = split_of(source.data, plan, PEOPLE_FOR_ONE_CUT)
+    start, shown = Candidate(own, rules.half_life), 0.0
+
+    with progress("Tuning", clock.seconds) as advance:
+
+        def tell() -> None:
+            nonlocal shown
+            advance((spent := clock.spent) - shown)
+            shown = spent
+
+        (part,) = validation.parts
+        search = Search(part, plan.n, clock, start, tell)
+        with suppress(OutOfTime):
+            _run(search, source, validation, plan, clock, fixed, one_model)
+
+    best, before, after, gain = search.best, None, None, None
+    if search.trials:
+        first, last = search.found(start), search.found(best)
+        before, after, gain = first.value, last.value, Interval.of(last - first, -1, 1)
+    settings = Settings(best.model, changed(rules, half_life=best.half_life), reading)
+    trials = tuple(search.trials.values())
+    tuning = Tuning(
+        settings, plan.n, before, after, gain, trials, clock.spent, validation.description
+    )
+    if output is not None:
+        tuning.save(output)
+    return tuning
+
+
+def _run(
+    search: Search,
+    source: Source,
+    validation: Split,
+    plan: Plan,
+    clock: Budget,
+    fixed: set[str],
+    one_model: bool,
+) -> None:
+    data, start, by_time = source.data, search.best, validation.name != "random"
+    search.score(start)
+    if not by_time:
+        affordable = clock.left / (ENOUGH_TRIALS * search.trials[repr(start)].seconds)
+        for more in range(1, int(min(MOST_PARTS, affordable))):
+            search.add(*split_of(data, changed(plan, split="random", seed=plan.seed + more)).parts)
+        search.score(start)
+    others = [] if one_model else [start._replace(model=model) for model in rivals(data)]
+    ranked = search.compare([start, *others], COMPARING * clock.seconds)
+    for candidate in ranked:
+        if search.score(candidate).value >= WITHIN_REACH * search.score(ranked[0]).value:
+            search.climb(candidate, knobs_of(candidate.model, data, by_time, fixed))
+
+
+def _given_in(model: object) -> Mapping[str, Any]:
+    if isinstance(model, Model):
+        return departures(model)
+    return model if isinstance(model, Mapping) else {}
+
+
+def _toml(config: Mapping[str, Any]) -> str:
+    def refuse(measure: object) -> None:
+        raise InputError("TOML cannot hold a measure of your own. Use tune(...).config instead.")
+
+    return msgspec.toml.encode(_without_none(msgspec.to_builtins(config, enc_hook=refuse))).decode()
+
+
+def _without_none(value: Any) -> Any:
+    """TOML has no word for none, and leaving a setting out means the same."""
+    if isinstance(value, dict):
+        return {key: _without_none(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_without_none, value)) if isinstance(value, list | tuple) else value
