@@ -9,6 +9,7 @@ from tests.files.listing import read, refusal, rows
     [
         ("stars,movieId,userId", "rating"),
         ("Rating (1-5),Product,Customer ID", "rating"),
+        ("#rating:float,item_id:token,user_id:token", "rating"),
         ("QTY,sku,customer_id", ""),
         ("Quantity,StockCode,CustomerID", ""),
         ("plays,artistID,user", ""),
@@ -128,7 +129,10 @@ def test_a_bad_value_names_its_place_and_can_be_skipped(saved, caplog):
     assert "2 unreadable" in caplog.text
 
 
-def test_a_user_called_total_is_kept(saved):
+def test_a_user_or_item_called_total_is_kept(saved):
+    assert rows(saved("title,user\nUp,1\nTotal Recall,2\n"), "user") == ["1", "2"]
+    assert rows(saved("title,user\nOats,1\nTotal,1\n"), "item") == ["Oats", "Total"]
+    assert rows(saved("user,item,qty\nada,Up,1\nTotal,2 items,1\n"), "user") == ["ada"]
     assert rows(saved("user,item\nTotal,1\nada,2\nTotal,3\n"), "item") == ["1", "2", "3"]
     assert rows(saved("user,item\nada,Doom\nTotal,Myst\n"), "user") == ["ada", "Total"]
 

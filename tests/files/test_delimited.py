@@ -68,7 +68,7 @@ def test_standard_input(monkeypatch, form):
 
 
 def test_a_guessed_code_page_is_named_and_can_be_overruled(saved, caplog):
-    path = saved("user,item\nИван,Мир\nПётр,Война\n".encode("cp1251"))
+    path = saved("\n".join(["user,item", "Иван,Мир", "Пётр,Война"]).encode("cp1251"))
     read(path)
     assert "Windows-1252" in caplog.text
     assert rows(path, "user", encoding="cp1251") == ["Иван", "Пётр"]
@@ -88,6 +88,11 @@ def test_an_accent_far_down_the_file_sets_the_encoding(saved, small_chunks):
 def test_other_separators_inside_ids_do_not_split_them(saved, mark):
     ids = [mark.join(["shop", "en", "sku", str(number)]) for number in range(30)]
     assert rows(saved("user,item\n" + "".join(f"a,{id}\n" for id in ids)), "item") == ids
+
+
+def test_commas_inside_values_are_not_taken_for_the_separator(saved):
+    assert rows(saved("a\tHi, big, world\nb\tOne, two, three\n"), "user") == ["a", "b"]
+    assert rows(saved("1 2 3,5\n1 3 4,5\n"), "value") == [3.5, 4.5]
 
 
 def test_bare_quotes_are_text(saved):
@@ -169,9 +174,12 @@ def test_the_first_lines_of_two_files_are_two_baskets(saved):
         (b"PAR1\x15\x00 and no more", "damaged or cut short"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         ("user,item\na," + "x" * 5000, "line 2: item"),
+        ("a,b\nc,d\ne,f,g\nh,i,j,k\n", "pass --baskets"),
+        ("1,2,3,5\n1,3,4,0\n", "split at the comma"),
+        ("a,Doom,five\nb,Up,4\nb,Myst,x\nb,Doom,x\na,Up,x\n", 'line 1: column 3 "five"'),
         ("," * 20_000, "more than 16,384 values"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(saved, content, words):
     assert words in refusal(saved(content))

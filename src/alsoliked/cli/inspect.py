@@ -6,7 +6,7 @@ import msgspec
 import typer
 
 from alsoliked.cli import flags
-from alsoliked.cli.sources import open_source
+from alsoliked.cli.sources import is_store, limit_threads, open_source, open_store, refuse_settings
 from alsoliked.errors import InputError
 from alsoliked.files.escapes import printable
 from alsoliked.files.writing import choose_format, opened
@@ -38,11 +38,19 @@ def inspect_command(
 
 
 def _facts(source: str, given: flags.Given) -> dict[str, Any]:
+    limit_threads(given)
     from alsoliked.data.preferences import Preferences
     from alsoliked.files import facts
     from alsoliked.files.catalogs import read_catalog
-    from alsoliked.files.reading import read_events
+    from alsoliked.files.reading import Reading, read_events
 
+    if is_store(source, given):
+        with open_store(source, given, auto_refresh=False) as store:
+            refuse_settings(given, "A store keeps its own settings")
+            events, settings, catalog = store.events(), store.settings, store.catalog()
+        reading = Reading.of(events, "the store", "store")
+        preferences = Preferences.from_events(events, settings.rules)
+        return {"model": settings.model.name} | facts.of_reading(reading, preferences, catalog)
     if is_saved_model(source):
         recommender = open_source(source, given)
         data = recommender._current().data
@@ -62,7 +70,8 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         form = ", ".join(f"{name} {value}" for name, value in source["form"].items())
         lines += [("Source", source["name"]), ("", form.removeprefix("format "))]
         chosen = (f"{role} = {column}" for role, column in source["columns"].items())
-        lines.append(("Columns", ", ".join(chosen)))
+        if source["columns"]:
+            lines.append(("Columns", ", ".join(chosen)))
         if source["unused"]:
             lines.append(("Not used", ", ".join(source["unused"])))
     if len(sources) > SOURCES_SHOWN:

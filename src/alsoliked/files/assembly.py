@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -89,40 +88,42 @@ def _settle_unnamed_number(rows: TableRows, typed: bool) -> None:
         )
 
 
-def part_of(rows: TableRows, id_was_named: bool) -> Part:
+def _kept(column: Array | None, rows: TableRows) -> Array | None:
+    return column if column is None or rows.kept is None else column[rows.kept]
+
+
+def _actions(rows: TableRows) -> tuple[list[str], Array | None, Array | None, Array | None]:
+    """Type names; and each row's type, value, and rating if that is an event besides."""
     names, kind = _types(rows)
     # The store's export always has a type column, so its untyped values stay amounts.
     _settle_unnamed_number(rows, typed=kind is not None)
     rating, value = (
         rows.numbers[role].values if role in rows.numbers else None for role in ("rating", "amount")
     )
-    twice = None
-    if kind is None and rating is not None and value is None:
-        names, value = [RATING], rating
+    if rating is None and RATING not in names:
+        return names, kind, value, None
+    if rating is not None and kind is None and value is None:
         rows.skip(np.isnan(rating), "blank rating")
-    elif kind is not None or rating is not None:
-        kind = np.zeros(rows.length, np.int16) if kind is None else kind
-        if rating is not None or RATING in names:
-            value = np.full(rows.length, np.nan, np.float32) if value is None else value
-            is_rating = np.array([name == RATING for name in names], bool)[kind]
-            if rating is not None:
-                # A row with no type and no amount has only its rating to give.
-                is_rating |= np.array([name == UNTYPED for name in names], bool)[kind] & np.isnan(
-                    value
-                )
-                rated = ~np.isnan(rating)
-                names = [*names, RATING]
-                kind[is_rating] = len(names) - 1
-                value = np.where(is_rating & rated, rating, value)
-                twice = rated & ~is_rating
-            rows.skip(is_rating & np.isnan(value), "blank rating")
+        return [RATING], None, rating, None
+    kind = np.zeros(rows.length, np.int16) if kind is None else kind
+    value = np.full(rows.length, np.nan, np.float32) if value is None else value
+    is_rating = np.array([name == RATING for name in names], bool)[kind]
+    if rating is not None:
+        # A row with no type and no amount has only its rating to give.
+        is_rating |= np.array([name == UNTYPED for name in names], bool)[kind] & np.isnan(value)
+        names = [*names, RATING]
+        kind[is_rating] = len(names) - 1
+        value = np.where(is_rating & ~np.isnan(rating), rating, value)
+        rating[is_rating] = np.nan
+    rows.skip(is_rating & np.isnan(value), "blank rating")
+    return names, kind, value, rating
 
+
+def part_of(rows: TableRows, id_was_named: bool) -> Part:
+    names, *columns = _actions(rows)
     kept = rows.kept
-    time = None if rows.times is None else rows.times.values
-    kind, value, time, rating, twice = (
-        column if column is None or kept is None else column[kept]
-        for column in (kind, value, time, rating, twice)
-    )
+    kind, value, rating = (_kept(column, rows) for column in columns)
+    time = _kept(rows.times.values if rows.times else None, rows)
     ids = {role: labels.ids(kept) for role, labels in rows.labels.items() if role != "type"}
     baskets, basket = ids.get("basket", (None, None))
     # Where nobody is named at all, each basket stands for a person.
@@ -134,10 +135,10 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
     rows.report.rows = len(events)
     if "user" in ids and basket is not None:
         rows.report.without_user = int(np.count_nonzero(user < 0))
-    if twice is not None and rating is not None and twice.any():
+    twice = None
+    if rating is not None and not np.isnan(rating).all():
+        twice = ~np.isnan(rating)
         events = _with_ratings_apart(events, twice, rating)
-    else:
-        twice = None
     rows.report.events = len(events)
     return Part(events, rows.own_ids, rows.table.sheet_like, kept, twice, not id_was_named)
 
@@ -183,7 +184,7 @@ def merge(parts: Sequence[Events]) -> Events:
 
 
 def _merge_ids(parts: list[tuple[Ids, Array]]) -> tuple[Ids, Array]:
-    texts = reduce(set.union, (ids.texts for ids, _ in parts), set())  # type: ignore[arg-type]
+    texts = {text for ids, _ in parts for text in ids.texts}
     whole = Ids(sorted(texts), all(ids.integer for ids, _ in parts if len(ids)))
     numbers = [np.append(whole.numbers_of(ids.texts), np.int32(-1))[codes] for ids, codes in parts]
     return whole, np.concatenate(numbers)

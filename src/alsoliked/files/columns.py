@@ -119,9 +119,10 @@ def event_columns(table: Table, options: ReadOptions, ids_only: bool = False) ->
 
 def _missing(table: Table, role: str) -> InputError:
     if len(table.columns) == 1:
+        hint = " If it has more, pass --separator; if each line is a basket, pass --baskets."
         return InputError(
-            f"{table.name} has one column, and a user and an item need two. "
-            "If it has more, pass --separator; if each line is a basket, pass --baskets."
+            f"{table.name} has one column, and a user and an item need two."
+            + hint * table.sheet_like
         )
     headless = ", or pass --no-header if that is data" if table.sheet_like and table.named else ""
     return InputError(
@@ -197,6 +198,8 @@ def _by_position(table: Table, chosen: dict[str, str | None], ids_only: bool) ->
     for column in free:
         position, kind = table.columns.index(column) + 1, kind_of(table, column)
         valued = bool({"rating", "amount", "value"} & chosen.keys())
+        if kind == "words" and position == 3 and any(map(looks_numeric, filled(table, column))):
+            kind = "numbers"
         if kind == "words" and position == 3 and "type" not in chosen:
             chosen["type"] = column
         elif kind == "dates" or (kind == "epochs" and (valued or "type" in chosen)):
@@ -204,4 +207,9 @@ def _by_position(table: Table, chosen: dict[str, str | None], ids_only: bool) ->
         elif kind != "words" and not valued and position == 3 + (chosen.get("type") is not None):
             chosen["value"] = column
         elif kind == "numbers" and position == 4 and len(set(filled(table, column))) > 1:
+            if set(filled(table, column)) == {"0", "5"} and "time" not in chosen:
+                raise InputError(
+                    f"{table.name}: column 4 holds only 0 and 5, as if ratings such as 3,5 had "
+                    "been split at the comma. Put them in quotes, or pass --time-column."
+                )
             chosen.setdefault("time", column)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from alsoliked.data.options import changed
+from alsoliked.errors import InputError
 from alsoliked.files.dialects import SEPARATOR_NAMES, STAND_IN, Dialect, find_dialect
 from alsoliked.files.headers import filled_width, find_layout, is_basket_header, known_names
 from alsoliked.files.limits import MAX_LINE_BYTES
@@ -75,6 +76,12 @@ def delimited_table(
     layout = find_layout(rows, vocabulary, options)
     columns = column_names(layout.header or [], layout.width, name)
     sample = rows[layout.start :]
+    longer = [row for row in sample if filled_width(row) > layout.width]
+    if layout.header is None and len(set(map(len, longer))) > 1 and 5 * len(longer) > len(sample):
+        raise InputError(
+            f"The lines of {name} have different numbers of values. "
+            "If each line is a basket, pass --baskets; if not, pass --separator or add a header."
+        )
     # Where every line ends in spare separators, they make columns that must stay empty.
     spare = [len(row) - layout.width for row in sample if filled_width(row) <= layout.width]
     width = layout.width + min(max([0, *spare]), 100)

@@ -145,4 +145,9 @@ def _candidates(
     top = lines[:10]
     naming = [mark for mark in marks if any(is_header(line.split(mark)) for line in top)]
     common = [mark for mark in marks if 3 * sum(mark in line for line in lines) >= len(lines)]
+    # In "Hello, world" and "1 2 3,5" the comma belongs to a value.
+    text = "\n".join(lines)
+    prose = [mark for mark in ",;" if text.count(mark) == len(re.findall(rf"\S{mark} ", text))]
+    decimal = all(re.fullmatch(r"\d+ +\d+ +\d+(,\d+)?( +\d+)?", line) for line in lines)
+    common = [] if decimal else [mark for mark in common if mark not in prose] or common
     return naming or common or [" "]

@@ -1,6 +1,7 @@
 """Python rows as tables: tuples, and dicts that may hold further dicts and lists."""
 
 import datetime
+import enum
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass
 from dataclasses import fields as dataclass_fields
@@ -62,8 +63,9 @@ def row_tables(
 ) -> Iterator[Table]:
     first, parts = with_first(parts)
     if first is None:
+        yield Table(name, [], pl.Series, lambda wanted, spread: iter(()), form)
         return
-    example = next((row for row in first.values if row is not None), {})
+    example: Any = next((row for row in first.values if row is not None), {})
     if not isinstance(example, _LISTS) or hasattr(example, "_fields"):
         yield from _document_tables(parts, name, form, unit)
     elif options.baskets:
@@ -283,6 +285,8 @@ def _is_wrapped(value: Mapping[Any, Any]) -> bool:
 
 def _scalar(value: Any) -> Any:
     """A value of Python's own types, from NumPy's or from MongoDB's extended JSON."""
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, np.datetime64):
         return value.astype("datetime64[us]").item()
     if isinstance(value, np.generic):

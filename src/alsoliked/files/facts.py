@@ -10,6 +10,8 @@ from alsoliked.data.events import RATING
 from alsoliked.data.preferences import Preferences
 from alsoliked.files.report import Reading
 
+_ROLES = ("user", "item", "type", "rating", "amount", "time", "clock", "basket", "id")
+
 
 def of_fitted(preferences: Preferences, catalog: Catalog | None) -> dict[str, Any]:
     """What is still known once events have become preferences: a row is a user and an item."""
@@ -48,13 +50,13 @@ def of_reading(
         kind["events"] = int(events.of_types([kind["type"]]).sum())
     negative = 0 if events.value is None else (events.value < 0) & ~events.of_types([RATING])
     span = None
-    if events.time is not None:
+    if events.time is not None and not np.isnan(events.time).all():
         span = {"first": _iso(np.nanmin(events.time)), "last": _iso(np.nanmax(events.time))}
     sources = [
         {
             "name": source.name,
             "form": dict(sorted(source.form.items(), key=lambda entry: entry[0] != "format")),
-            "columns": source.columns,
+            "columns": {role: source.columns[role] for role in _ROLES if role in source.columns},
             "unused": source.unused,
             "rows": source.rows,
             "skipped": source.skipped.total(),

@@ -46,10 +46,14 @@ def find_layout(rows: Grid, vocabulary: Vocabulary, options: ReadOptions) -> Lay
             header = first
     if header is not None:
         names, below = rows[header], rows[header + 1 :]
+        if names[0] == "#" and all(len(row) < len(names) for row in below):
+            names = names[1:]
         width = len(names)
         # A separator at the end of each line makes no column for a split value to slip into.
-        while not names[width - 1] and 2 * sum(filled_width(row) >= width for row in below) <= len(
-            below
+        while (
+            width
+            and not names[width - 1]
+            and 2 * sum(filled_width(row) >= width for row in below) <= len(below)
         ):
             width -= 1
         return Layout(names, header + 1, width, filled.index(header))

@@ -11,9 +11,9 @@ Vocabulary = Mapping[str, tuple[frozenset[str], ...]]
 
 def plain_name(name: object) -> str:
     """`Customer ID`, `customer_id` and `customerId` are one name."""
-    text = unicodedata.normalize("NFKD", str(name)).casefold().replace("#", "no")
-    # A unit or note in brackets, as in `Rating (1-5)`, is no part of the name.
-    return re.sub(r"(?<=.)\([^)]*\)\s*$|[\W_]", "", text)
+    text = unicodedata.normalize("NFKD", str(name)).casefold().lstrip("#").replace("#", "no")
+    # A note or type, as in `Rating (1-5)` and `user_id:token`, is no part of the name.
+    return re.sub(r"(?<=.)\([^)]*\)\s*$|:(token|float)$|[\W_]", "", text)
 
 
 def _names(words: str, *endings: str) -> frozenset[str]:

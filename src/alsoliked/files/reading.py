@@ -6,7 +6,7 @@ from alsoliked.data.events import Events
 from alsoliked.errors import InputError
 from alsoliked.files.matrices import matrix_events
 from alsoliked.files.options import DEFAULTS, ReadOptions
-from alsoliked.files.report import Reading, Report, SourceReport
+from alsoliked.files.report import Reading
 
 __all__ = ["Reading", "read_events", "read_pairs"]
 
@@ -16,9 +16,9 @@ def read_events(source: Any, options: ReadOptions = DEFAULTS) -> Reading:
     if isinstance(source, Events):
         if not len(source):
             raise InputError("There are no rows in the data.")
-        return _whole(source, "the events", "events")
+        return Reading.of(source, "the events", "events")
     if hasattr(source, "tocsr"):
-        return _whole(matrix_events(source, options), "the matrix", "sparse matrix")
+        return Reading.of(matrix_events(source, options), "the matrix", "sparse matrix")
     from alsoliked.files.collecting import collect
 
     return collect(source, options)
@@ -29,8 +29,3 @@ def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> tuple[list[str],
     from alsoliked.files.collecting import collect, pairs_of
 
     return pairs_of(collect(source, options, ids_only=True))
-
-
-def _whole(events: Events, name: str, format: str) -> Reading:
-    source = SourceReport(name, {"format": format}, rows=len(events), events=len(events))
-    return Reading(events, Report([source]))

@@ -63,6 +63,12 @@ class Reading:
     report: Report
     find_event_ids: Callable[[], list[str | None] | None] = lambda: None
 
+    @classmethod
+    def of(cls, events: Events, name: str, format: str) -> Reading:
+        """Events that came whole, with no rows to choose among."""
+        source = SourceReport(name, {"format": format}, rows=len(events), events=len(events))
+        return cls(events, Report([source]))
+
     @cached_property
     def event_ids(self) -> list[str | None] | None:
         """Each event's own id, or None if no source has any. Made on first use."""

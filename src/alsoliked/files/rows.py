@@ -21,7 +21,9 @@ from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.notices import notice
 
 TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal)( \w+)?\s*(\(.*\))?:?", re.IGNORECASE
+    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal)"
+    r"( (g[eé]n[eé]ral|result|all|rows|sales))?\s*(\(.*\))?:?",
+    re.IGNORECASE,
 )
 
 
@@ -38,14 +40,14 @@ class TableRows:
 
     def __init__(self, table: Table, roles: Roles, options: ReadOptions, orders: list[str]) -> None:
         self.table, self.roles, self._options = table, roles, options
-        self.labels = {
+        self.labels: dict[str, Labels] = {
             role: Labels(table.sheet_like)
             for role in ("item", "user", "type", "basket")
             if role in roles
         }
         # Where commas do not separate, they may be the decimal mark and points group thousands.
         usual_mark = None if table.form.get("separator") in ("semicolon", "tab") else "point"
-        self.numbers = {
+        self.numbers: dict[str, Numbers] = {
             role: Numbers(options.decimal_mark, usual_mark, grouped=role != "rating")
             for role in ("rating", "amount", "value")
             if role in roles
@@ -140,16 +142,20 @@ class TableRows:
         self._judge([(role, fault) for role, found in faults for fault in found])
 
     def _totals_row(self) -> Array | None:
-        """The last row, if it starts with a word such as Total and has only figures after."""
-        if self._last is None or "user" not in self.labels:
+        """The last row, if it starts with a word such as Total and its user has no other row."""
+        if self._last is None:
             return None
         row, cells = self._last
         label, *rest = [text for cell in cells if (text := str(cell or "").strip())] or [""]
-        if not (TOTAL.fullmatch(label) and all(map(looks_numeric, rest))):
+        figures = list(map(looks_numeric, rest))
+        if not TOTAL.fullmatch(label) or (rest and not any(figures)):
             return None
-        user = self.labels["user"]
-        if user.texts[int(user.codes[row])] == label and (user.codes == user.codes[row]).sum() > 1:
-            return None
+        # Under an item, a sum or count may happen to equal a real id.
+        roles = ["user" if "user" in self.labels else "basket", *["item"] * (not all(figures))]
+        for labels in (self.labels[role] for role in roles):
+            code = labels.codes[row]
+            if labels.texts[int(code)] and np.count_nonzero(labels.codes == code) > 1:
+                return None
         return np.array([row])
 
     def _repeated_headers(self) -> Mask | None:

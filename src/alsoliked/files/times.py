@@ -37,6 +37,8 @@ def looks_like_a_date(text: str) -> bool:
 
 def formats_of(text: str) -> dict[str | None, str]:
     """The strptime format for dates written like this one, or one for each possible order."""
+    if compact := re.fullmatch(r"\d{8}T\d{6}(Z?)", text):
+        return {None: f"%Y%m%dT%H%M%S{compact[1]}"}
     if len(text) > 80 or not (found := _DATE.fullmatch(text)):
         return {}
     a, b, c = found["a"], found["b"], found["c"]
@@ -63,7 +65,7 @@ def formats_of(text: str) -> dict[str | None, str]:
 
 
 def _seconds(moments: pl.Series) -> NDArray[np.float64]:
-    return moments.dt.epoch("us").cast(pl.Float64).fill_null(math.nan).to_numpy() / 1e6
+    return np.asarray(moments.dt.epoch("us").cast(pl.Float64).fill_null(math.nan).to_numpy() / 1e6)
 
 
 def _parse(texts: pl.Series, format: str) -> NDArray[np.float64]:

@@ -126,7 +126,11 @@ def readable(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float | np.floating):
-        return f"{value:.4g}" if 0 < abs(value) < 0.001 else f"{value:.4f}".rstrip("0").rstrip(".")
+        return (
+            f"{value:.4g}"
+            if 0 < abs(float(value)) < 0.001
+            else f"{value:.4f}".rstrip("0").rstrip(".")
+        )
     if isinstance(value, list | tuple):
         return ", ".join(map(readable, value))
     if isinstance(value, dict):
@@ -231,6 +235,6 @@ def _write_table(
 
 
 def _table_cell(value: Any) -> str:
-    if isinstance(value, float | np.floating) and not 0 < abs(value) < 0.001:
+    if isinstance(value, float | np.floating) and not 0 < abs(float(value)) < 0.001:
         return f"{value:.4f}"
     return readable(value)
