@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from alsoliked.cli import flags
+from alsoliked.cli import flags, spark
 from alsoliked.cli.sources import open_source
 from alsoliked.errors import InputError
 from alsoliked.notices import notice
@@ -15,12 +15,19 @@ from alsoliked.notices import notice
 def fit_command(
     source: flags.Source,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save.")],
+    master: spark.Master = None,
+    block_size: spark.BlockSize = None,
     *,
     given: flags.Given,
 ) -> None:
     """Fit once and save, so that later commands answer at once."""
     if not output.expanduser().parent.is_dir():
         raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if spark.wanted(master, block_size):
+        with spark.fitted(master, block_size, source, given) as model:
+            model.save(output)
+        notice(f"Saved the table of {len(model.items):,} items, and no users, to {output}.")
+        return
     recommender = open_source(source, given)
     recommender.save(output)
     users, items = len(recommender.users), len(recommender.items)

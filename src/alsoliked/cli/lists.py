@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from alsoliked.cli import flags
+from alsoliked.cli import flags, spark
 from alsoliked.cli.sources import open_source
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.files.writing import choose_format, readable, write_frame, write_rows
@@ -14,6 +14,7 @@ from alsoliked.ranking.results import Result, as_rows
 
 if TYPE_CHECKING:
     from alsoliked.ranking.recommender import Recommender
+    from alsoliked.spark import SparkRecommender
 
 REASONS_IN_A_TABLE = 3
 
@@ -38,12 +39,21 @@ def recommend_command(
     ] = False,
     explain: flags.Explain = False,
     format: flags.Format = None,
-    output: flags.Output = None,
+    output: spark.Output = None,
+    master: spark.Master = None,
+    block_size: spark.BlockSize = None,
     *,
     given: flags.Given,
 ) -> None:
     """The best items for a user, a cart or everyone."""
     _check(user is not None or bool(item), everyone, explain, "--user ID, --item ID")
+    if spark.wanted(master, block_size):
+        job = spark.job(master, block_size, source, given, everyone, output, format)
+        filters = _filters(job.model, offset, exclude, only, category, max_per_group)
+        job.write(
+            job.model.recommend_all(n, fallback=fallback, include_seen=include_seen, **filters)
+        )
+        return
     format = choose_format(output, format)
     recommender = open_source(source, given)
     options = _filters(recommender, offset, exclude, only, category, max_per_group)
@@ -73,12 +83,19 @@ def similar_items_command(
     max_per_group: flags.MaxPerGroup = None,
     explain: flags.Explain = False,
     format: flags.Format = None,
-    output: flags.Output = None,
+    output: spark.Output = None,
+    master: spark.Master = None,
+    block_size: spark.BlockSize = None,
     *,
     given: flags.Given,
 ) -> None:
     """What those who liked an item also liked."""
     _check(bool(items), everyone, explain, "an item")
+    if spark.wanted(master, block_size):
+        job = spark.job(master, block_size, source, given, everyone, output, format)
+        filters = _filters(job.model, offset, exclude, only, category, max_per_group)
+        job.write(job.model.similar_items_all(n, by=by, **filters))
+        return
     format = choose_format(output, format)
     recommender = open_source(source, given)
     options = _filters(recommender, offset, exclude, only, category, max_per_group)
@@ -101,12 +118,18 @@ def similar_users_command(
     only: flags.Only = None,
     explain: flags.Explain = False,
     format: flags.Format = None,
-    output: flags.Output = None,
+    output: spark.Output = None,
+    master: spark.Master = None,
+    block_size: spark.BlockSize = None,
     *,
     given: flags.Given,
 ) -> None:
     """The people nearest to a user."""
     _check(user is not None, everyone, explain, "a user")
+    if spark.wanted(master, block_size):
+        job = spark.job(master, block_size, source, given, everyone, output, format)
+        job.write(job.model.similar_users_all(n, offset=offset, exclude=exclude, only=only))
+        return
     format = choose_format(output, format)
     recommender = open_source(source, given)
     options: dict[str, Any] = {"offset": offset, "exclude": exclude, "only": only}
@@ -141,7 +164,7 @@ def popular_command(
     show(recommender.popular(n, days=days, **options), "item", output, format)
 
 
-def show(results: list[Result], kind: str, output: Path | None, format: str) -> None:
+def show(results: list[Result], kind: str, output: Path | str | None, format: str) -> None:
     rows: list[dict[str, Any]] = as_rows(results, kind)
     columns = [kind, "score", "source"] if kind == "item" else [kind, "score"]
     if format == "table":
@@ -166,7 +189,7 @@ def _check(one: bool, everyone: bool, explain: bool, wanted: str) -> None:
 
 
 def _filters(
-    recommender: "Recommender",
+    recommender: "Recommender | SparkRecommender",
     offset: int,
     exclude: list[str] | None,
     only: list[str] | None,
@@ -182,7 +205,9 @@ def _filters(
     }
 
 
-def _ids(recommender: "Recommender", texts: list[str] | None) -> list[str | int] | None:
+def _ids(
+    recommender: "Recommender | SparkRecommender", texts: list[str] | None
+) -> list[str | int] | None:
     """Titles become ids. What fits nothing is passed on, and what fits several is an error."""
 
     def resolved(text: str) -> str | int:

@@ -1,0 +1,98 @@
+"""From a Spark frame of events to a model."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from alsoliked.data.events import Events
+from alsoliked.data.ids import Ids
+from alsoliked.data.options import changed
+from alsoliked.errors import InputError
+from alsoliked.files.catalogs import read_catalog
+from alsoliked.models.configuration import Config, Settings, _read, settings_from
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.settings import KNN, ItemKNN, Model, UserKNN
+from alsoliked.notices import notice
+from alsoliked.spark.parcels import Store
+from alsoliked.spark.people import People, Shared
+from alsoliked.spark.reading import read
+from alsoliked.spark.recommender import SparkRecommender
+from alsoliked.spark.sessions import explained, read_parquet, session
+from alsoliked.spark.sizing import Sizing
+
+MODELS = (ItemKNN, UserKNN)
+
+
+def fit(
+    data: DataFrame | str | os.PathLike[str],
+    model: Model | str | Mapping[str, Any] | None = None,
+    *,
+    catalog: Any = None,
+    config: Config | None = None,
+    master: str | None = None,
+    block_size: int | None = None,
+    **options: Any,
+) -> SparkRecommender:
+    """Learn from a Spark frame, or from Parquet at a path that the cluster can read.
+
+    The settings are those of `alsoliked.fit`. `master` says where to start Spark for a path, if it
+    is not running. `block_size` sets how much memory a task takes, and changes no answer.
+    """
+    settings, knn = _settings(config, model, options)
+    sizing = Sizing() if block_size is None else Sizing(block_size=block_size)
+    if not isinstance(data, DataFrame | str | os.PathLike):
+        raise InputError(
+            f"alsoliked.spark.fit takes a Spark DataFrame or a path, not a {type(data).__name__}. "
+            "For data that is on this machine, use alsoliked.fit."
+        )
+    if isinstance(catalog, DataFrame):
+        with explained():
+            catalog = catalog.toArrow()
+    catalog = None if catalog is None else read_catalog(catalog, settings.reading)
+    if isinstance(data, DataFrame):
+        frame, path = data, None
+    else:
+        frame = read_parquet(session(master), path := os.fspath(data))
+    if frame.isStreaming:
+        raise InputError("The frame is a stream. Fit on the table or folder that it is written to.")
+
+    chunks, store = Store(), Store()
+    try:
+        reading = read(frame, path, settings, sizing, chunks)
+        # By now the executors have joined.
+        sizing = changed(sizing, cores=frame.sparkSession.sparkContext.defaultParallelism)
+        items = reading.items if catalog is None else reading.items.union(catalog.items)
+        shared = Shared(Ids(items.texts, items.integer), reading.summary, settings.rules)
+        by = {
+            role: People.of(reading, role, shared, sizing, store) for role in reading.survey.samples
+        }
+    except BaseException:
+        store.clear()
+        raise
+    finally:
+        chunks.clear()
+    # With nobody named, each basket stands for a person.
+    people = by.get("user") or by["basket"]
+    return SparkRecommender(knn, people, by.get("basket"), catalog and catalog.over(items), store)
+
+
+def _settings(config: Config | None, model: Any, options: dict[str, Any]) -> tuple[Settings, KNN]:
+    written = _read(config)
+    settings = settings_from(written, model=model, **options)
+    if model is None and "model" not in written:
+        if not isinstance(settings.model, MODELS):
+            settings = settings_from({**written, "model": ItemKNN().name}, **options)
+        notice(
+            "Using item-knn, which runs on Spark. On one machine the default model may give other "
+            "lists. Name the model (--model item-knn) to get the same in both places."
+        )
+    if not isinstance(knn := settings.model, MODELS):
+        names = " and ".join(each().name for each in MODELS)
+        raise InputError(f"The model {knn.name} does not run on Spark. Those that do: {names}.")
+    if not (measure := knn.resolved_measure()).built_in:
+        # A formula that cannot be compiled is refused now, and not in every task an hour later.
+        events = Events.from_columns(["a", "a"], ["b", "c"])
+        Dataset.of(events, settings.rules, quiet=True).given.between_items(measure, 0).table(1)
+    return settings, knn

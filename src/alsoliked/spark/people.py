@@ -1,0 +1,285 @@
+"""Everyone's profile, in blocks of people whose ids follow one another as text.
+
+So a person's number is the one that a single machine would give, and sums run in the same order.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from alsoliked.data.events import Events
+from alsoliked.data.ids import Ids
+from alsoliked.data.lazy import lazy
+from alsoliked.data.options import changed
+from alsoliked.data.preferences import Preferences, Summary
+from alsoliked.data.profiles import Profiles
+from alsoliked.data.rules import Rules
+from alsoliked.errors import InputError
+from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.models.baselines import ITEM_RIDGE, ROUNDS, Baselines
+from alsoliked.models.dataset import Basis, Dataset
+from alsoliked.models.measures import Measure
+from alsoliked.spark.chunks import Chunk, Column
+from alsoliked.spark.parcels import Keyed, Parcels, Store
+from alsoliked.spark.reading import Reading
+from alsoliked.spark.sizing import Sizing
+from alsoliked.spark.surveys import Spelling, sample_of
+
+NO_PROFILES = Profiles.of_cart(np.empty(0, np.int32)).part(0, 0)
+BOTS_NAMED = 5
+
+
+class Block(msgspec.Struct):
+    ids: pl.Series
+    profiles: Profiles
+
+
+class Census(msgspec.Struct):
+    people: dict[int, int]
+    """How many each block holds."""
+    entries: int
+    likers: Array
+    bot_count: int
+    bots: list[str]
+
+    @staticmethod
+    def of_all(parts: list["Census"]) -> "Census":
+        return Census(
+            {key: count for part in parts for key, count in part.people.items()},
+            sum(part.entries for part in parts),
+            np.sum([part.likers for part in parts], axis=0),
+            sum(part.bot_count for part in parts),
+            sorted(bot for part in parts for bot in part.bots)[:BOTS_NAMED],
+        )
+
+
+class Sums(msgspec.Struct):
+    """Of a matrix's values: each item's count and sum, and the extremes."""
+
+    sizes: Array
+    sums: Array
+    lowest: float
+    highest: float
+
+    @staticmethod
+    def of(rows: Rows, summed: Array, width: int) -> "Sums":
+        return Sums(
+            np.bincount(rows.columns, minlength=width),
+            np.bincount(rows.columns, summed, width).astype(float),
+            float(rows.values.min(initial=np.inf)),
+            float(rows.values.max(initial=-np.inf)),
+        )
+
+    @staticmethod
+    def of_all(parts: list["Sums"]) -> "Sums":
+        return Sums(
+            np.sum([part.sizes for part in parts], axis=0),
+            np.sum([part.sums for part in parts], axis=0),
+            min(part.lowest for part in parts),
+            max(part.highest for part in parts),
+        )
+
+
+class Shared(NamedTuple):
+    """What every task needs to treat its block as one machine would treat the whole."""
+
+    items: Ids
+    summary: Summary
+    rules: Rules
+    baselines: Baselines | None = None
+
+    def preferences(self, block: Block | None = None) -> Preferences:
+        users = Ids([] if block is None else block.ids.to_list())
+        profiles = NO_PROFILES if block is None else block.profiles
+        return Preferences(users, self.items, profiles, None, self.summary, self.rules)
+
+    @property
+    def basis(self) -> Basis:
+        basis = Dataset(self.preferences()).given
+        vars(basis)["baselines"] = self.baselines
+        return basis
+
+    def vectors(self, block: Block, measure: Measure, for_tables: bool = False) -> Rows:
+        profiles = self.preferences(block).for_tables.profiles if for_tables else block.profiles
+        return self.basis.vectors(profiles, measure)
+
+
+@dataclass(frozen=True)
+class People:
+    """People, or baskets in their place. In `blocks`, profiles carry their numbers among all."""
+
+    blocks: Parcels[Block]
+    firsts: Array
+    """The number of each block's first person, and then the count of all."""
+    integer: bool
+    census: Census
+    shared: Shared
+    sizing: Sizing
+
+    @classmethod
+    def of(
+        cls, reading: Reading, role: str, shared: Shared, sizing: Sizing, store: Store
+    ) -> "People":
+        sample, spellings = reading.survey.samples[role], reading.survey.spellings
+        lasts = sample_of(*sample, sizing.pieces(int(sample.events.sum()))).texts.unique().sort()
+        cutter = _Cutter(role, lasts, pl.Series(shared.items.texts), spellings, shared.summary)
+        spelling = spellings[role]
+        blocks, counts = (
+            reading.chunks.send(cutter.cut, Chunk, len(lasts))
+            .gather(lambda chunks: _weighed(chunks, spelling, shared), Block)
+            .noted(store, lambda key, block: _census(key, block, shared), Census)
+        )
+        census = counts.total(Census.of_all)
+        firsts = starts_of(np.array([census.people.get(key, 0) for key in range(len(lasts))]))
+
+        def numbered(key: int, block: Block) -> Block:
+            users = np.arange(firsts[key], firsts[key + 1], dtype=np.int32)
+            if len(users) != len(block.ids):
+                raise _changed_meanwhile()
+            return Block(block.ids, block.profiles._replace(users=users))
+
+        return cls(blocks.map(numbered, Block), firsts, spelling.integer, census, shared, sizing)
+
+    @property
+    def count(self) -> int:
+        return int(self.firsts[-1])
+
+    def batch(self, entries_a_row: float) -> int:
+        """How many people to take at once, given what each needs besides their profile."""
+        return self.sizing.rows(max(entries_a_row, self.census.entries / self.count))
+
+    def sums(self, of_block: Callable[[Block], tuple[Rows, Array]]) -> Sums:
+        """From each block's rows, and what to add up for each of their entries."""
+        width = len(self.shared.items)
+        parts = self.blocks.map(lambda _, block: Sums.of(*of_block(block), width), Sums)
+        return parts.total(Sums.of_all)
+
+    def marked(self, ids: Iterable[object]) -> Mask:
+        """Which people have one of these ids."""
+        wanted = list(ids)
+
+        def find(_: int, block: Block) -> list[int]:
+            places = Ids(block.ids.to_list()).find_all(wanted)
+            return list(map(int, block.profiles.users[places[places >= 0]]))
+
+        marks = np.zeros(self.count, bool)
+        for numbers in self.blocks.map(find, list[int]).collect():
+            marks[numbers] = True
+        return marks
+
+    @lazy
+    def with_baselines(self) -> "People":
+        """The rounds of `Baselines.of`, each a pass over the blocks."""
+        shared = self.shared
+
+        def summed(baselines: Baselines | None) -> Sums:
+            def of_block(block: Block) -> tuple[Rows, Array]:
+                rows = shared.basis.values(block.profiles)
+                biases = None if baselines is None else rows.per_entry(baselines.users(rows))
+                return rows, rows.values if biases is None else biases
+
+            return self.sums(of_block)
+
+        totals = summed(None)
+        mean = totals.sums.sum() / max(1, totals.sizes.sum())
+        baselines = None
+        for _ in range(ROUNDS):
+            explained = 0 if baselines is None else summed(baselines).sums
+            left = totals.sums - mean * totals.sizes - explained
+            baselines = Baselines((mean + left / (ITEM_RIDGE + totals.sizes)).astype(np.float32))
+        return replace(self, shared=shared._replace(baselines=baselines))
+
+
+class _Cutter(NamedTuple):
+    """Cuts a chunk by block, and gives its items and types their numbers among all."""
+
+    role: str
+    lasts: pl.Series
+    """The last id of each block."""
+    items: pl.Series
+    spellings: dict[str, Spelling]
+    summary: Summary
+
+    def cut(self, _: int, chunk: Chunk) -> Keyed[Chunk]:
+        if (owners := chunk.columns.get(self.role)) is None:
+            return
+        items, types = chunk.columns["item"], chunk.columns["type"]
+        codes = {
+            "item": _numbers(self.items, self.spellings["item"].settled(items.texts))[items.codes],
+            "type": _numbers(pl.Series(self.summary.types), types.texts)[types.codes],
+        }
+        count, unnamed = len(self.lasts), owners.texts.clear()
+        block_of = self.lasts[:-1].search_sorted(owners.texts).to_numpy()
+        # Events with no owner go past the last block.
+        blocks = np.append(block_of, count).astype(np.uint16)[owners.codes]
+        order = np.argsort(blocks, kind="stable")
+        firsts = np.searchsorted(block_of, np.arange(count + 1)).tolist()
+        starts = starts_of(np.bincount(blocks, minlength=count)[:count]).tolist()
+        for key, (start, stop) in enumerate(pairwise(starts)):
+            if len(own := order[start:stop]):
+                first, last = firsts[key : key + 2]
+                columns = {name: Column(unnamed, each[own]) for name, each in codes.items()}
+                columns["user"] = Column(owners.texts[first:last], owners.codes[own] - first)
+                value, time = (None if c is None else c[own] for c in (chunk.value, chunk.time))
+                yield key, Chunk(chunk.place, columns, value, time)
+
+
+def _numbers(ordered: pl.Series, texts: pl.Series) -> Array:
+    places = ordered.search_sorted(texts).clip(0, len(ordered) - 1)
+    if not ordered.gather(places).equals(texts, check_names=False):
+        raise _changed_meanwhile()
+    return places.to_numpy().astype(np.int32)
+
+
+def _changed_meanwhile() -> InputError:
+    return InputError("The events changed while Spark was reading them. Fit on a fixed copy.")
+
+
+def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
+    chunks.sort(key=attrgetter("place"))
+    owners = [chunk.columns["user"] for chunk in chunks]
+    texts = pl.concat([owner.texts for owner in owners])
+    ids = texts.unique().sort()
+    numbers = texts.cast(pl.Enum(ids)).to_physical().to_numpy().astype(np.int32)
+    offsets = starts_of(np.array([len(owner.texts) for owner in owners]))
+
+    def column(parts: list[Array | None], last: float, kind: type) -> Array:
+        """One more event, of nobody's, tells the block the newest time of all."""
+        filled = (
+            np.full(len(owner.codes), np.nan, kind) if part is None else part
+            for part, owner in zip(parts, owners, strict=True)
+        )
+        return np.concatenate([*filled, np.array([last], kind)], dtype=kind)
+
+    summary, values = shared.summary, [chunk.value for chunk in chunks]
+    users: list[Array | None] = [
+        numbers[offset:][owner.codes] for offset, owner in zip(offsets, owners, strict=False)
+    ]
+    events = Events(
+        Ids(ids.to_list()),
+        shared.items,
+        column(users, -1, np.int32),
+        column([chunk.columns["item"].codes for chunk in chunks], 0, np.int32),
+        summary.types,
+        column([chunk.columns["type"].codes for chunk in chunks], 0, np.int16),
+        None if all(value is None for value in values) else column(values, math.nan, np.float32),
+        None if summary.newest is None else column([c.time for c in chunks], summary.newest, float),
+    )
+    rules = changed(shared.rules, scale=summary.top_rating)
+    profiles = Preferences.from_events(events, rules, quiet=True).profiles
+    return Block(spelling.settled(ids), profiles)
+
+
+def _census(key: int, block: Block, shared: Shared) -> Census:
+    profiles = block.profiles
+    likers = np.bincount(profiles.liked.columns, minlength=len(shared.items))
+    bots = np.flatnonzero(np.diff(profiles.starts) > shared.rules.max_history)
+    named = block.ids.gather(bots[:BOTS_NAMED]).to_list()
+    return Census({key: profiles.height}, len(profiles.items), likers, len(bots), named)

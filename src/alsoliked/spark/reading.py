@@ -1,0 +1,142 @@
+"""On the driver: which columns hold the events, and what is settled for all of them at once."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+import polars as pl
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import StructType
+
+from alsoliked.data.events import RATING, Events
+from alsoliked.data.ids import Ids
+from alsoliked.data.preferences import Preferences, Summary
+from alsoliked.data.rules import Rules
+from alsoliked.errors import InputError
+from alsoliked.files.collecting import _no_rows, _tell, _unused_numbers
+from alsoliked.files.columns import event_columns
+from alsoliked.files.options import DEFAULTS, ReadOptions
+from alsoliked.files.report import Report, SourceReport
+from alsoliked.files.tables import SAMPLE_ROWS, Table
+from alsoliked.files.times import Times
+from alsoliked.models.configuration import Settings
+from alsoliked.spark.chunks import FILE, ROW, Chunk, chunks_of
+from alsoliked.spark.parcels import Parcels, Store
+from alsoliked.spark.sessions import explained
+from alsoliked.spark.sizing import Sizing
+from alsoliked.spark.surveys import Survey, combined
+
+_FOR_FILES_ALONE = ("baskets", "query", "encoding", "separator", "header", "sheet")
+
+
+class Reading(NamedTuple):
+    chunks: Parcels[Chunk]
+    survey: Survey
+    items: Ids
+    summary: Summary
+
+
+def read(
+    frame: DataFrame, path: str | None, settings: Settings, sizing: Sizing, store: Store
+) -> Reading:
+    """One pass over the events. `path` names the files, if `frame` is nothing but those."""
+    name, options = path or "the frame", settings.reading
+    for option in _FOR_FILES_ALONE:
+        if getattr(options, option) != getattr(DEFAULTS, option):
+            raise InputError(f"{option} does not apply on Spark, which reads frames and Parquet.")
+    columns = _columns(frame)
+    table = _described(frame, name, columns)
+    roles = event_columns(table, options)
+    remarks = _unused_numbers(table, roles)
+    roles.pop("id", None)
+    chosen = [columns[column].alias(column) for column in dict.fromkeys(roles.values())]
+    if path is not None and roles.keys() & {"rating", "amount", "value"}:
+        # Spark reads the largest file first, but of two ratings the later file's must win.
+        place = frame.metadataColumn("_metadata")
+        chosen += [place["file_path"].alias(FILE), place["row_index"].alias(ROW)]
+
+    size = sizing.piece // 2
+    make = functools.partial(chunks_of, roles=roles, settings=settings, size=size)
+    chunks, surveys = Parcels(frame.select(chosen), make, Chunk, 0).noted(
+        store, lambda _, chunk: cast(Survey, chunk.survey), Survey
+    )
+    survey = surveys.counted().total(combined)
+    if survey.problem is not None:
+        raise InputError(survey.problem[1])
+    _check_times(survey, options)
+    source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)
+    source.skipped, source.remarks = Counter(survey.skipped), remarks + survey.remarks
+    if not survey.rows:
+        raise _no_rows(Report([source]))
+    _tell(Report([source]))
+    spelling = survey.spellings["item"]
+    items = Ids(spelling.settled(survey.items).to_list(), spelling.integer)
+    return Reading(chunks, survey, items, _summary(survey.summaries, settings.rules))
+
+
+def _columns(frame: DataFrame) -> dict[str, Column]:
+    """By name. The fields of a struct go by dotted paths."""
+
+    def leaves(schema: StructType, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+        for field in schema.fields:
+            if isinstance(field.dataType, StructType):
+                yield from leaves(field.dataType, (*above, field.name))
+            else:
+                yield (*above, field.name)
+
+    columns = {}
+    for path in leaves(frame.schema, ()):
+        if (name := ".".join(path)) in columns:
+            raise InputError(f'The frame has two columns named "{name}". Drop or rename one.')
+        columns[name] = sql.col(".".join(f"`{part.replace('`', '``')}`" for part in path))
+    return columns
+
+
+def _described(frame: DataFrame, name: str, columns: dict[str, Column]) -> Table:
+    """Only a column whose name leaves its role open is looked into."""
+
+    @functools.cache
+    def head() -> pl.DataFrame:
+        shown = [column.cast("string").alias(name) for name, column in columns.items()]
+        with explained():
+            return pl.DataFrame(frame.select(shown).limit(SAMPLE_ROWS).toArrow())
+
+    table = Table(name, list(columns), lambda column: head()[column], lambda *_: iter(()), {})
+    # What Spark calls the columns of plain rows, and of a file with no header.
+    if all(column in (f"_{at + 1}", f"_c{at}") for at, column in enumerate(columns)):
+        table.named = False
+    return table
+
+
+def _check_times(survey: Survey, options: ReadOptions) -> None:
+    """Each chunk guesses how times are written from its own, so the guesses may differ."""
+    if len(survey.date_orders) > 1:
+        raise InputError(
+            "Some dates have the day first and some the month. "
+            "Set date_order (--date-order) to find the rows that do not fit."
+        )
+    if survey.counted_times:
+        numbers, seconds = zip(*survey.counted_times, strict=True)
+        times = Times(options, [])
+        times.add(pl.Series(numbers))
+        times.finish(None)
+        if not np.allclose(times.values, seconds, rtol=1e-9):
+            raise InputError(
+                f"Times run from {min(numbers):.15g} to {max(numbers):.15g}, which leaves open "
+                "what they count. Set time_unit (--time-unit)."
+            )
+
+
+def _summary(summaries: list[Summary], rules: Rules) -> Summary:
+    """A few events with the same types and extremes give the same summary, and notices."""
+    types = sorted({name for summary in summaries for name in summary.types})
+    ratings = {r for s in summaries for r in (s.lowest_rating, s.highest_rating) if r is not None}
+    newest = max((s.newest for s in summaries if s.newest is not None), default=math.nan)
+    kinds, values = types + [RATING] * len(ratings), [math.nan] * len(types) + list(ratings)
+    ids = ["any"] * len(kinds)
+    events = Events.from_columns(ids, ids, kinds, values, [newest] * len(kinds))
+    return Preferences.from_events(events, rules).summary

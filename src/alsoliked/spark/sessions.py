@@ -1,0 +1,103 @@
+"""Starting Spark, and turning what goes wrong around it into plain messages."""
+
+import os
+import re
+import shutil
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from alsoliked.errors import AlsolikedError, InputError
+
+CONNECT_SECONDS = 10
+_MASTER = re.compile(r"local(\[.+\])?|yarn|k8s://.+|spark://(?P<hosts>[^/,]+:\d+(,[^/,]+:\d+)*)")
+_GET_JAVA = "Install Java 17 or 21, and put it on the PATH or set JAVA_HOME."
+
+
+def session(master: str | None = None) -> SparkSession:
+    """The running session, or a new one on `master`, such as `spark://host:7077` or `local[*]`."""
+    if (running := SparkSession.getActiveSession()) is not None:
+        if master not in (None, actual := running.sparkContext.master):
+            raise InputError(
+                f"This process already runs Spark on {actual}, so cannot use {master}."
+            )
+        return running
+    builder = SparkSession.Builder().appName("alsoliked")
+    if master is not None:
+        _check_master(master)
+        builder = builder.master(master)
+    _check_java()
+    if master is not None and re.match(r"local|spark://(localhost|127\.)", master):
+        # Executors on this machine can use the very environment that holds this package.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    with explained():
+        return builder.getOrCreate()
+
+
+def _check_master(master: str) -> None:
+    if not (form := _MASTER.fullmatch(master)):
+        raise InputError(
+            f'"{master}" is not the URL of a Spark master. '
+            "Give spark://HOST:PORT, local[*], yarn or k8s://URL."
+        )
+    if form["hosts"]:
+        # Spark itself would knock for a minute, and then print a page of Java.
+        for address in form["hosts"].split(","):
+            host, port = address.rsplit(":", 1)
+            with suppress(OSError, OverflowError, UnicodeError):
+                socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+                return
+        raise InputError(f"No Spark master answers at {master}. Check the host and the port.")
+
+
+def _check_java() -> None:
+    if home := os.environ.get("JAVA_HOME"):
+        if not shutil.which("java", path=Path(home, "bin")):
+            raise AlsolikedError(f"Spark needs Java, and JAVA_HOME ({home}) has none. {_GET_JAVA}")
+    elif not shutil.which("java"):
+        raise AlsolikedError(f"Spark needs Java, and there is none. {_GET_JAVA}")
+
+
+def read_parquet(spark: SparkSession, path: str) -> DataFrame:
+    with explained():
+        return spark.read.option("mergeSchema", True).parquet(path)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Spark's own error stays attached as the cause."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError) as error:
+        raise _plainly(str(error)) from error
+
+
+def _plainly(text: str) -> AlsolikedError:
+    if ours := re.search(r"^alsoliked\.errors\.\w+: (.+)", text, re.MULTILINE):
+        return InputError(ours[1])
+    if missing := re.search(r"No module named '([\w.]+)'", text):
+        return AlsolikedError(
+            f"Python on the executors has no {missing[1]}. Install alsoliked[spark] and your own "
+            "modules there, and name that Python with PYSPARK_PYTHON."
+        )
+    if "JAVA_GATEWAY_EXITED" in text:
+        return AlsolikedError(f"Spark's Java process did not start. {_GET_JAVA}")
+    if re.search(r"OutOfMemoryError|MemoryError", text):
+        return AlsolikedError(
+            "Spark ran out of memory. Give it more, or lower block_size (--block-size)."
+        )
+    if absent := re.search(r"Path does not exist: (.+?)\.?( SQLSTATE|$)", text, re.MULTILINE):
+        return InputError(f"There is no file or folder {absent[1]}.")
+    if other := re.search(r"(\S+) is not a Parquet file", text):
+        return InputError(f"{other[1]} is not Parquet, which is what --spark reads.")
+    if "UNABLE_TO_INFER_SCHEMA" in text:
+        return InputError("There are no Parquet files in the source.")
+    lines = [line.strip(": ") for line in text.splitlines() if line.strip() and line[0] != "\t"]
+    telling = [line for line in lines if not line.startswith("An error occurred while")]
+    return AlsolikedError(f"Spark failed: {(telling or [text])[0][:500]}")

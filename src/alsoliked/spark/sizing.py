@@ -1,0 +1,36 @@
+"""How finely the work is cut. No answer depends on it."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta
+
+from alsoliked.data.options import Options
+
+# Fewer entries than this are done before another task would have started.
+WORTH_A_TASK = 250_000
+
+
+class Sizing(Options, frozen=True, kw_only=True):
+    block_size: Annotated[int, Meta(ge=16, le=200_000_000)] = 16_000_000
+    """The entries in a block of vectors. A task holds two."""
+    cores: int = 1
+
+    @property
+    def piece(self) -> int:
+        """The entries in what travels as one value, or is worked on as a whole by NumPy."""
+        return self.block_size // 4
+
+    def pieces(self, entries: int) -> int:
+        return _count(entries, self.piece, self.cores)
+
+    def blocks(self, entries: int) -> int:
+        """Enough that each fits a task, and that their pairs keep every core busy."""
+        return _count(entries, self.block_size, math.ceil(math.sqrt(2 * self.cores)))
+
+    def rows(self, entries_a_row: float) -> int:
+        return max(1, int(self.piece / max(1, entries_a_row)))
+
+
+def _count(entries: int, size: int, wished: int) -> int:
+    return max(1, math.ceil(entries / size), min(wished, math.ceil(entries / WORTH_A_TASK)))
