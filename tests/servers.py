@@ -56,10 +56,14 @@ class Postgres:
         self.process, self._names = None, itertools.count()
         # PostgreSQL refuses to run as root.
         self._as_owner = {"user": "postgres", "cwd": folder} if os.getuid() == 0 else {}
+        if not (self.folder / "data").exists():
+            self._initialise()
+
+    def _initialise(self):
         initdb, secret = _program("initdb"), self.folder / "password"
         secret.write_text(PASSWORD)
         if self._as_owner:
-            shutil.chown(folder, "postgres")
+            shutil.chown(self.folder, "postgres")
         line = [initdb, "-D", self.folder / "data", "-U", "shop", "-E", "UTF8", "--locale=C"]
         line += ["--auth=password", f"--pwfile={secret}", "--no-sync"]
         subprocess.run(line, check=True, capture_output=True, **self._as_owner)

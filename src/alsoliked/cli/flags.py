@@ -94,7 +94,8 @@ def _setting_flags() -> dict[str, tuple[Any, Callable[[Any], Any]]]:
 
 def _flag(field: Any, parts: list[Any], text: str) -> tuple[Any, Callable[[Any], Any]]:
     """Values stay text, for the setting itself to check."""
-    name, origins = flag_name(field.name), set(map(typing.get_origin, parts))
+    name = flag_name(field.name)
+    origins: set[Any] = set(map(typing.get_origin, parts))
     if origins & {dict, tuple}:
         metavar, convert = ("NAME=NUMBER", _pairs) if dict in origins else ("NAME", _unchanged)
         option = typer.Option(name.removesuffix("s"), metavar=metavar, help=f"{text} Repeats.")

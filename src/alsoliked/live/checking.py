@@ -101,7 +101,10 @@ def check_against(settings: StoredSettings, event: Event, position: int | None) 
 
 def check_rating(settings: StoredSettings, rating: float, position: int | None = None) -> None:
     lowest = settings.lowest_rating or 0.0
-    if not lowest * (1 + 1e-6) <= rating <= settings.scale * (1 + 1e-6):
+    settled = (
+        settings.with_scale(settings.scale, 0.0) if settings.lowest_rating is None else settings
+    )
+    if not settled.takes_rating(rating):
         raise EventError(
             "value",
             f"the rating {rating:g} is outside this store's scale, {lowest:g} to "

@@ -111,10 +111,10 @@ class Columns(NamedTuple):
         numbers[order[np.searchsorted(self.people, users, sorter=order)]] = np.arange(len(users))
         baskets = basket = None
         if self.basket is not None:
-            keys, basket = np.unique(self.basket, return_inverse=True)
+            keys, places = np.unique(self.basket, return_inverse=True)
             texts = [key and (basket_names.get(key) or f" {key}") for key in keys.tolist()]
             baskets = Ids(sorted(filter(None, texts)))
-            basket = baskets.numbers_of(texts)[basket]
+            basket = baskets.numbers_of(texts)[places]
         return Events(
             Ids(list(names)),
             Ids(self.items),
@@ -139,7 +139,7 @@ class Columns(NamedTuple):
     @classmethod
     def unpacked(cls, content: memoryview) -> "Columns":
         facts, arrays = model_file.unpack(content, "The stored table")
-        return cls(**facts, **arrays)
+        return cls(**(facts | arrays))
 
 
 def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:

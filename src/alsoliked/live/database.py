@@ -12,13 +12,14 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
 
 from alsoliked.errors import InputError
 from alsoliked.live.address import Address
 from alsoliked.live.errors import ConflictError, StoreError
 
 Result = TypeVar("Result")
+Rest = ParamSpec("Rest")
 Row = tuple[Any, ...]
 Lender = Callable[[], Any]
 
@@ -36,6 +37,8 @@ class Session(ABC):
     def __init__(self, connection: Any, database: "Database") -> None:
         self.connection, self.cursor = connection, self.prepare(connection)
         self.prefix, self.shown, self.timeout = database.prefix, database.shown, database.timeout
+        self.state: Any = None
+        """The store's state when this session last read it."""
         self.is_lent, self._spelled = database.lender is not None, database.spelled
 
     def spell(self, statement: str) -> str:
@@ -114,6 +117,13 @@ class Session(ABC):
         """By the quickest way there is."""
 
     @abstractmethod
+    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
+        """Add one event in a transaction of its own, if nothing is in the way.
+
+        In the way are a state with another stamp, a receipt that is known, and an erased name.
+        """
+
+    @abstractmethod
     def enrol(self, names: dict[int, str], lock: str) -> list[int]:
         """Give these people rows and hold them with `lock`. Returns those whose name is erased."""
 
@@ -183,35 +193,37 @@ class Database:
 
     def rows(self, statement: str, *parameters: Any) -> list[Row]:
         """One statement, with no transaction round it."""
-        session = self._take()
-        try:
-            return session.rows(statement, *parameters)
-        except session.driver_error as error:
-            raise self._translated(type(session), error) from None
-        finally:
-            self._give_back(session)
+        return self.use(Session.rows, statement, *parameters)
 
-    def use(self, work: Callable[[Session], Result]) -> Result:
+    def use(
+        self,
+        work: Callable[Concatenate[Session, Rest], Result],
+        *rest: Rest.args,
+        **named: Rest.kwargs,
+    ) -> Result:
         session = self._take()
         try:
-            return work(session)
+            return work(session, *rest, **named)
         except session.driver_error as error:
             raise self._translated(type(session), error) from None
         finally:
             self._give_back(session)
 
     def read(self, work: Callable[[Session], Result]) -> Result:
-        return self.use(lambda session: within(session, False, work))
+        return self.use(within, False, work)
 
     def write(self, work: Callable[[Session], Result]) -> Result:
         """Run `work` in a transaction, again if it loses a race. It is durable on return."""
         for _ in range(ATTEMPTS - 1):
             with suppress(ConflictError):
-                return self.use(lambda session: within(session, True, work))
-        return self.use(lambda session: within(session, True, work))
+                return self.use(within, True, work)
+        return self.use(within, True, work)
 
     def close(self) -> None:
         self.closed = True
+        self.disconnect()
+
+    def disconnect(self) -> None:
         _close_all(self._idle)
 
     def _take(self) -> Session:

@@ -1,9 +1,11 @@
 """A store's events and catalogue as frames that `import` takes back."""
 
+from typing import Any
+
 import msgspec
 import polars as pl
 
-from alsoliked.data.catalog import Catalog
+from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.live.checking import FIELDS
 from alsoliked.live.database import Session
 from alsoliked.live.people import known_user
@@ -40,10 +42,10 @@ def events_frame(session: Session, user: str | None) -> pl.DataFrame:
 
 def catalog_frame(catalog: Catalog | None, flat: bool) -> pl.DataFrame:
     """With `flat`, lists are joined by `|`, as CSV needs."""
-    lists = dict.fromkeys(["categories", "tags"], pl.List(pl.String))
-    texts = dict.fromkeys(["text", "group"], pl.String)
-    schema = {"item": pl.String, "title": pl.String, **lists, **texts, "available": pl.Boolean}
+    lists = ("categories", "tags")
+    schema: dict[str, Any] = dict.fromkeys(["item", *Entry.__struct_fields__], pl.String)
+    schema |= dict.fromkeys(lists, pl.List(pl.String)) | {"available": pl.Boolean}
     pairs = zip(catalog.items.texts, catalog.entries, strict=True) if catalog else ()
     rows = [{"item": item, **msgspec.structs.asdict(entry)} for item, entry in pairs]
-    frame = pl.DataFrame(rows, pl.Schema(schema))
+    frame = pl.DataFrame(rows, schema)
     return frame.with_columns(pl.col(*lists).list.join("|")) if flat else frame

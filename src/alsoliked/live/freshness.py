@@ -35,11 +35,12 @@ _HEAD = f"SELECT stamp, {_ANY_CHANGE} FROM {{state}}"
 _CHANGED = "(token <> ? OR EXISTS (SELECT 1 FROM {changes} WHERE person = ?))"
 _EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
 # The state, then the person's events unless this process's table already has just those.
-_PERSON = (
+_PERSON_WITH_TIMES = (
     f"SELECT '', stamp, CASE WHEN {_CHANGED} THEN 'changed' END, {_ANY_CHANGE}, NULL FROM {{state}}"
-    f" UNION ALL {_EVENTS}"
-    f" WHERE person = (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
+    f" UNION ALL {_EVENTS} WHERE person = (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
 )
+# Unless preferences fade, only these types are weighed with regard to their times.
+_PERSON = _PERSON_WITH_TIMES.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
 
 
 class Freshness:
@@ -63,8 +64,8 @@ class Freshness:
         head = self._database.rows(_SMALL_HEAD if is_small else _HEAD)
         if not head or head[0][0] != view.stamp or (is_small and head[0][1] != view.marker):
             return self._catch_up()
-        if not is_small and (head[0][1] or view.token != view.state.token):
-            self.keeper.wake()
+        if not is_small:
+            self._mind(view, head[0][1])
         return view
 
     def person(self, user: Id) -> tuple[Snapshot, Profiles]:
@@ -77,15 +78,16 @@ class Freshness:
         if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
             name = self._database.use(lambda session: known_user(session, state, name))
         key, token = state.user_key(name), view.token
-        rows = self._database.rows(_PERSON, token, key, key, token, key)
+        query = _PERSON_WITH_TIMES if view.fades else _PERSON
+        rows = self._database.rows(query, token, key, key, token, key)
         rows.sort()
         _, stamp, has_changed, is_stale, _ = rows[0]
         if stamp != view.stamp:
             view = self._catch_up()
             if view.state.salt != state.salt or view.marker is not None:
                 return self.person(user)
-        elif is_stale or token != state.token:
-            self.keeper.wake()
+        else:
+            self._mind(view, is_stale)
         if has_changed:
             return view.snapshot, view.profile(name, rows[1:])
         return view.snapshot, view.snapshot.profile(name)
@@ -98,8 +100,13 @@ class Freshness:
         return self.view().history(rows)
 
     def wrote(self) -> None:
-        view = self._view
-        self.keeper.wake(unless_small=view is None or view.marker is not None)
+        if self._automatic:
+            view = self._view
+            self.keeper.wake(unless_small=view is None or view.marker is not None)
+
+    def _mind(self, view: View, is_stale: object) -> None:
+        if (is_stale and self._automatic) or view.token != view.state.token:
+            self.keeper.wake()
 
     def refresh(self, full: bool) -> None:
         self.keeper.stand_down()
@@ -133,9 +140,7 @@ class Freshness:
         with self._lock:
             view, unsaved = self._database.read(self._new_view)
             self._view = view
-        is_behind = view.marker is None and (unsaved or view.token != view.state.token)
-        if is_behind or unsaved > UNSAVED_CHANGES:
-            self.keeper.wake()
+        self._mind(view, unsaved > (0 if view.marker is None else UNSAVED_CHANGES))
         return view
 
     def _new_view(self, session: Session) -> tuple[View, int]:

@@ -44,16 +44,17 @@ class Keeper:
         self._thread: threading.Thread | None = None
         self._child: subprocess.Popen[bytes] | None = None
         self._quiet_until = self._next_sizing = 0.0
-        self._is_large = False
+        self._is_large = self._is_wanted = False
 
     def wake(self, unless_small: bool = False) -> None:
         """Costs almost nothing, so it is called at every sign of staleness."""
+        self._is_wanted = True
         if self._running.locked() or (now := time.monotonic()) < self._quiet_until:
             return
         # Neither a read nor a write that has succeeded may fail here.
         with suppress(AlsolikedError, RuntimeError):
             if unless_small and not self._is_large:
-                if not self._rebuilds or now < self._next_sizing:
+                if now < self._next_sizing:
                     return
                 self._next_sizing = now + LOOK_SECONDS
                 if not self._database.use(self._is_worth_storing):
@@ -99,10 +100,15 @@ class Keeper:
         # Its own connection, so that it never sees what a lender has not committed.
         database = Database(address, self._database.prefix, self._database.timeout)
         try:
-            while self._look(database):
+            is_busy = False
+            while (is_busy or self._is_wanted) and not self._stopping.is_set():
+                self._is_wanted = False
+                is_busy = self._look(database)
                 self._has_looked.set()
-                if self._stopping.wait(0.1 if self._child else LOOK_SECONDS):
-                    break
+                if self._database.lender is not None:
+                    # The lender may want to drop its database, and knows nothing of us.
+                    database.disconnect()
+                self._stopping.wait(0.1 if self._child else LOOK_SECONDS)
         except Exception as error:
             self._quiet_until = time.monotonic() + 5 * LOOK_SECONDS
             if not self._stopping.is_set() and _exists(address):
@@ -111,8 +117,6 @@ class Keeper:
             if self._stopping.is_set():
                 self.stand_down()
             database.close()
-            if self._database.lender is not None:
-                self._quiet_until = max(self._quiet_until, time.monotonic() + LOOK_SECONDS)
             self._has_looked.set()
             self._running.release()
 

@@ -8,6 +8,7 @@ from alsoliked.errors import InputError, suggestion
 from alsoliked.live import queries, writing
 from alsoliked.live.checking import checked_event, required_id
 from alsoliked.live.database import Database, Session
+from alsoliked.live.freshness import Freshness
 from alsoliked.live.people import CLEARS
 from alsoliked.live.queries import EVERYTHING, VoteCounts
 from alsoliked.ranking.request import at_least, several
@@ -21,14 +22,17 @@ class Marks:
     """Lists come newest first. They, the tests and the counts are never behind a write."""
 
     _database: Database
+    _freshness: Freshness
 
     def _write(self, work: Callable[[Session], Result]) -> Result:
-        return self._database.write(work)
+        outcome = self._database.write(work)
+        self._freshness.wrote()
+        return outcome
 
     def mark(self, user: Id, item: Id, mark: Mark) -> bool:
         """Like, dislike, hide or bookmark. Returns False if that was already so."""
         event = checked_event(user, item, _known(mark), None, None, None, None)
-        return self._write(lambda session: writing.mark(session, event))
+        return bool(self._write(lambda session: writing.add(session, [event], False, renew=False)))
 
     def unmark(self, user: Id, item: Id, mark: Mark) -> bool:
         """Undo a mark. Returns False if there was none."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, ClassVar
 
+import msgspec
 import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -24,6 +25,23 @@ _TYPES = {
     **dict.fromkeys(["value", "time"], "float8"),
     "content": "bytea",
 }
+_ADD_PLAINLY = """
+WITH given AS (
+    SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {state}
+    WHERE stamp = (e->>9)::int8
+), known AS (
+    SELECT person, name FROM {people} WHERE person = (SELECT person FROM given) FOR KEY SHARE
+), enrolled AS (
+    INSERT INTO {people} SELECT person, e->>8 FROM given WHERE NOT EXISTS (TABLE known)
+    ON CONFLICT DO NOTHING RETURNING person, name
+), added AS (
+    INSERT INTO {events} (person, item, type, value, time, basket, id, receipt)
+    SELECT given.person, e->>1, e->>2, (e->>3)::float8, (e->>4)::float8, e->>5, e->>6, e->>7
+    FROM given, (TABLE known UNION ALL TABLE enrolled) AS held WHERE name = e->>8
+    ON CONFLICT (receipt) WHERE receipt IS NOT NULL DO NOTHING RETURNING 1
+)
+INSERT INTO {changes} SELECT person, (e->>10)::int8, 1 FROM given, added
+"""
 
 
 class PostgresSession(Session):
@@ -83,6 +101,11 @@ class PostgresSession(Session):
                 copy.set_types([_TYPES.get(name, "text") for name in columns])
                 for row in chain(first, rows):
                     copy.write_row(row)
+
+    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
+        # One parameter, since the driver takes longer over each than the server does.
+        event = msgspec.json.encode([*row, name, stamp, nonce]).decode()
+        return bool(self.run(_ADD_PLAINLY, event))
 
     def enrol(self, names: dict[int, str], lock: str) -> list[int]:
         # In key order, so that two batches cannot each wait for the other.

@@ -92,7 +92,7 @@ def vote_counts(session: Session, item: str) -> VoteCounts:
         "AND type IN ('like', 'dislike') AND person + 0 > 0 GROUP BY type",
         known_item(session, item),
     )
-    counts = dict(rows)
+    counts: dict[str, int] = dict(rows)
     return VoteCounts(counts.get("like", 0), counts.get("dislike", 0))
 
 

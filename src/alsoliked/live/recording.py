@@ -11,6 +11,7 @@ from alsoliked.errors import InputError
 from alsoliked.live import items as catalogue
 from alsoliked.live import people, writing
 from alsoliked.live.checking import (
+    Event,
     When,
     checked_batch,
     checked_event,
@@ -43,7 +44,7 @@ class Recording(Marks):
         like, dislike, hide and bookmark act as those methods do.
         """
         event = checked_event(user, item, type, value, time, basket, id)
-        return bool(self._write(lambda session: writing.add(session, [event], numbered=False)))
+        return bool(self._add([event], numbered=False))
 
     def record_many(self, events: Iterable[Mapping[str, Any]]) -> int:
         """Record dicts of `record`'s arguments. Returns how many were not retries.
@@ -51,7 +52,13 @@ class Recording(Marks):
         If one is bad, none is recorded, and an `EventError` gives its `position` and `field`.
         """
         checked = checked_batch(events)
-        return self._write(lambda session: writing.add(session, checked, True)) if checked else 0
+        return self._add(checked, numbered=True) if checked else 0
+
+    def _add(self, events: list[Event], numbered: bool) -> int:
+        if len(events) == 1 and self._database.use(writing.add_plainly, events[0]):
+            self._freshness.wrote()
+            return 1
+        return self._write(lambda session: writing.add(session, events, numbered))
 
     def rate(
         self, user: Id, item: Id, rating: float, *, time: When | None = None, id: Id | None = None
@@ -85,7 +92,7 @@ class Recording(Marks):
             first._replace(item=item, id=required_id(f"{basket}/{first.type}/{number}", "id"))
             for number, item in enumerate(names, 1)
         ]
-        self._write(lambda session: writing.add(session, events, numbered=False))
+        self._add(events, numbered=False)
         return basket
 
     def undo(self, id: Id) -> bool:

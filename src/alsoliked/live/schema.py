@@ -9,7 +9,7 @@ from typing import Any
 from alsoliked.live.address import table_prefix
 from alsoliked.live.database import Database, Session
 from alsoliked.live.errors import StoreError
-from alsoliked.live.state import read_state
+from alsoliked.live.state import nonce, read_state
 
 FORMAT = 1
 """The newest revision in `migrations`."""
@@ -100,7 +100,7 @@ def _upgrade(session: Session, found: int) -> None:
         session.cursor.execute(statement)
     if not found:
         salt = secrets.token_hex(16)
-        session.run("INSERT INTO {state} VALUES (?, 0, 0, 0, ?, NULL, NULL)", salt, "{}")
+        session.run("INSERT INTO {state} VALUES (?, ?, 0, 0, ?, NULL, NULL)", salt, nonce(), "{}")
 
 
 @functools.cache

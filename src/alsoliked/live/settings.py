@@ -46,6 +46,12 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
     def scale_is_fixed(self) -> bool:
         return "scale" in self.chosen
 
+    def takes_rating(self, rating: float | None) -> bool:
+        """Whether the scale is settled and holds it, give or take a float32's rounding."""
+        if rating is None or self.lowest_rating is None:
+            return False
+        return self.lowest_rating <= rating / (1 + 1e-6) <= self.scale
+
     def with_scale(self, top: float, lowest: float | None = None) -> "StoredSettings":
         return replace(self, chosen={**self.chosen, "scale": float(top)}, lowest_rating=lowest)
 

@@ -18,7 +18,14 @@ from alsoliked.live.errors import StoreError, StoreUnavailableError
 WAIT_SECONDS = 2
 PAUSE_SECONDS = 0.02
 BULK_CACHE_KILOBYTES = 256_000
-LOG_LIMIT_BYTES = 32 << 20
+# A batch dirties a page or two for each event. These let it do so once, not over and over.
+CACHE_KILOBYTES = 16_000
+LOG_PAGES = 8000
+
+_ADD_PLAINLY = (
+    "INSERT OR IGNORE INTO {events} SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 "
+    "FROM {people}, {state} WHERE person = ?1 AND name = ?9 AND stamp = ?10"
+)
 
 
 class SQLiteSession(Session):
@@ -47,7 +54,9 @@ class SQLiteSession(Session):
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")
-            connection.execute(f"PRAGMA journal_size_limit = {LOG_LIMIT_BYTES}")
+            connection.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
+            connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_PAGES}")
+            connection.execute(f"PRAGMA journal_size_limit = {2 * LOG_PAGES * 4096}")
         except sqlite3.Error:
             connection.close()
             raise
@@ -102,6 +111,21 @@ class SQLiteSession(Session):
     def insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         marks = ", ".join("?" * len(columns))
         self.run_each(f"INSERT INTO {{{table}}} ({', '.join(columns)}) VALUES ({marks})", rows)
+
+    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
+        if self.joined:
+            return False
+        try:
+            self.begin(write=True)
+            self.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
+            if self.run(_ADD_PLAINLY, *row, name, stamp):
+                self.run("INSERT INTO {changes} VALUES (?, ?, 1)", row[0], nonce)
+                self.cursor.execute("COMMIT")
+                return True
+            return False
+        finally:
+            if self.connection.in_transaction:
+                self.cursor.execute("ROLLBACK")
 
     def enrol(self, names: dict[int, str], lock: str) -> list[int]:
         self.run_each("INSERT OR IGNORE INTO {people} VALUES (?, ?)", names.items())

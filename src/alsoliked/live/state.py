@@ -91,7 +91,8 @@ def read_state(session: Session, lock: bool = False) -> State:
     rows = session.rows("SELECT * FROM {state} FOR UPDATE" if lock else "SELECT * FROM {state}")
     try:
         (row,) = rows
-        return _checked(row)
+        session.state = state = _checked(row)
+        return state
     except (ValueError, TypeError, msgspec.DecodeError) as error:
         raise StoreError(
             f"The store in {session.shown} is damaged: its state cannot be read ({error}). "

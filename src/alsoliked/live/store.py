@@ -1,8 +1,8 @@
 """A recommender that an application writes to."""
 
 import os
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from alsoliked.live import items as catalogue
 from alsoliked.live import queries, schema, tables
 from alsoliked.live.address import Address, table_prefix
 from alsoliked.live.checking import Event, required_id
-from alsoliked.live.database import Database, Lender, Session
+from alsoliked.live.database import Database, Lender
 from alsoliked.live.freshness import Freshness
 from alsoliked.live.marks import page
 from alsoliked.live.people import known_item
@@ -36,7 +36,6 @@ from alsoliked.ranking.snapshot import NOBODY, Snapshot
 if TYPE_CHECKING:
     import polars as pl
 
-Outcome = TypeVar("Outcome")
 Path = str | os.PathLike[str]
 
 
@@ -121,11 +120,6 @@ class Store(Recording, Recommender):
     def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
         return self._freshness.person(user)
 
-    def _write(self, work: Callable[[Session], Outcome]) -> Outcome:
-        outcome = self._database.write(work)
-        self._freshness.wrote()
-        return outcome
-
     def refresh(self, *, full: bool = False) -> None:
         """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
 
@@ -150,8 +144,9 @@ class Store(Recording, Recommender):
             pending_changes=changes,
             small=is_small,
             table_age=view.table.time and queries.age(view.table.time),
-            rebuild_seconds=built and built.seconds,
-            last_error=self._freshness.failure or (state.failure and state.failure.message),
+            rebuild_seconds=built.seconds if built else None,
+            last_error=self._freshness.failure
+            or (state.failure.message if state.failure else None),
             format=schema.FORMAT,
         )
 

@@ -1,6 +1,7 @@
 """A table, together with what has changed since it was built and must be seen at once."""
 
 from dataclasses import replace
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -25,6 +26,7 @@ class View:
     def __init__(self, session: Session, state: State, table: Table, marker: int | None) -> None:
         self.state, self.table, self.marker = state, table, marker
         self.stamp, self.token = state.stamp, table.token
+        self.fades = state.settings.resolved.rules.half_life is not None
         edits: dict[str, Entry | None] = {}
         departed: list[int] = []
         if state.revision != table.revision:
@@ -43,39 +45,35 @@ class View:
         return weigher, {name: number for number, name in enumerate(types)}
 
     def profile(self, user: str, rows: list[Row]) -> Profiles:
-        """From rows of item, arrival, type, value and time, in that order."""
+        """From sorted rows of item, arrival, type, value and time."""
         data = self.snapshot.data
-        return self.weighed(
-            rows, data.items.numbers_of([row[0] for row in rows]), data.users.find(user)
-        )
+        return self._weighed(rows, data.items, data.users.find(user))
 
     def history(self, rows: list[Row]) -> list[Reason]:
         """Numbered among themselves, so that items newer than the table are not lost."""
-        items, numbers = Ids.intern([row[0] for row in rows], column=False)
-        profile, titles = self.weighed(rows, numbers, -1), self.snapshot.titles
+        items, titles = Ids(list(dict.fromkeys(row[0] for row in rows))), self.snapshot.titles
+        scores = self._weighed(rows, items, -1).preferences.tolist()
         places = self.snapshot.data.items.numbers_of(items.texts).tolist()
         reasons = [
             Reason(item, score, title=titles[place] if titles and place >= 0 else None)
-            for item, score, place in zip(
-                items.texts, profile.preferences.tolist(), places, strict=True
-            )
+            for item, score, place in zip(items.texts, scores, places, strict=True)
         ]
         return sorted(reasons, key=lambda reason: -reason.score)
 
-    def weighed(self, rows: list[Row], items: np.ndarray, user: int) -> Profiles:
+    def _weighed(self, rows: list[Row], items: Ids, user: int) -> Profiles:
         if not rows:
             return NOBODY
-        if items.min() < 0:
+        texts, _, types, values, times = zip(*rows, strict=True)
+        numbers = items.numbers_of(texts)
+        if numbers[numbers.argmin()] < 0:
             # An item that is newer than the table says nothing yet.
-            known = np.flatnonzero(items >= 0)
-            return self.weighed([rows[place] for place in known], items[known], user)
-        weigher, numbers = self._weigher
-        _, _, types, values, times = zip(*rows, strict=True)
+            return self._weighed(list(compress(rows, numbers >= 0)), items, user)
+        weigher, type_numbers = self._weigher
         return weigher.profiles(
             np.array([0, len(rows)]),
             np.array([user], np.int32),
-            items,
-            np.fromiter(map(numbers.__getitem__, types), np.int16, len(rows)),
+            numbers,
+            np.fromiter(map(type_numbers.__getitem__, types), np.int16, len(rows)),
             floats(values, np.float32),
             floats(times, np.float64),
         )[0]

@@ -1,4 +1,4 @@
-"""Adding and removing events. Each function runs inside one transaction."""
+"""Adding and removing events. All but `add_plainly` run inside one transaction."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,8 +15,25 @@ from alsoliked.live.state import State, nonce, read_state, save_settings
 COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
 
 
-def add(session: Session, events: Sequence[Event], numbered: bool) -> int:
-    """Returns how many were not retries. With `numbered`, an error names the position."""
+def add_plainly(session: Session, event: Event) -> bool:
+    """The short way for the usual event, outside any transaction. False leaves it to `add`."""
+    user, item, kind, value, time, basket, own_id = event
+    state: State | None = session.state
+    if state is None or user is None or kind in CLEARS or ".0" in (user[-2:], item[-2:]):
+        return False
+    settings = state.settings
+    if kind not in settings.plain_types and not (kind == RATING and settings.takes_rating(value)):
+        return False
+    receipt = own_id and state.receipt(own_id)
+    row = state.user_key(user), item, kind, value, time, basket, own_id, receipt
+    return session.add_plainly(row, user, state.stamp, nonce())
+
+
+def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:
+    """Returns how many were not retries. With `numbered`, an error names the position.
+
+    Without `renew`, a lone mark that already stands is left as it is and not counted.
+    """
     state = read_state(session)
     _check(state, events, numbered)
     keys: dict[str, int] = {}
@@ -42,7 +59,11 @@ def add(session: Session, events: Sequence[Event], numbered: bool) -> int:
         rows = _without_retries(session, rows, numbered)
     added = len(rows)
     if has_marks:
-        rows = _after_clearing(session, rows)
+        stored = session.events_among({row[:2] for row in rows if row[2] in CLEARS})
+        kind, standing = events[0].type, {row[-1] for row in stored}
+        if not renew and kind in standing and standing.isdisjoint(CLEARS[kind]):
+            return 0
+        rows = _after_clearing(session, rows, stored)
     sizes = Counter(row[0] for row in rows)
     people.write_names(session, {key: names[key] for key in erased if key in sizes})
     session.insert("events", COLUMNS, rows)
@@ -97,7 +118,7 @@ def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[
     return fresh
 
 
-def _after_clearing(session: Session, rows: list[Row]) -> list[Row]:
+def _after_clearing(session: Session, rows: list[Row], stored: list[Row]) -> list[Row]:
     """A mark replaces the same mark, and those it clears, in the store and earlier in `rows`."""
     replaced: set[Row] = set()
     kept = []
@@ -108,23 +129,9 @@ def _after_clearing(session: Session, rows: list[Row]) -> list[Row]:
         # Likes in a basket with no customer are no one's marks.
         if kind in CLEARS and key > 0:
             replaced.update((key, item, other) for other in (kind, *CLEARS[kind]))
-    stored = session.events_among({row[:2] for row in replaced})
     if old := [row[0] for row in stored if row[1:] in replaced]:
         session.remove_events("arrival IN ?", [session.many(old)], nonce())
     return kept[::-1]
-
-
-def mark(session: Session, event: Event) -> bool:
-    """Like `add`, but a mark that already stands is left alone."""
-    assert event.user is not None
-    state = read_state(session)
-    user = known_user(session, state, event.user)
-    key = state.user_key(user)
-    people.admit(session, {key: user}, people.IN_TURN)
-    kinds = {row[-1] for row in session.events_among([(key, known_item(session, event.item))])}
-    if event.type in kinds and kinds.isdisjoint(CLEARS[event.type]):
-        return False
-    return bool(add(session, [event], False))
 
 
 def remove(session: Session, user: str, item: str, kind: str | None) -> int:
