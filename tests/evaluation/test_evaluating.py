@@ -113,3 +113,23 @@ def test_a_saved_model_is_judged_as_it_is_or_split(tmp_path):
 def test_mistakes_are_named(examples, arguments, message):
     with pytest.raises(alsoliked.InputError, match=message):
         alsoliked.evaluate(examples / "shop.csv", **arguments)
+
+
+def test_a_saved_blend_cannot_be_fitted_again(tmp_path):
+    rows, path = tastes(), tmp_path / "saved.model"
+    alsoliked.fit(rows[1:], "blend").save(path)
+    assert alsoliked.evaluate(path, test=rows[:1])["recall"].value == 1
+    with pytest.raises(alsoliked.InputError, match="blend is made from events"):
+        alsoliked.evaluate(path)
+
+
+def test_a_store_is_judged_under_its_own_settings(tmp_path):
+    rows = [{**row, "rating": 2 + n % 4} for n, row in enumerate(tastes(timed=True))]
+    with alsoliked.connect(tmp_path / "shop.db", JACCARD, like_threshold=3) as shop:
+        with pytest.raises(alsoliked.InputError, match="Too little data"):
+            alsoliked.evaluate(shop)
+        for row in rows:
+            shop.rate(row["user"], row["item"], row["rating"], time=row["time"])
+        assert alsoliked.evaluate(shop) == alsoliked.evaluate(rows, JACCARD, like_threshold=3)
+        other = alsoliked.evaluate(shop, config={"model": "ease"}, ridge=5)
+        assert other == alsoliked.evaluate(rows, ridge=5, like_threshold=3)

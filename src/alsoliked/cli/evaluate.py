@@ -1,5 +1,6 @@
 """The commands that judge a model and search for a better one."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,9 +51,9 @@ def evaluate_command(
 ) -> None:
     """How good the recommendations are on your data, beside the most popular items."""
     format = choose_format(output, format)
-    data = _opened(source, given, [output, report], test)
     plan: dict[str, Any] = {"split": split, "holdout": holdout, "folds": folds, "seed": seed}
-    evaluation = alsoliked.evaluate(data, test=test, n=n, report=report, **plan, **given)
+    with _opened(source, given, [output, report], test) as data:
+        evaluation = alsoliked.evaluate(data, test=test, n=n, report=report, **plan, **given)
     if format == "table":
         with opened(output) as file:
             file.write(f"{evaluation}\n".encode())
@@ -85,9 +86,9 @@ def tune_command(
     given: flags.Given,
 ) -> None:
     """Search for the model and settings that do best on a held-out part of your data."""
-    data = _opened(source, given, [output])
     plan: dict[str, Any] = {"split": split, "holdout": holdout, "seed": seed}
-    tuning = alsoliked.tune(data, budget=budget, n=n, **plan, **given)
+    with _opened(source, given, [output]) as data:
+        tuning = alsoliked.tune(data, budget=budget, n=n, **plan, **given)
     with opened(output) as file:
         file.write(tuning.to_toml().encode())
     if output is not None:
@@ -96,11 +97,13 @@ def tune_command(
 
 def _opened(
     source: str, given: flags.Given, outputs: list[Path | None], test: str | None = None
-) -> object:
+) -> AbstractContextManager[object]:
     """The source as the library takes it, once it is clear that no input will be written over."""
     limit_threads(given)
     from alsoliked.evaluation.sources import check_destination
 
     for output in filter(None, outputs):
         check_destination(output, source, test, given.get("catalog"))
-    return open_store(source, given, auto_refresh=False) if is_store(source, given) else source
+    if is_store(source, given):
+        return open_store(source, given, auto_refresh=False)
+    return nullcontext(source)

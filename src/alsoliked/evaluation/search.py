@@ -15,8 +15,10 @@ from alsoliked.evaluation.space import Candidate, Knob
 MOST_PEOPLE = 50_000
 # Smaller steps would only fit the validation part's noise.
 SMALLEST_STEP = 0.25
-# A change is kept if it gains this share of its interval's margin: about half a standard error.
-LEAST_GAIN = 0.25
+# A change is kept if it gains this share of its interval's margin, about half a standard error,
+SHARE_OF_MARGIN = 0.25
+# and this share of the score, so that nobody gets a table twice the size for nothing.
+SHARE_OF_SCORE = 0.001
 
 
 class Trial(NamedTuple):
@@ -92,8 +94,9 @@ class Search:
         return sorted(tried, key=lambda one: -self.trials[repr(one)].ndcg)
 
     def _beats(self, candidate: Candidate, other: Candidate) -> bool:
-        gain = self.score(candidate) - self.score(other)
-        return gain.value > LEAST_GAIN * gain.margin
+        new, old = self.score(candidate), self.score(other)
+        gain = new - old
+        return gain.value > max(SHARE_OF_MARGIN * gain.margin, SHARE_OF_SCORE * old.value)
 
     def _least_seconds(self, candidate: Candidate) -> float:
         """A trial is not begun unless there is as much time as the last of its model took."""
