@@ -53,3 +53,8 @@ def starts_of(sizes: Array) -> NDArray[np.int64]:
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])
     return starts
+
+
+def narrowed(columns: Array, width: int) -> Array:
+    """Column numbers in the fewest unsigned bits, for inner loops that wait on memory."""
+    return columns.astype(np.uint16) if width <= 2**16 else columns.view(np.uint32)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import Array, Rows, narrowed
 from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
-from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.pairs import (
     COUNTED,
     LAYOUTS,
@@ -44,9 +44,7 @@ class Targets(NamedTuple):
     @classmethod
     def of(cls, by_column: Rows, sizes: Array, norms: Array, layout: int) -> "Targets":
         """`layout` is the one that comparisons are likely to use."""
-        # The inner loop waits on memory, so it reads the narrowest numbers that fit.
-        narrow = len(sizes) <= 2**16
-        holders = by_column.columns.astype(np.uint16) if narrow else by_column.columns.view("u4")
+        holders = narrowed(by_column.columns, len(sizes))
         sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout)
         return cls(by_column.starts, holders, by_column.values, sizes, norms, layout, *crowds)
 
@@ -102,7 +100,7 @@ def _aligned_zeros(count: int) -> Array:
     return room[skip : skip + count]
 
 
-@kernel
+@lean_kernel
 def _compare(
     vectors: Rows,
     selves: Array,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.jit import lean_kernel
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
 
@@ -23,7 +23,7 @@ def nearest_means(
     return means
 
 
-@kernel
+@lean_kernel
 def _nearest_means(
     similarity_bits: Array,
     rows: Array,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
@@ -27,7 +27,7 @@ class Room(NamedTuple):
         return cls(np.zeros((3, width + 1), np.float32), integers, room_for_keys(width))
 
 
-@kernel
+@lean_kernel
 def rank_by_table(
     query_starts: Array,
     query_rows: Array,
@@ -97,19 +97,20 @@ def _accumulate(
     for entry in range(-LOOK_AHEAD, len(rows)):
         if entry + LOOK_AHEAD < len(rows):
             soon = starts[np.uint32(rows[entry + LOOK_AHEAD])]
-            for offset in range(0, 112, 16):
+            for offset in range(0, 128, 32):
                 prefetch(items, soon + offset)
                 prefetch(values, soon + offset)
+                prefetch(values, soon + offset + 16)
         if entry < 0:
             continue
         row, weight = np.uint32(rows[entry]), weights[entry]
         start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
         if weight:
             for place in range(start, stop):
-                totals[np.uint32(items[place])] += weight * values[place]
+                totals[items[place]] += weight * values[place]
         if average:
             for place in range(start, stop):
-                divisors[np.uint32(items[place])] += values[place] if average == 1 else weight
+                divisors[items[place]] += values[place] if average == 1 else weight
     return steps
 
 
@@ -120,7 +121,7 @@ def _move_touched(rows: Array, table: Rows, totals: Array, touched: Array, liste
     bits, listed_bits, count = totals.view(np.int32), listed.view(np.int32), np.uint64(0)
     for row in rows:
         for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            item = np.uint32(items[place])
+            item = items[place]
             total, bits[item] = bits[item], 0
             touched[count], listed_bits[count] = item, total
             count += np.uint64(total != 0)
@@ -143,7 +144,7 @@ def best_of_each(scores: Array, best: Array, best_scores: Array, counts: Array) 
     _best_of_each(scores.view(np.int32), labels, keys, best, best_scores.view(np.int32), counts)
 
 
-@kernel
+@lean_kernel
 def _best_of_each(
     bits: Array, labels: Array, keys: Array, best: Array, best_bits: Array, counts: Array
 ) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.jit import lean_kernel
 
 # What a type of event means.
 PLAIN, UNTYPED, RATING, DISLIKE = range(4)
@@ -13,7 +13,7 @@ PLAIN, UNTYPED, RATING, DISLIKE = range(4)
 SEEN, BLOCKED, AGAINST = 1, 2, 4
 
 
-@kernel
+@lean_kernel
 def weigh(
     starts: Array,
     items: Array,
@@ -61,15 +61,16 @@ def weigh(
                     in_set = True
                 else:
                     amounts[kind] += 1
-            against = disliked or rating < like_threshold
-            preference = 0.0 if against or math.isnan(rating) else rating_weight
+            # Without branches, since likes and low ratings come in no order.
+            against = disliked | (rating < like_threshold)
+            preference = rating_weight * (not against)
             for again in range(first, event):
                 kind = types[again] if len(types) else 0
                 amount, amounts[kind] = amounts[kind], 0
                 if amount > 0 and (roles[kind] == DISLIKE or not against):
                     preference += weights[kind] * (1 if amount == 1 else math.log2(1 + amount))
             items[pairs], preferences[pairs] = item, preference
-            flags[pairs] = pair_flags | (AGAINST if against else 0)
+            flags[pairs] = pair_flags | AGAINST * against
             if len(ratings):
                 ratings[pairs] = rating
             if len(ages):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.arrays import Array, Mask, Rows, narrowed
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import Room, best_of_each, rank_by_table
 from alsoliked.kernels.sparse import taken
@@ -65,6 +65,7 @@ class TableRanker:
 
     def __init__(self, table: Rows, width: int, average: int = SUM) -> None:
         self.table, self.width, self.average = table, width, average
+        self._narrow_table = (table.starts, narrowed(table.columns, width), table.values)
         # Taking from a list is atomic, so threads share these with no lock for a fork to strand.
         self._rooms: list[Room] = []
 
@@ -81,7 +82,7 @@ class TableRanker:
             profiles.flags,
             wanted.barred_flags,
             _EVERY_ITEM if wanted.allowed is None else wanted.allowed,
-            *self.table,
+            *self._narrow_table,
             self.average,
             *room,
             *lists,
