@@ -1,10 +1,11 @@
 """From a file to preferences: clean against bare Polars, messy against clean, and growth.
 
-python -m benchmarks.reading [clean] [messy] [growth]
+python -m benchmarks.reading [clean | messy | growth [FORM ...]]
 """
 
 import gzip
 import logging
+import subprocess
 import sys
 import time
 
@@ -19,6 +20,7 @@ from benchmarks.timing import peak_megabytes, race, report
 
 # Ten times the rows may take this many times the seconds and the memory.
 LINEAR = 12
+SIZES = (1_000, 1_000_000, 10_000_000)
 
 
 def preferences(path):
@@ -82,6 +84,14 @@ FORMS = {
 }
 
 
+def saved_as(form, rows):
+    return cached(f"{rows}.{form}", lambda to: FORMS[form](ratings(rows).drop("time"), to))
+
+
+def save(form):
+    return [saved_as(form, rows) for rows in SIZES]
+
+
 def clean():
     met = []
     for job, path in [("ids", events_csv()), ("ratings", cached("10m-dated.csv", write_dated))]:
@@ -108,12 +118,11 @@ def growth(*forms):
     """Whole processes, less one that reads a thousand rows."""
     met = []
     for form in forms or FORMS:
+        # A child's peak starts from its parent's, so this process must stay small.
+        subprocess.run([sys.executable, "-m", "benchmarks.reading", "save", form], check=True)
         costs = []
-        for rows in (1_000, 1_000, 1_000_000, 10_000_000):
-            path = cached(
-                f"{rows}.{form}",
-                lambda to, rows=rows, form=form: FORMS[form](ratings(rows).drop("time"), to),
-            )
+        for rows in (SIZES[0], *SIZES):
+            path = saved_as(form, rows)
             started = time.perf_counter()
             peak = peak_megabytes([sys.executable, "-m", "benchmarks.reading", "load", path])
             costs.append(np.array([time.perf_counter() - started, peak]))
@@ -129,7 +138,7 @@ def growth(*forms):
 
 if __name__ == "__main__":
     logging.disable()
-    jobs = {"clean": clean, "messy": messy, "growth": growth, "load": preferences}
+    jobs = {"clean": clean, "messy": messy, "growth": growth, "load": preferences, "save": save}
     if sys.argv[1:]:
         sys.exit(not jobs[sys.argv[1]](*sys.argv[2:]))
-    sys.exit(not all([clean(), messy(), growth()]))
+    sys.exit(not all([growth(), clean(), messy()]))

@@ -42,6 +42,10 @@ def test_names_in_one_cell():
     }
 
 
+def test_the_names_in_a_list_are_not_split_again():
+    assert entries([{"id": 1, "tags": ["a, b|c"]}]) == {1: Entry(tags=("a, b|c",))}
+
+
 def test_sources_merge_and_tags_add_up(saved):
     films = saved("movieId,title,genres\n1,Up,A|B|C|D|E\n2,Heat,A|B|C|D|E\n", "movies.csv")
     tags = saved('userId,movieId,tag\n5,1,fun\n6,1,fun\n6,1,"sad, a bit"\n6,3,odd\n', "tags.csv")

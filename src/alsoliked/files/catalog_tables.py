@@ -96,7 +96,7 @@ def entries_of(
         notice(f"Skipped {len(bad):,} unreadable row(s) in {table.name}.")
     kept = (ids != "") & ~no_row & ~frame["place"].is_in(list(bad))
     items, numbers = labels.ids(kept.to_numpy())
-    return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles)
+    return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table)
 
 
 def _is_totals_row(table: Table, ids: pl.Series) -> pl.Series:
@@ -186,9 +186,11 @@ def _availability(frame: pl.DataFrame, column: str, bad: dict[int, str]) -> pl.E
     return pl.col("available").replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
-def _names_in(cells: pl.Series, column: str) -> pl.Series:
+def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:
     """Split `a|b`, `['a', 'b']` and, under a plural heading, `a, b`. One mark serves a column."""
-    if cells.drop_nulls().str.contains(r"^(\[.*\]|\{.*\})$").all():
+    if was_list:
+        lists = cells.str.split(LIST_MARK)
+    elif cells.drop_nulls().str.contains(r"^(\[.*\]|\{.*\})$").all():
         quoted_names = r"""\"[^"]*"|'[^']*'|[^,\s\[\]{}][^,\[\]{}]*"""
         lists = cells.str.extract_all(quoted_names).list.eval(pl.element().str.strip_chars("\"'"))
     else:
@@ -200,12 +202,14 @@ def _names_in(cells: pl.Series, column: str) -> pl.Series:
     return lists.list.eval(name.filter(~name.is_in(["", "(no genres listed)"])))
 
 
-def _by_item(frame: pl.DataFrame, roles: Roles) -> list[dict[str, Any]]:
+def _by_item(frame: pl.DataFrame, roles: Roles, table: Table) -> list[dict[str, Any]]:
     fields = []
     for role in frame.columns:
         cells = pl.col(role).drop_nulls()
         if role in ("category", "tags"):
-            frame = frame.with_columns(_names_in(frame[role], roles.get(role, "")))
+            frame = frame.with_columns(
+                _names_in(frame[role], roles.get(role, ""), roles.get(role) in table.lists)
+            )
             names = cells.explode().drop_nulls().unique(maintain_order=True)
             fields.append(names.alias("categories" if role == "category" else role))
         elif role == "available":

@@ -122,14 +122,31 @@ def _regularise(block: bytes, dialect: Dialect, final: bool) -> tuple[_Block, by
     special = quoted or (dialect.backslashes and b"\\" in block)
     if not special and dialect.byte != " ":
         return _Block(block, {}), b""
-    text = pl.Series([block.decode()])
-    if text.str.contains(rf"\A(?:{dialect.regular}\n)*\z").item():
+    if (
+        dialect == Dialect(dialect.separator)
+        and dialect.byte != " "
+        and _quotes_enclose_cells(block, dialect)
+    ):
         return _Block(block, {}), b""
+    text = pl.Series([block.decode()])
     if not special:
         text = text.str.replace_all("  +", " ").str.replace_all("(?m)^ | $", "")
         return _Block(text.item().encode(), {}), b""
     odd = ~text.str.split("\n").explode().str.contains(f"^{dialect.regular}$")
     return _rewrite(_Block(block, {}), odd.arg_true().to_list(), dialect, final)
+
+
+def _quotes_enclose_cells(block: bytes, dialect: Dialect) -> bool:
+    """Whether every line matches `dialect.regular`, found several times faster than by matching."""
+    codes = np.frombuffer(block, np.uint8)
+    places = np.flatnonzero((codes == ord('"')) | (codes == ord("\n")))
+    quotes = np.flatnonzero(codes[places] == ord('"'))
+    opening, closing = quotes[0::2], quotes[1::2]
+    if not np.array_equal(opening + 1, closing):
+        return False
+    # A doubled quote closes and opens again. Before the first byte comes the last, a line end.
+    beside = np.concatenate([codes[places[opening] - 1], codes[places[closing] + 1]])
+    return not beside.tobytes().translate(None, f'"\n{dialect.byte}'.encode())
 
 
 def _rewrite(

@@ -22,10 +22,11 @@ def as_utf8(
     form["encoding"] = encoding or "ascii"
     held = b""
     for chunk in chunks:
-        if decoder is None and (not chunk.isascii() or b"\0" in chunk):
+        plain = chunk.isascii() and b"\0" not in chunk
+        if decoder is None and not plain:
             form["encoding"] = _detect(chunk, name)
             decoder = _decoder(form["encoding"])
-        if decoder is not None:
+        if decoder is not None and not (plain and _leaves_ascii_alone(decoder, form["encoding"])):
             chunk = _decode(decoder, chunk, name, form["encoding"])
         if held or b"\r" in chunk:
             chunk = held + chunk
@@ -58,6 +59,11 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise InputError(f'Unknown encoding "{encoding}". Try utf-8 or cp1252.') from None
 
 
+def _leaves_ascii_alone(decoder: codecs.IncrementalDecoder, encoding: str) -> bool:
+    simple = codecs.lookup(encoding).name.startswith(("utf-8", "cp125", "iso8859"))
+    return simple and not decoder.getstate()[0]
+
+
 def _decode(decoder: codecs.IncrementalDecoder, chunk: bytes, name: str, encoding: str) -> bytes:
     try:
         # Files joined end to end have a byte-order mark at each seam.
@@ -75,9 +81,9 @@ def _decode(decoder: codecs.IncrementalDecoder, chunk: bytes, name: str, encodin
 
 
 def _unix_line_ends(chunk: bytes) -> bytes:
-    codes = np.frombuffer(chunk + b" ", np.uint8)
-    if (codes[np.flatnonzero(codes == ord("\r")) + 1] == ord("\n")).all():
-        return chunk.translate(None, b"\r")
+    codes = np.frombuffer(chunk, np.uint8)
+    if (codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip") == ord("\n")).all():
+        return chunk.replace(b"\r", b"")
     return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
