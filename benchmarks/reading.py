@@ -28,7 +28,7 @@ def preferences(path):
 
 
 def bare_polars(path):
-    return pl.read_csv(path).with_columns(pl.col(pl.String).cast(pl.Categorical))
+    return pl.read_csv(path).with_columns(pl.col("user", "item").cast(pl.Categorical))
 
 
 def ratings(rows=None):
@@ -94,7 +94,12 @@ def save(form):
 
 def clean():
     met = []
-    for job, path in [("ids", events_csv()), ("ratings", cached("10m-dated.csv", write_dated))]:
+    files = {
+        "ids": events_csv(),
+        "ids and ratings": saved_as("csv", SIZES[-1]),
+        "ids, ratings and dates": cached("10m-dated.csv", write_dated),
+    }
+    for job, path in files.items():
         contenders = {
             "ours": lambda p=path: preferences(p),
             "polars": lambda p=path: bare_polars(p),

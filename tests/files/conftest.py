@@ -1,7 +1,6 @@
 import pytest
 
 from alsoliked.files import sources
-from tests.servers import postgres, postgres_url  # noqa: F401
 
 
 @pytest.fixture

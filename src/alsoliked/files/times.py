@@ -88,9 +88,10 @@ class Times:
 
     def add(self, values: pl.Series) -> None:
         counted = np.zeros(len(values), bool)
+        seconds: Array | None
         if values.dtype in (pl.Date, pl.Datetime):
             seconds = _seconds(values)
-        else:
+        elif (seconds := self._all_alike(values)) is None:
             values = values if values.dtype.is_numeric() else as_strings(values)
             numbers = values.cast(pl.Float64, strict=False)
             seconds = numbers.fill_null(math.nan).to_numpy(writable=True)
@@ -101,6 +102,15 @@ class Times:
                 self._add_texts(texts, np.flatnonzero(rest.to_numpy()), seconds, counted)
         self._seconds.add(seconds)
         self._counted.add(counted)
+
+    def _all_alike(self, values: pl.Series) -> Array | None:
+        """The common case in one pass: every value is a date in the one format of the first."""
+        if values.dtype != pl.String or not len(values) or values.null_count():
+            return None
+        if (format := formats_of(values[0]).get(None)) is None:
+            return None
+        seconds = _parse(values, format)
+        return None if np.isnan(seconds).any() else seconds
 
     def _add_texts(self, texts: pl.Series, rows: Array, seconds: Array, counted: Array) -> None:
         # Nearly always the first value's format fits all; only the rest are sorted by shape.
