@@ -51,6 +51,7 @@ def chunks_of(batches: Batches, roles: Roles, settings: Settings, size: int) -> 
     context = TaskContext.get()
     partition = context.partitionId() if context else 0
     for name, first, frame in _runs(batches, f"the frame, partition {partition}", size):
+        frame.columns = list(dict.fromkeys(roles.values()))
         place = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), first
         try:
             yield partition, _read(_table(name, first, frame), frame, place, roles, settings)

@@ -53,7 +53,8 @@ def read(
     roles = event_columns(table, options)
     remarks = _unused_numbers(table, roles)
     roles.pop("id", None)
-    chosen = [columns[column].alias(column) for column in dict.fromkeys(roles.values())]
+    # They travel under their positions, since PySpark takes a dot in a name for a path.
+    chosen = [columns[name].alias(str(at)) for at, name in enumerate(dict.fromkeys(roles.values()))]
     if path is not None and roles.keys() & {"rating", "amount", "value"}:
         # Spark reads the largest file first, but of two ratings the later file's must win.
         place = frame.metadataColumn("_metadata")
@@ -101,7 +102,11 @@ def _described(frame: DataFrame, name: str, columns: dict[str, Column]) -> Table
 
     @functools.cache
     def head() -> pl.DataFrame:
-        shown = [column.cast("string").alias(name) for name, column in columns.items()]
+        kinds = (kind for _, kind in frame.select(*columns.values()).dtypes)
+        shown = [
+            (sql.hex(column) if kind == "binary" else column.cast("string")).alias(name)
+            for (name, column), kind in zip(columns.items(), kinds, strict=True)
+        ]
         with explained():
             return pl.DataFrame(frame.select(shown).limit(SAMPLE_ROWS).toArrow())
 

@@ -1,0 +1,278 @@
+"""Each answer from the cluster is held against one machine's: every row, rank and bit.
+
+The tests share a file so that a parallel run, which deals out files or groups, starts one cluster.
+"""
+
+import datetime
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import alsoliked
+from alsoliked import InputError, ItemKNN, UserKNN
+from alsoliked.cli.app import application
+from alsoliked.models.measures import MEASURES
+from tests.helpers import assert_list, random_ratings
+
+pytestmark = [
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
+]
+RATINGS = pl.DataFrame(random_ratings(1, users=40, items=30, density=0.35))
+
+
+def fit(data, *arguments, **options):
+    import alsoliked.spark
+
+    return alsoliked.spark.fit(data, *arguments, **options)
+
+
+def both(spark, events, model, block_size=None, **options):
+    there = fit(spark.createDataFrame(events.to_arrow()), model, block_size=block_size, **options)
+    return there, alsoliked.fit(events, model, **options)
+
+
+def assert_same(found, expected):
+    found = found if isinstance(found, pl.DataFrame) else pl.DataFrame(found.toArrow())
+    order = [expected.columns[0], "rank"]
+    assert len(expected)
+    assert_frame_equal(found.sort(order), expected.sort(order), check_exact=True)
+    return expected
+
+
+def assert_both(models, method, *arguments, **options):
+    return assert_same(*(getattr(model, method)(*arguments, **options) for model in models))
+
+
+def shop_events(count=420):
+    """Repeats, guests, dislikes, returns and old events, with whole-number ids."""
+    random = np.random.default_rng(2)
+    kinds = ["view", "Purchase", "like", "dislike", "hide"]
+    events = pl.DataFrame(
+        {
+            "customer_id": random.integers(0, 45, count),
+            "sku": (random.random(count) ** 2 * 40).astype(int),
+            "event": random.choice(kinds, count, p=[0.6, 0.2, 0.1, 0.05, 0.05]),
+            "quantity": random.integers(-1, 4, count),
+            "order_id": random.integers(0, 90, count),
+            "time": [datetime.datetime(2024, 1, day) for day in random.integers(1, 30, count)],
+        }
+    )
+    return events.with_columns(pl.col("customer_id").replace(0, None))
+
+
+CATALOG = pl.DataFrame(
+    {
+        "item": range(42),
+        "title": [f"Thing {number}" for number in range(42)],
+        "category": ["tools", "toys", "food"] * 14,
+        "group": [number // 6 for number in range(42)],
+        "available": [number != 4 for number in range(42)],
+    }
+)
+SHOP_RULES = {"weights": {"view": 0.3}, "half_life": 10, "max_history": 10, "catalog": CATALOG}
+
+
+@pytest.fixture(scope="module")
+def on_ratings(spark):
+    """Another model on the same blocks, which saves reading them for every measure."""
+    from alsoliked.spark import SparkRecommender
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alsoliked.spark.sizing.WORTH_A_TASK", 1)
+        first = fit(spark.createDataFrame(RATINGS.to_arrow()), ItemKNN())
+    assert first._people.blocks.keys == 2
+    with first:
+        yield lambda model: (
+            SparkRecommender(model, first._people, None, None, first._store),
+            alsoliked.fit(RATINGS, model),
+        )
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_every_measure_gives_the_same_lists_under_both_models(on_ratings, measure):
+    def check(kind):
+        models = on_ratings(kind(measure=measure, neighbors="all", shrink=2))
+        return assert_both(models, "recommend_all", 5)
+
+    with ThreadPoolExecutor() as pool:
+        by_item, by_user = pool.map(check, (ItemKNN, UserKNN))
+    assert "item-knn" in by_item["source"] and "user-knn" in by_user["source"]
+
+
+def test_a_measure_of_your_own_runs_on_the_executors(on_ratings):
+    def lift(overlap, size_a, size_b, total):
+        return overlap * total / (size_a * size_b)
+
+    assert_both(on_ratings(ItemKNN(measure=lift, neighbors=6)), "similar_items_all", 6)
+
+
+def test_similar_users_take_filters_and_pages(on_ratings):
+    only, exclude = [f"u{number}" for number in range(0, 60, 2)], iter(["u2", "stranger"])
+    there, here = on_ratings(UserKNN(measure="jaccard"))
+    found = there.similar_users_all(4, offset=1, only=only, exclude=exclude)
+    expected = assert_same(found, here.similar_users_all(4, offset=1, only=only, exclude="u2"))
+    assert expected.select("user", "score").is_duplicated().any(), "there are no ties to break"
+
+
+@pytest.mark.parametrize("kind", [ItemKNN, UserKNN])
+def test_averages_go_past_the_pruning(on_ratings, kind):
+    models = on_ratings(kind(measure="msd", neighbors=1, score="average"))
+    lists = assert_both(models, "recommend_all", 20, fallback=False, include_seen=True)
+    assert lists.group_by("user").len()["len"].min() == 20
+
+
+@pytest.fixture(scope="module")
+def shop(spark):
+    there, here = both(spark, shop_events(), ItemKNN(neighbors=3), 400, **SHOP_RULES)
+    with there:
+        yield there, here
+
+
+def test_a_small_category_is_scored_from_the_data_and_then_filled(shop):
+    filters = {"category": "toys", "exclude": [1], "max_per_group": 1, "offset": 1}
+    lists = assert_both(shop, "recommend_all", 5, **filters)
+    assert set(lists["source"]) == {"item-knn", "popular"}
+
+
+def test_similar_items_go_deeper_than_the_table_and_by_basket(shop):
+    assert_both(shop, "similar_items_all", 8, by="basket", max_per_group=2)
+
+
+def test_user_knn_with_weights_goes_past_its_neighbours(spark):
+    events = shop_events().drop("order_id")
+    models = both(spark, events, UserKNN(neighbors=2), **SHOP_RULES)
+    lists = assert_both(models, "recommend_all", 8, category=["toys", "food"])
+    assert set(lists["source"]) == {"user-knn", "popular"}
+
+
+def test_a_block_of_equal_values_rounds_as_the_whole_does(spark):
+    """All are views but one, so the kernel adds them up, where a block alone would count them."""
+    rows = [(f"u{user}", f"i{item}", "view") for user in range(30) for item in range(user % 7, 9)]
+    events = pl.DataFrame([*rows, ("u0", "z", "purchase")], ["user", "item", "type"], orient="row")
+    assert_both(both(spark, events, ItemKNN()), "similar_items_all")
+
+
+def test_many_blocks_are_combined_on_the_executors(on_ratings, monkeypatch):
+    monkeypatch.setattr("alsoliked.spark.parcels.MOST_TO_COLLECT", 1)
+    assert_both(on_ratings(ItemKNN(measure="bm25")), "similar_items_all")
+
+
+def test_a_saved_model_answers_for_carts_and_items_from_its_table(spark, examples, tmp_path):
+    frame = spark.createDataFrame(pl.read_csv(examples / "shop.csv").to_arrow())
+    with fit(frame, ItemKNN(measure="jaccard", shrink=0)) as model:
+        model.save(tmp_path / "shop.model")
+    loaded = alsoliked.load(tmp_path / "shop.model")
+    assert loaded.users == []
+    assert_list(loaded.similar_items("Aster"), {"Brine": 1 / 2, "Cinder": 1 / 2, "Dune": 1 / 3})
+    cart = loaded.recommend(items=["Aster", "Brine"], fallback=False)
+    assert_list(cart, {"Cinder": 1, "Dune": 1 / 3})
+
+
+def test_a_saved_model_keeps_its_catalogue_and_baskets_and_stops_at_its_table(shop, tmp_path):
+    there, here = shop
+    there.save(tmp_path / "shop.model")
+    loaded = alsoliked.load(tmp_path / "shop.model")
+    for by in ("user", "basket"):
+        stored, deeper = (model.similar_items(0, 30, by=by) for model in (loaded, here))
+        assert 0 < len(stored) <= 3 < len(deeper)
+        assert stored == deeper[: len(stored)]
+        assert stored[0].title.startswith("Thing")
+
+
+def test_ids_are_cleaned_across_partitions_and_null_ones_reported(spark, caplog):
+    # Each partition alone would settle the `.0` otherwise than the whole does.
+    rows = [("1.0", "7.0"), ("2.0", "7.0"), ("2.0", "8.0"), ("1.0", "9.0"), (None, "8.0")]
+    rows += [(" e\u0301", "8.0"), ("\u00e9", "9.0"), ("2.0", None), ("  ", "9.0"), ("NA", "7.0")]
+    events = pl.DataFrame(rows, ["user", "item"], orient="row")
+    frame = spark.createDataFrame(
+        spark.sparkContext.parallelize(rows, 2), "user string, item string"
+    )
+    with caplog.at_level(logging.WARNING, "alsoliked"):
+        model = fit(frame)
+    assert "Skipped 3 of 10 rows in the frame: 2 blank user, 1 blank item." in caplog.text
+    assert "Using item-knn" in caplog.text
+    lists = assert_same(model.recommend_all(), alsoliked.fit(events, "item-knn").recommend_all())
+    assert set(lists["user"]) == {"1.0", "2.0", "\u00e9", "NA"}
+    assert set(lists["item"]) == {"7", "8", "9"}
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "message"),
+    [
+        ("select 1 who, 2 item", {}, "cannot tell which column is the user, among: who, item"),
+        ("select 1 user, 2 item", {"item_column": "itme"}, 'no column "itme".*mean "item"'),
+        ("select 1 user, 2 item, 3 item", {}, 'two columns named "item"'),
+        ("select 1 user, 2 item", {"separator": ";"}, "separator does not apply on Spark"),
+        ("select int(null) user, 2 item", {}, "No usable rows in the frame. Skipped: 1 blank user"),
+        ("select 1 user, 2 item where false", {}, "There are no rows in the frame"),
+        ("select struct(1 id) user, 2 item, 'x' rating", {}, 'row 1: rating "x" is not a number'),
+        ("select id user, 2 item, 5 + id * 45000 time from range(0, 2, 1, 2)", {}, "time_unit"),
+    ],
+)
+def test_bad_input_is_named(spark, query, options, message):
+    with pytest.raises(InputError, match=message):
+        fit(spark.sql(query), "item-knn", **options)
+
+
+def run(*arguments):
+    application([arguments[0]])(list(map(str, arguments)), standalone_mode=False)
+
+
+def test_the_command_line_takes_and_gives_parquet_folders(spark, cluster, tmp_path):
+    source = tmp_path / "events"
+    source.mkdir()
+    # The later file is the larger, which Spark reads first, and it changes its mind on some.
+    RATINGS.head(60).with_columns(rating=5.5 - pl.col("rating")).write_parquet(source / "9.parquet")
+    RATINGS.write_parquet(source / "10.parquet")
+    here = alsoliked.fit(str(source / "*.parquet"), ItemKNN(measure="cosine"))
+    flags = source, "--spark", cluster.url, "--measure", "cosine", "--output"
+    for command, more, expected in [
+        (
+            "recommend",
+            ["--exclude", "i1", "--no-fallback"],
+            here.recommend_all(exclude="i1", fallback=False),
+        ),
+        ("similar-items", ["-n", 3], here.similar_items_all(3)),
+        ("similar-users", ["--offset", 2], here.similar_users_all(offset=2)),
+    ]:
+        run(command, *flags, tmp_path / command, "--all", *more)
+        assert_same(pl.read_parquet(tmp_path / command / "*.parquet"), expected)
+    run("fit", *flags, tmp_path / "items.model")
+    assert alsoliked.load(tmp_path / "items.model").similar_items("i1") == here.similar_items("i1")
+
+
+def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):
+    with pytest.raises(InputError, match=r"There is no file or folder .*nowhere"):
+        fit(tmp_path / "nowhere", "item-knn")
+    with pytest.raises(InputError, match=r"shop\.csv is not Parquet"):
+        fit(examples / "shop.csv", "item-knn")
+
+
+def test_a_worker_killed_in_the_middle_of_a_job_changes_no_result(spark, cluster):
+    """Last, as it leaves one worker. That must read and weigh again what the other held."""
+    from benchmarks.standalone import kill
+
+    there, here = both(spark, RATINGS, ItemKNN(measure="cosine"), block_size=len(RATINGS) // 2)
+    lists, tracker = there.similar_items_all(), spark.sparkContext.statusTracker()
+
+    def stages():
+        return filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+
+    def half_done():
+        return any(2 <= stage.numCompletedTasks <= stage.numTasks - 3 for stage in stages())
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(lists.toArrow)
+        while not half_done():
+            assert not job.done(), "the job ended before a worker could be killed"
+            time.sleep(0.005)
+        kill(cluster.workers[0])
+        assert not job.done()
+        assert_same(pl.DataFrame(job.result()), here.similar_items_all())
+    assert len(tracker.getExecutorInfos()) == 2, "the driver and one executor are left"

@@ -1,0 +1,68 @@
+"""What is refused before any Java starts."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import alsoliked
+from tests.helpers import command
+
+
+def refusal(*arguments, **options):
+    done = command(*arguments, **options)
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize("model", ["ease", "als", "popular"])
+def test_a_model_that_does_not_run_on_spark_is_told_which_do(model):
+    import alsoliked.spark
+
+    with pytest.raises(alsoliked.InputError, match=f"{model} does not .* item-knn and user-knn"):
+        alsoliked.spark.fit("events", model)
+
+
+def test_data_on_this_machine_is_sent_to_the_plain_fit():
+    from alsoliked import spark
+
+    with pytest.raises(alsoliked.InputError, match=r"not a list.*use alsoliked\.fit"):
+        spark.fit([("a", "b")], "item-knn")
+
+
+def test_missing_java_is_one_line(tmp_path):
+    line = "fit", tmp_path, "--spark", "local[1]", "--output", tmp_path / "model"
+    message = refusal(*line, env={"PATH": str(tmp_path), "JAVA_HOME": ""})
+    assert "Spark needs Java, and there is none. Install Java 17" in message
+
+
+def test_missing_pyspark_says_how_to_install_it(tmp_path):
+    hidden = "import sys; sys.modules['pyspark'] = None; from alsoliked.cli import main; main()"
+    line = [sys.executable, "-c", hidden, "fit", ".", "--spark", "local", "--output", "model"]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert "needs pyspark" in done.stderr and "[spark]" in done.stderr
+
+
+def test_a_master_that_does_not_answer_is_refused_at_once(tmp_path):
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        url = f"spark://127.0.0.1:{bound.getsockname()[1]}"
+        message = refusal("fit", tmp_path, "--spark", url, "--output", tmp_path / "model")
+    assert f"No Spark master answers at {url}" in message
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--user", "ada", "--output", "new"], "needs --all"),
+        (["--all"], "Name it with --output"),
+        (["--all", "--output", "new.csv"], "only Parquet"),
+        (["--all", "--output", "."], "replaces nothing"),
+    ],
+)
+def test_the_output_is_checked_before_the_fit(tmp_path, flags, message):
+    assert message in refusal("recommend", ".", "--spark", "local", *flags, cwd=tmp_path)
