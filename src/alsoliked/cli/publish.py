@@ -1,0 +1,31 @@
+"""The command that publishes lists."""
+
+from typing import Annotated
+
+import typer
+
+from alsoliked.cli import flags
+from alsoliked.cli.sources import open_source
+from alsoliked.live.publishing import LISTS, publisher
+from alsoliked.notices import notice
+
+
+@flags.with_settings
+def publish_command(
+    source: flags.Source,
+    to: Annotated[
+        str, typer.Option(metavar="URL", help="redis://..., postgresql://... or a SQLite file.")
+    ],
+    n: Annotated[int, typer.Option("-n", help="The length of each list.")] = 20,
+    lists: Annotated[
+        list[str] | None,
+        typer.Option("--list", metavar="|".join(LISTS), help="Publish only this. Repeats."),
+    ] = None,
+    prefix: Annotated[str, typer.Option(help="What keys and tables start with.")] = "alsoliked",
+    *,
+    given: flags.Given,
+) -> None:
+    """Put every list in Redis or SQL tables, for applications in any language."""
+    publish = publisher(to, lists, prefix)
+    counts = publish(open_source(source, given), n)
+    notice(f"Published rows: {', '.join(f'{name} {count:,}' for name, count in counts.items())}.")

@@ -1,0 +1,150 @@
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+import alsoliked
+from tests.helpers import command, ids, random_ratings
+from tests.servers import PASSWORD, free_port
+
+JACCARD = alsoliked.ItemKNN(measure="jaccard", shrink=0)
+ODD = ["a,b", 'say "hi"', "x:y", "\\.", "NULL", "line\nbreak", "'); DROP TABLE t; --", "日本"]
+PARTS = {
+    "recommendations": ("user_id", "item_id"),
+    "similar_items": ("item_id", "similar_id"),
+    "similar_users": ("user_id", "similar_id"),
+}
+
+
+class Target:
+    """Reads published lists as the manual says an application does."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def scored(self, kind, owner):
+        if self.url.startswith("redis"):
+            import redis
+
+            with redis.Redis.from_url(self.url, decode_responses=True) as client:
+                found = client.zrevrange(f"alsoliked:{kind}:{owner}", 0, -1, withscores=True)
+            return list(map(tuple, found))
+        key, listed = PARTS[kind]
+        return self.rows(
+            f"SELECT {listed}, score FROM alsoliked_{kind} WHERE {key} = ? ORDER BY rank", owner
+        )
+
+    def rows(self, query, *values):
+        if self.url.startswith("postgres"):
+            import psycopg
+
+            with psycopg.connect(self.url) as connection:
+                return connection.execute(query.replace("?", "%s"), values).fetchall()
+        with closing(sqlite3.connect(self.url, timeout=30)) as connection:
+            return connection.execute(query, values).fetchall()
+
+    def listed(self, kind, owner):
+        return [member for member, _ in self.scored(kind, owner)]
+
+
+@pytest.fixture(params=["redis_url", "postgres_url", "sqlite"])
+def target(request, tmp_path):
+    sqlite = request.param == "sqlite"
+    return Target(str(tmp_path / "lists.db") if sqlite else request.getfixturevalue(request.param))
+
+
+@pytest.fixture
+def shop(examples):
+    return alsoliked.fit(examples / "shop.csv", JACCARD)
+
+
+def test_lists_keep_their_order_through_ties_and_the_fallback(shop, target):
+    assert alsoliked.publish(shop, target.url)["recommendations"] == 14
+    similar = target.scored("similar_items", "Aster")
+    assert [item for item, _ in similar] == ["Brine", "Cinder", "Dune"]
+    assert [score for _, score in similar] == pytest.approx([1 / 2, 1 / 2, 1 / 3])
+    assert target.listed("recommendations", "ada") == ["Cinder", "Dune", "Ember"]
+    assert target.listed("similar_users", "ada") == ["bo", "di", "cy"]
+
+
+def test_publishing_again_leaves_nothing_old_but_other_kinds(shop, target):
+    alsoliked.publish(shop, target.url)
+    lonely = alsoliked.fit([("ada", "Aster"), ("bo", "Zinc")], JACCARD)
+    alsoliked.publish(lonely, target.url, lists=["recommendations", "similar-items"])
+    assert target.listed("recommendations", "ada") == ["Zinc"]
+    assert target.listed("recommendations", "cy") == target.listed("similar_items", "Aster") == []
+    assert target.listed("similar_users", "ada") == ["bo", "di", "cy"]
+
+
+def test_any_id_and_a_long_list_survive(target):
+    fitted = alsoliked.fit([{"user": "u", "item": item} for item in [*ODD, *range(600)]], JACCARD)
+    alsoliked.publish(fitted, target.url, 520, lists="similar_items")
+    for item in ODD:
+        assert target.listed("similar_items", item) == ids(fitted.similar_items(item, 520))
+
+
+def test_a_reader_sees_whole_lists_while_two_publishers_race(target):
+    models = [alsoliked.fit(random_ratings(seed, 400), JACCARD) for seed in (1, 2)]
+    whole = [ids(model.recommend("u99", 20)) for model in models]
+    alsoliked.publish(models[0], target.url)
+    finished = []
+
+    def keep_publishing(model):
+        finished.extend([alsoliked.publish(model, target.url) for _ in range(2)])
+
+    publishers = [threading.Thread(target=keep_publishing, args=[model]) for model in models]
+    for thread in publishers:
+        thread.start()
+    while any(thread.is_alive() for thread in publishers):
+        assert target.listed("recommendations", "u99") in whole
+    assert len(finished) == 4
+
+
+def test_a_full_redis_keeps_the_old_lists_and_no_litter(shop, redis_url):
+    import redis
+
+    alsoliked.publish(shop, redis_url)
+    large = alsoliked.fit(random_ratings(0, 5000), JACCARD)
+    with redis.Redis.from_url(redis_url) as client:
+        before = sorted(client.keys())
+        assert {client.ttl(key) for key in before} == {-1}
+        client.config_set("maxmemory", client.info()["used_memory"] + 400_000)
+        try:
+            with pytest.raises(alsoliked.AlsolikedError, match="memory"):
+                alsoliked.publish(large, redis_url)
+        finally:
+            client.config_set("maxmemory", 0)
+        assert sorted(client.keys()) == before
+        assert client.zrevrange("alsoliked:popular", 0, 1) == [b"Aster", b"Brine"]
+
+
+def test_someone_elses_table_of_the_same_name_is_left_whole(shop, tmp_path):
+    target = Target(str(tmp_path / "app.db"))
+    target.rows("CREATE TABLE alsoliked_popular AS SELECT 'mine' AS note")
+    with pytest.raises(alsoliked.AlsolikedError, match="no column named item_id"):
+        alsoliked.publish(shop, target.url)
+    assert target.rows("SELECT * FROM alsoliked_popular") == [("mine",)]
+    assert len(target.rows("SELECT * FROM sqlite_master")) == 1
+
+
+def test_a_stores_own_file_is_refused(shop, tmp_path):
+    alsoliked.connect(tmp_path / "shop.db").close()
+    with pytest.raises(alsoliked.InputError, match="holds a store"):
+        alsoliked.publish(shop, tmp_path / "shop.db")
+
+
+@pytest.mark.parametrize("scheme", ["redis", "postgresql", "mysql"])
+@pytest.mark.parametrize("password", [PASSWORD, f"{PASSWORD}/x"])
+def test_a_failure_shows_no_password(shop, scheme, password):
+    with pytest.raises(alsoliked.AlsolikedError) as failure:
+        alsoliked.publish(shop, f"{scheme}://me:{password}@127.0.0.1:{free_port()}/0")
+    assert PASSWORD not in str(failure.value)
+
+
+def test_the_command_publishes_a_store(examples, tmp_path, redis_url):
+    with alsoliked.connect(tmp_path / "shop.db", JACCARD) as store:
+        store.import_events(examples / "shop.csv")
+    done = command("publish", tmp_path / "shop.db", "--to", redis_url, "-n", 1)
+    assert "recommendations 5" in done.stderr
+    assert Target(redis_url).listed("recommendations", "ada") == ["Cinder"]
