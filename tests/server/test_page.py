@@ -22,7 +22,7 @@ QUIET = [
 ]
 MARKUP = '<img src=x onerror="document.title=1"><b>&amp;#?'
 BIG = 9007199254740993
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=10_000)
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +47,10 @@ def page(browser):
 
 @pytest.fixture(scope="module")
 def site(book_files, tmp_path_factory):
-    events, catalog = book_files
-    with serving(events, "--catalog", catalog) as running:
+    path = tmp_path_factory.mktemp("site") / "books.db"
+    with alsoliked.connect(path) as store:
+        store.import_events(book_files[0], catalog=book_files[1])
+    with serving(path) as running:
         yield running.url
 
 
@@ -140,6 +142,30 @@ def test_a_guests_list_changes_with_each_pick(page, site):
     expect(names(page, "Your picks")).to_have_text([after_one[0]["title"]])
 
 
+def test_like_dislike_and_hide_are_recorded_and_can_be_undone(page, site):
+    def marks():
+        rows = results(httpx.get(f"{site}/v1/history?user=reader-5&n=100"))
+        return {row["title"]: row["marks"] for row in rows if row["title"] in pressed}
+
+    page.goto(f"{site}/#user=reader-5")
+    recommended, pressed = panel(page, "Recommended"), {}
+    for verb in ("Like", "Hide", "Dislike"):
+        title = titles(site, "recommend?user=reader-5")[0]
+        recommended.get_by_role("button", name=f"{verb} {title}", exact=True).press("Enter")
+        expect(names(page, "Recommended").first).not_to_have_text(title)
+        pressed[title] = [verb.lower()]
+        assert marks() == pressed
+
+    page.get_by_role("button", name="Undo").click()
+    expect(names(page, "Recommended").first).to_have_text(title)
+    liked = next(iter(pressed))
+    unlike = panel(page, "History").get_by_role("button", name=f"Like {liked}", exact=True)
+    expect(unlike).to_have_attribute("aria-pressed", "true")
+    unlike.click()
+    expect(unlike).to_have_count(0)
+    assert list(marks().values()) == [["hide"]]
+
+
 def test_ids_and_titles_stay_text_and_fit_a_phone(page, locked_site):
     page.set_viewport_size({"width": 320, "height": 640})
     page.goto(locked_site)
@@ -170,6 +196,7 @@ def test_a_key_is_asked_for_and_the_read_key_sees_no_history(page, locked_site):
     unlock(page, "read")
     expect(names(page, "Recommended")).to_have_text(["3"])
     expect(panel(page, "History")).to_have_count(0)
+    expect(page.get_by_role("button", name="Like")).to_have_count(0)
     expect(page.locator("main")).not_to_contain_text(re.compile("Because|Shares"))
 
 

@@ -162,6 +162,7 @@ def test_a_history_is_paged_strongest_first(books, book_client):
     assert reply["results"] == [
         {"item": r.id, "score": r.score, "title": r.title} for r in met[1:3]
     ]
+    assert ids(book_client.get(f"/v1/history?user=reader-3&only={met[3].id}")) == [met[3].id]
 
 
 def test_it_is_alive_at_once_and_ready_only_when_warm(shop, monkeypatch):
@@ -196,8 +197,8 @@ assert before and loaded() == before, loaded() - before
 
 
 def test_it_can_be_mounted_in_another_app(shop):
-    host = Litestar([asgi("/taste", is_mount=True, copy_scope=True)(_plain(create_app(shop)))])
-    client = client_of(host, path="/taste")
+    mount = asgi("/taste", is_mount=True, copy_scope=True)(_plain(create_app(shop)))
+    client = client_of(Litestar([mount], logging_config=None), path="/taste")
     assert ids(client.get("/v1/recommend?user=ada&n=1")) == ["Cinder"]
     assert "<title>alsoliked" in client.get("/").text
 

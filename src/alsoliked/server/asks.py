@@ -1,6 +1,6 @@
 """What reads may ask for, and the limits. Each class checks a request and describes it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -8,7 +8,8 @@ from msgspec import Meta
 from alsoliked.data.ids import MAX_ID_LENGTH
 from alsoliked.server.refusal import Refusal
 
-MAX_BODY_BYTES = 8 * 2**20
+Row = TypeVar("Row")
+
 MAX_BATCH = 10_000
 MAX_N = 1_000
 MAX_EXPLAINED = 100
@@ -35,6 +36,9 @@ class Ask(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 class Page(Ask, kw_only=True):
     n: Annotated[int, Meta(ge=1, le=MAX_N, description="How many to list.")] = 10
     offset: Annotated[int, Meta(ge=0, le=MAX_OFFSET, description="How many to skip.")] = 0
+
+    def of(self, rows: list[Row]) -> list[Row]:
+        return rows[self.offset : self.offset + self.n]
 
 
 class Listing(Page, kw_only=True, omit_defaults=True):
@@ -112,8 +116,12 @@ class OfPair(OfUser, kw_only=True):
     item: Item
 
 
-class History(Page, kw_only=True):
+class PageOfUser(Page, kw_only=True):
     user: User
+
+
+class History(PageOfUser, kw_only=True):
+    only: Annotated[Many, Meta(description="Give just these items.")] = None
 
 
 class Search(Page, kw_only=True):

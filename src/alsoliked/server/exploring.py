@@ -1,13 +1,17 @@
 """Finding people and items, and the figures behind the page's overview."""
 
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec.structs import replace
 
-from alsoliked.data.catalog import BLANK, fold
-from alsoliked.data.ids import clean_id
+from alsoliked.data.catalog import BLANK, Entry, fold
+from alsoliked.data.ids import Id, clean_id
 from alsoliked.errors import UnknownIdError
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.live.store import Store
+from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.server import asks, replies
@@ -19,6 +23,8 @@ EXPLORING = Operations()
 CURVE_POINTS = 120
 MAX_CATEGORIES = 500
 EXACT, AT_START, INSIDE, ABSENT = range(4)
+# Counting takes a pass over every event, so it is done once for each table.
+_timelines: WeakKeyDictionary[Dataset, tuple[str, list[replies.Period]]] = WeakKeyDictionary()
 
 
 @EXPLORING.on("GET", "/v1/search/items", Access.READ)
@@ -28,6 +34,7 @@ def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
     closeness = _closeness(snapshot.data.items.texts, ask.q)
     if snapshot.titles:
         closeness = np.minimum(closeness, _closeness([t or "" for t in snapshot.titles], ask.q))
+    closeness[_deleted(recommender, snapshot)] = ABSENT
     found = _best(closeness, snapshot.data.preferences.popularity, None, ask)
     return {"results": [_item(snapshot, number) for number in found]}
 
@@ -45,9 +52,12 @@ def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
 def item(recommender: Recommender, ask: asks.OfItem) -> replies.Item:
     """An item's catalogue entry."""
     snapshot = recommender._current()
-    if (number := snapshot.data.items.find(ask.item)) < 0:
-        raise UnknownIdError(f'Unknown item "{clean_id(ask.item)}".')
-    return _item(snapshot, number)
+    number = snapshot.data.items.find(ask.item)
+    if number >= 0 and number not in _deleted(recommender, snapshot):
+        return _item(snapshot, number)
+    if isinstance(recommender, Store) and (entry := recommender.item(ask.item)):
+        return _described(clean_id(ask.item), entry, 0)
+    raise UnknownIdError(f'Unknown item "{clean_id(ask.item)}".')
 
 
 @EXPLORING.on("GET", "/v1/categories", Access.READ)
@@ -69,8 +79,10 @@ def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
     snapshot = recommender._current()
     preferences = snapshot.data.preferences
     likes = np.sort(preferences.popularity[preferences.popularity > 0])[::-1].astype(np.int64)
-    ranks = np.unique(np.geomspace(1, len(likes), CURVE_POINTS).round()) if len(likes) else []
-    period, periods = timeline(_times(snapshot))
+    ranks = np.unique(np.geomspace(1, max(1, len(likes)), CURVE_POINTS).round())[: len(likes)]
+    if (counted := _timelines.get(snapshot.data)) is None:
+        counted = _timelines[snapshot.data] = timeline(_times(recommender, snapshot))
+    period, periods = counted
     return {
         "pairs": len(preferences.profiles.items),
         "period": period,
@@ -80,12 +92,24 @@ def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
     }
 
 
-def _times(snapshot: Snapshot) -> Array:
-    """When each person last met each item: what a fitted model keeps of the events' times."""
+def _times(recommender: Recommender, snapshot: Snapshot) -> Array:
+    if isinstance(recommender, Store):
+        times = recommender.events().time
+        return np.empty(0) if times is None else times[~np.isnan(times)]
+    # All that a fitted model keeps is when each person last met each item, in single precision.
+    # Rounding stops that from moving midnight into the day before.
     ages, newest = snapshot.data.preferences.ages, snapshot.data.preferences.summary.newest
     if ages is None or newest is None:
         return np.empty(0)
-    return np.asarray(newest - ages[~np.isnan(ages)].astype(np.float64) * 86_400)
+    times = newest - ages[~np.isnan(ages)].astype(np.float64) * 86_400
+    return np.asarray(np.round(times / 120) * 120)
+
+
+def _deleted(recommender: Recommender, snapshot: Snapshot) -> Array:
+    """The items that a store has lost since its table was built."""
+    gone = recommender._freshness.view().deleted if isinstance(recommender, Store) else ()
+    numbers = snapshot.data.items.find_all(gone)
+    return numbers[numbers >= 0]
 
 
 def _closeness(texts: list[str], query: str) -> Array:
@@ -110,13 +134,20 @@ def _best(closeness: Array, sizes: Array, allowed: Mask | None, page: asks.Page)
 
 def _item(snapshot: Snapshot, number: int) -> replies.Item:
     entry = snapshot.catalog.entries[number] if snapshot.catalog else BLANK
+    data = snapshot.data
+    if snapshot.available is not None:
+        entry = replace(entry, available=bool(snapshot.available[number]))
+    return _described(data.items.labels[number], entry, int(data.preferences.popularity[number]))
+
+
+def _described(item: Id, entry: Entry, liked_by: int) -> replies.Item:
     return {
-        "item": snapshot.data.items.labels[number],
+        "item": item,
         "title": entry.title,
         "categories": list(entry.categories),
         "tags": list(entry.tags),
         "text": entry.text,
         "group": entry.group,
-        "available": snapshot.available is None or bool(snapshot.available[number]),
-        "liked_by": int(snapshot.data.preferences.popularity[number]),
+        "available": entry.available,
+        "liked_by": liked_by,
     }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -11,11 +12,14 @@ from prometheus_client.registry import Collector
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+# Each is a field of the status: its metric's name, and what it means.
 GAUGES = {
-    "ready": "1 when every worker is warm and the source answers.",
-    "table_age_seconds": "Seconds since the table in use was built.",
-    "users": "People in the table.",
-    "items": "Items in the table.",
+    "table_age": ("table_age_seconds", "Seconds since the table in use was built."),
+    "users": ("users", "People in the table."),
+    "items": ("items", "Items in the table."),
+    "events": ("events", "Events in the store."),
+    "stale": ("table_stale", "1 while the store has changes that the table lacks."),
+    "rebuild_seconds": ("rebuild_seconds", "How long the last stored rebuild took."),
 }
 
 
@@ -37,18 +41,27 @@ class Metrics:
             series = self._series[key] = self._latency.labels(*key)
         series.observe(seconds)
 
-    def page(self, readings: Mapping[str, float | None]) -> bytes:
-        """`readings` are of the source, which all workers share, so need no summing."""
+    def page(self, status: Mapping[str, Any] | None) -> bytes:
+        """`status` is of the source, which all workers share. It is None while not ready."""
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         counts = MultiProcessCollector(None) if shared else self._registry  # type: ignore[no-untyped-call]
-        return generate_latest(counts) + generate_latest(_Readings(readings))
+        return generate_latest(counts) + generate_latest(_Gauges(status or {}))
 
 
 @dataclass
-class _Readings(Collector):
-    values: Mapping[str, float | None]
+class _Gauges(Collector):
+    status: Mapping[str, Any]
 
     def collect(self) -> Iterator[Metric]:
-        for name, value in self.values.items():
-            if value is not None:
-                yield GaugeMetricFamily(f"alsoliked_{name}", GAUGES[name], value)
+        status = self.status
+        yield _gauge("ready", "1 when every worker is warm and the source answers.", bool(status))
+        for field, (name, meaning) in GAUGES.items():
+            if status.get(field) is not None:
+                yield _gauge(name, meaning, status[field])
+        if "last_error" in status:
+            failed = status["last_error"] is not None
+            yield _gauge("rebuild_failed", "1 if the last rebuild failed.", failed)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"alsoliked_{name}", meaning, value)

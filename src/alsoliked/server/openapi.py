@@ -34,6 +34,8 @@ def describe(operations: Sequence[Operation], has_keys: bool) -> dict[str, Any]:
             "description": details,
             "responses": {
                 "200": _json(reply, description="The answer."),
+                "414": {"description": "The URL is over 64 KB. Send long lists by POST."},
+                "431": {"description": "The URL and the headers together are far too long."},
                 **{code: _json(problem, description=text) for code, text in _REFUSALS.items()},
             },
         }

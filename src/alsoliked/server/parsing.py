@@ -45,6 +45,12 @@ def from_query(query: bytes, kind: type) -> Any:
         raise Refusal(400, f"{name}: {problem}.", name) from None
 
 
+def refuse_query(query: bytes) -> None:
+    """Beside a body, a filter in the query would otherwise be passed over in silence."""
+    for name, _ in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+        raise Refusal(400, f"{name[:100]}: this takes its fields in a JSON body.", name[:100])
+
+
 def from_body(body: bytes, kind: Any) -> Any:
     try:
         return msgspec.json.decode(body, type=kind)

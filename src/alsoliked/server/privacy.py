@@ -36,11 +36,13 @@ def check(ask: object) -> None:
 
 def veil(ask: object, reply: Any) -> None:
     """Where a cart's reasons are the people who liked an item, give only their total."""
+    if reply.get("last_error"):
+        reply["last_error"] = "The last rebuild failed. The full key can see why."
     if isinstance(ask, asks.ItemListing) and ask.explain:
         for row in reply["results"]:
             if scores := [reason["score"] for reason in row["because"] if "user" in reason]:
                 rest = [reason for reason in row["because"] if "user" not in reason]
-                reasons = [*rest, {"user": None, "score": sum(scores)}]
+                reasons: list[Any] = [*rest, {"user": None, "score": sum(scores)}]
                 row["because"] = sorted(reasons, key=lambda reason: -reason["score"])
 
 

@@ -1,8 +1,10 @@
 """The library's read methods, as operations."""
 
-from typing import cast
+from typing import Any, cast, get_args
 
-from alsoliked.data.ids import Id
+from alsoliked.data.ids import clean_id
+from alsoliked.live.marks import Mark
+from alsoliked.live.store import Store
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.request import several
 from alsoliked.ranking.results import as_rows
@@ -20,7 +22,7 @@ def recommend(recommender: Recommender, ask: asks.Recommend) -> replies.ItemList
     if ask.user is None and ask.items is None:
         raise Refusal(400, "user: give a user or a cart. For neither, use /v1/popular.", "user")
     arguments, skipped = ask.arguments(), []
-    if ask.items is not None and recommender._strict:
+    if ask.items is not None and not isinstance(recommender, Store):
         # The caller is told of unknown items, where the library would tell the log.
         find, cart = recommender._current().data.items.find, list(several(ask.items))
         arguments["items"] = [item for item in cart if find(item) >= 0]
@@ -60,9 +62,15 @@ def predict(recommender: Recommender, ask: asks.OfPair) -> replies.Prediction:
 def history(recommender: Recommender, ask: asks.History) -> replies.History:
     """Each item that a user has met, strongest preference first."""
     met = recommender.history(ask.user)
-    rows: list[replies.Met] = []
-    for reason in met[ask.offset : ask.offset + ask.n]:
-        rows.append({"item": cast(Id, reason.id), "score": reason.score})
-        if reason.title is not None:
-            rows[-1]["title"] = reason.title
-    return {"results": rows, "total": len(met)}
+    if ask.only is not None:
+        wanted = set(map(clean_id, several(ask.only)))
+        met = [each for each in met if str(each.id) in wanted]
+    rows: list[dict[str, Any]] = [{"item": each.id, "score": each.score} for each in ask.of(met)]
+    for row, each in zip(rows, ask.of(met), strict=True):
+        if each.title is not None:
+            row["title"] = each.title
+    if isinstance(recommender, Store):
+        marked = {mark: set(recommender.marked(ask.user, mark)) for mark in get_args(Mark)}
+        for row in rows:
+            row["marks"] = [mark for mark, items in marked.items() if row["item"] in items]
+    return cast(replies.History, {"results": rows, "total": len(met)})

@@ -56,6 +56,7 @@ class Met(TypedDict):
     item: Id
     score: Annotated[float, Meta(description="The person's preference for it.")]
     title: NotRequired[str]
+    marks: NotRequired[Annotated[list[str], Meta(description="In a store: like, hide and so on.")]]
 
 
 class History(TypedDict):
@@ -120,8 +121,13 @@ class Status(TypedDict):
     baskets: bool
     store: Annotated[bool, Meta(description="Whether the source takes writes.")]
     table_age: Annotated[float | None, Meta(description="Seconds since the table was built.")]
-    access: NotRequired[Annotated[str, Meta(description="The caller's: `full` or `read`.")]]
-
-
-class Health(TypedDict):
-    status: str
+    access: Annotated[str, Meta(description="The caller's: `full` or `read`.")]
+    # The rest are a store's own `status()` and `event_types`.
+    events: NotRequired[int]
+    stale: NotRequired[bool]
+    pending_changes: NotRequired[int]
+    small: NotRequired[bool]
+    rebuild_seconds: NotRequired[float | None]
+    last_error: NotRequired[str | None]
+    format: NotRequired[int]
+    event_types: NotRequired[list[str]]

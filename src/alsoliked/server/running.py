@@ -1,7 +1,9 @@
 """Running the service on Granian: one process opens the source, and its workers answer."""
 
+import gc
 import multiprocessing
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -19,15 +21,19 @@ from litestar import Litestar
 
 import alsoliked
 from alsoliked.errors import InputError
+from alsoliked.live.store import Store
 from alsoliked.notices import notice
 from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.signature import is_saved_model
 from alsoliked.server.access import API_KEY, Guard, is_loopback
 from alsoliked.server.app import assemble
-from alsoliked.server.service import Crew
+from alsoliked.server.service import Crew, Service
 
 Opener = Callable[[], Recommender]
 
 SECONDS_TO_FINISH = 30
+# A read hands over the GIL several times. At Python's 5 ms, a big write would slow each of them.
+SECONDS_A_THREAD_RUNS = 0.0002
 _TO_STANDARD_ERROR = {
     "handlers": {"errors": {"class": "logging.StreamHandler"}},
     "loggers": {
@@ -36,16 +42,17 @@ _TO_STANDARD_ERROR = {
 }
 
 
-def serve(open_source: Opener, host: str, port: int, workers: int) -> None:
+def serve(source: str, open_source: Opener, host: str, port: int, workers: int) -> None:
     """Serve until a signal. Workers are new processes, so `open_source` must pickle."""
     guard = Guard()
     address, port = _place(host, port, guard)
     with tempfile.TemporaryDirectory(prefix="alsoliked-") as name:
         crew = Crew(Path(name), 1 if sys.platform == "win32" else workers)
-        reopen = _shared(open_source, crew.folder)
+        model_file = _shared(source, open_source, crew.folder)
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         threading.Thread(target=_announce, args=(crew, url), daemon=True).start()
+        worker = partial(_worker, model_file, open_source, guard, crew)
         Granian(
             "alsoliked",
             address,
@@ -57,7 +64,7 @@ def serve(open_source: Opener, host: str, port: int, workers: int) -> None:
             workers_kill_timeout=SECONDS_TO_FINISH,
             log_level=LogLevels.error,
             log_dictconfig=_TO_STANDARD_ERROR,
-        ).serve(target_loader=partial(_worker, reopen, guard, crew), wrap_loader=False)
+        ).serve(target_loader=worker, wrap_loader=False)
 
 
 def _place(host: str, port: int, guard: Guard) -> tuple[str, int]:
@@ -81,11 +88,16 @@ def _place(host: str, port: int, guard: Guard) -> tuple[str, int]:
         raise InputError(f"Cannot listen on {host}, port {port}: {reason}.") from None
 
 
-def _shared(open_source: Opener, folder: Path) -> Opener:
-    """How a worker opens the source. A data file is fitted once, and its pages are shared."""
-    path = folder / "served.model"
-    open_source().save(path)
-    return partial(alsoliked.load, path)
+def _shared(source: str, open_source: Opener, folder: Path) -> Path | None:
+    """The model whose pages the workers share; None for a store. A data file is fitted once."""
+    recommender = open_source()
+    if isinstance(recommender, Store):
+        recommender.close()
+        return None
+    if is_saved_model(source):
+        return Path(source)
+    recommender.save(folder / "served.model")
+    return folder / "served.model"
 
 
 def _announce(crew: Crew, url: str) -> None:
@@ -94,13 +106,22 @@ def _announce(crew: Crew, url: str) -> None:
     notice(f"Ready at {url} (Ctrl-C stops it).")
 
 
-def _worker(reopen: Opener, guard: Guard, crew: Crew) -> Litestar:
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    return assemble(reopen(), guard, crew)
+def _worker(model_file: Path | None, open_source: Opener, guard: Guard, crew: Crew) -> Litestar:
+    threading.Thread(target=_stop_with_parent, args=[crew], daemon=True).start()
+    sys.setswitchinterval(SECONDS_A_THREAD_RUNS)
+    if model_file is None:
+        service = Service(open_source(), crew)
+    else:
+        service = Service(alsoliked.load(model_file), crew, model_file.stat().st_mtime)
+    app = assemble(service, guard)
+    # What start-up made lives for ever, and collecting through it would pause requests.
+    gc.freeze()
+    return app
 
 
-def _stop_with_parent() -> None:
-    """A worker must not go on holding the port after its parent is killed."""
+def _stop_with_parent(crew: Crew) -> None:
+    """A parent that is killed must leave neither its port held nor its copy of the data."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        shutil.rmtree(crew.folder, ignore_errors=True)
         os.kill(os.getpid(), signal.SIGTERM)

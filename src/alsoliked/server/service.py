@@ -4,21 +4,27 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+
+import msgspec
 
 import alsoliked
+from alsoliked.live.errors import StoreError
+from alsoliked.live.store import Store
 from alsoliked.notices import log
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.server import replies
 from alsoliked.server.operations import Lane
 from alsoliked.server.warming import warm
 
-THREADS: dict[Lane, int] = {"read": 4, "write": 2, "rebuild": 1}
+Result = TypeVar("Result")
+
 SECONDS_BETWEEN_TRIES = 1
+SECONDS_BETWEEN_COMPLAINTS = 10
 
 
 @dataclass(frozen=True)
@@ -36,18 +42,24 @@ class Crew:
 
 
 class Service:
-    def __init__(self, recommender: Recommender, crew: Crew | None = None) -> None:
+    """`built` is when a model that is not a store was fitted; by default now."""
+
+    def __init__(
+        self, recommender: Recommender, crew: Crew | None = None, built: float | None = None
+    ) -> None:
         self.recommender = recommender
-        self.is_store = False
         self.answers_at_once = False
-        """Whether a plain read is sure not to wait, and so can skip the trip to a thread."""
-        self._crew, self._created = crew, time.time()
+        """Whether a plain read waits for nothing, and so can skip the trip to a thread."""
+        self._crew, self._built = crew, built or time.time()
         self._started = self._warm = self._ready = False
-        self._stopping = threading.Event()
+        self._stopping, self._next_complaint = threading.Event(), 0.0
+        self._is_local = not isinstance(recommender, Store) or _is_sqlite(recommender)
+        # SQLite has one writer at a time, and a queue here is fairer than its own waiting.
+        threads = {"read": 4, "write": 1} if self._is_local else {"read": 8, "write": 4}
         # These start no thread until they are used, so a server may fork after making the app.
         self._lanes = {
-            lane: ThreadPoolExecutor(threads, f"alsoliked-{lane}")
-            for lane, threads in THREADS.items()
+            lane: ThreadPoolExecutor(count, f"alsoliked-{lane}")
+            for lane, count in {**threads, "rebuild": 1}.items()
         }
 
     def start(self) -> None:
@@ -58,53 +70,62 @@ class Service:
 
     def stop(self) -> None:
         self._stopping.set()
-        for lane in self._lanes.values():
-            lane.shutdown()
 
-    def run(self, lane: Lane, work: Callable[..., Any], *arguments: Any) -> "asyncio.Future[Any]":
+    def run(self, lane: Lane, work: Callable[..., Result], *arguments: Any) -> Awaitable[Result]:
         self.start()
         return asyncio.get_running_loop().run_in_executor(self._lanes[lane], work, *arguments)
 
     def is_warm(self) -> bool:
         """Whether this worker and every other one is."""
+        self.start()
         self._ready = self._ready or (self._warm and (self._crew is None or self._crew.is_warm()))
         return self._ready
+
+    def complain(self, error: StoreError) -> None:
+        """An outage fails every request, and one line now and then says as much."""
+        if (now := time.monotonic()) >= self._next_complaint:
+            self._next_complaint = now + SECONDS_BETWEEN_COMPLAINTS
+            log.error("%s", error)
 
     def status(self) -> replies.Status:
         snapshot = self.recommender._current()
         data = snapshot.data
-        return {
+        status = {
             "version": alsoliked.__version__,
             "model": snapshot.engine.model.name,
-            "users": len(data.users) if snapshot.nameable is None else int(snapshot.nameable.sum()),
+            "users": len(data.users),
             "items": len(data.items),
             "ratings": data.preferences.summary.highest_rating is not None,
             "baskets": data.baskets is not None,
-            "store": self.is_store,
-            "table_age": time.time() - self._created,
+            "store": isinstance(self.recommender, Store),
+            "table_age": max(0.0, time.time() - self._built),
         }
+        if isinstance(store := self.recommender, Store):
+            status |= {**msgspec.structs.asdict(store.status()), "event_types": store.event_types}
+        return cast(replies.Status, status)
 
-    def readings(self) -> dict[str, float | None]:
-        """The gauges of `/metrics`."""
-        if not self.is_warm():
-            return {"ready": 0}
-        status = self.status()
-        return {
-            "ready": 1,
-            "table_age_seconds": status["table_age"],
-            "users": status["users"],
-            "items": status["items"],
-        }
+    def status_if_ready(self) -> replies.Status | None:
+        try:
+            return self.status() if self.is_warm() else None
+        except StoreError as error:
+            self.complain(error)
+            return None
 
     def _warm_up(self) -> None:
         while not self._warm:
             try:
                 warm(self.recommender)
                 self._warm = True
-            except alsoliked.AlsolikedError as error:
-                log.warning("Not ready yet. %s", error)
+            except StoreError as error:
+                self.complain(error)
                 if self._stopping.wait(SECONDS_BETWEEN_TRIES):
                     return
-        self.answers_at_once = True
+        self.answers_at_once = self._is_local
         if self._crew is not None:
             self._crew.report_warm()
+
+
+def _is_sqlite(store: Store) -> bool:
+    """There, no reader waits for a writer or for a network."""
+    address = store._database.address
+    return address is not None and address.kind == "sqlite"

@@ -32,8 +32,10 @@ async function call(method, path, body) {
   return reply;
 }
 
-const inQuery = (path, ask) =>
-  `${path}?${new URLSearchParams(Object.entries(ask).filter(([, value]) => value !== undefined))}`;
+function inQuery(path, ask) {
+  const pairs = Object.entries(ask).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one]));
+  return `${path}?${new URLSearchParams(pairs)}`;
+}
 
 export const get = (path, ask = {}) => call("GET", inQuery(path, ask));
 export const remove = (path, ask) => call("DELETE", inQuery(path, ask));

@@ -41,7 +41,7 @@ export function panel({ title, hint, empty, fetch, row, tools, size = 10, longes
     };
     return [
       h("ol", {}, results.map((each, place) => row(each, { top, place, results }))),
-      results.length === n && n < longest && total !== n &&
+      (total === undefined ? results.length === n : total > results.length) && n < longest &&
         h("button", { class: "more", onclick: more }, "Show more"),
     ];
   }

@@ -3,6 +3,11 @@ import { popularityPlot, timelinePlot } from "./charts.js";
 import { count, h, percent, toast, whole } from "./dom.js";
 import { heading, panel, row, scoreBar } from "./lists.js";
 
+function freshness({ stale, last_error }) {
+  if (last_error) return `The table could not be rebuilt: ${last_error}`;
+  return stale ? "The newest events are not in the table yet" : "The table has every event";
+}
+
 export async function overviewView({ status, canWrite, canSeePeople, redraw }) {
   const overview = await get("overview");
   const { timeline, period, popularity } = overview;
@@ -36,6 +41,7 @@ export async function overviewView({ status, canWrite, canSeePeople, redraw }) {
     heading(
       status.store ? "Live store" : "Read-only",
       "Overview",
+      status.store && h("p", { class: "summary" }, freshness(status)),
       canWrite && h("button", { class: "button", onclick: refresh }, "Rebuild the table"),
     ),
     h(
@@ -43,14 +49,14 @@ export async function overviewView({ status, canWrite, canSeePeople, redraw }) {
       { class: "tiles" },
       tile("People", whole(status.users)),
       tile("Items", whole(status.items)),
-      tile("Person-item pairs", whole(overview.pairs)),
+      status.store ? tile("Events", whole(status.events)) : tile("Person-item pairs", whole(overview.pairs)),
       tile("Model", status.model),
     ),
     h(
       "div",
       { class: "columns halves" },
       timeline.length
-        ? chart("Events over time", `By ${period}, in UTC. A person and an item count once, at their last event.`, timelinePlot(timeline, period))
+        ? chart("Events over time", `By ${period}, in UTC. ${status.store ? "" : "Each person and item count once, at their last event."}`, timelinePlot(timeline, period))
         : chart("Events over time", "", h("p", { class: "empty" }, "The events have no times.")),
       popularity.length
         ? chart("Popularity curve", `Items by rank, on a log scale. The top tenth have ${percent(overview.head_share)} of the likes.`, popularityPlot(popularity))

@@ -2,6 +2,7 @@ import { get, put, remove } from "./api.js";
 import { count, decimal, h, linkTo, nameOf, toast } from "./dom.js";
 import { categoryChooser, heading, iconButton, panel, resultRow, row, scoreBar, sentence } from "./lists.js";
 
+const JUST_MARKED = 10;
 const MARKS = {
   like: ["Like", "Liked"],
   dislike: ["Dislike", "Disliked"],
@@ -10,10 +11,12 @@ const MARKS = {
 
 export function personView(user, { categories, canWrite, canSeePeople }) {
   const summary = h("p", { class: "summary" });
+  const touched = new Set();
   let category;
 
   async function mark(subject, name, on, before) {
     const ask = { user, item: subject.item, mark: name };
+    touched.add(subject.item);
     const undo = async () => {
       if (on) await remove("marks", ask);
       for (const earlier of before) await put("marks", { ...ask, mark: earlier });
@@ -47,11 +50,23 @@ export function personView(user, { categories, canWrite, canSeePeople }) {
     size: 12,
     longest: 1000,
     fetch: async (n) => {
-      const reply = await get("history", { user, n });
+      // A new like weighs little, and would otherwise land out of sight.
+      const only = [...touched].slice(-JUST_MARKED);
+      const [reply, fresh] = await Promise.all([
+        get("history", { user, n }),
+        only.length ? get("history", { user, only }) : { results: [] },
+      ]);
       summary.textContent = reply.total ? `Has met ${count(reply.total, "item")}` : "A stranger, who gets what is popular";
-      return reply;
+      const rest = reply.results.filter((met) => !only.includes(met.item));
+      return { ...reply, results: [...fresh.results.map((met) => ({ ...met, isFresh: true })), ...rest] };
     },
-    row: (met) => row(met, { figure: decimal(met.score), actions: markButtons(met), "data-item": met.item }),
+    row: (met) =>
+      row(met, {
+        figure: decimal(met.score),
+        badge: met.isFresh && h("span", { class: "badge new" }, "just now"),
+        actions: markButtons(met),
+        "data-item": met.item,
+      }),
   });
   const recommended = panel({
     title: "Recommended",
