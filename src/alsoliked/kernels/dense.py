@@ -28,7 +28,7 @@ _restorers: list[Any] = []
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last to leave lifts it. No lock: forks strand them."""
+    """The limit is process-wide, so the last to leave lifts it. A fork would strand a lock."""
     _holders.append(None)
     _restorers.append(_blas().limit(limits=1))
     try:

@@ -1,4 +1,4 @@
-"""The two kernels of matrix factorisation: solving for each row's factors, and scoring by them.
+"""The kernels of matrix factorisation: solving for each row's factors, and scoring by them.
 
 Factor matrices are contiguous float32, their rows padded with zeros to whole lanes.
 """
@@ -19,26 +19,27 @@ TOLERANCE = 1e-12
 
 
 class Problems(NamedTuple):
-    """For each row, (diag(ridges) + the sum of weight x y y') x = the sum of target x y.
+    """For each row, (diag(ridges) + the sum of weight x y y') x = pulls + the sum of target x y.
 
     The sums run over the row's entries, y being the other side's factors. `weighted` holds the
-    weights. `ridges` has one row for all, or one for each.
+    weights. `ridges` and `pulls` have one row for all, or one for each.
     """
 
     weighted: Rows
     targets: Array
     ridges: Array
+    pulls: Array
 
 
 def improve(
     problems: Problems, others: Array, own: Array, steps: int, threads: int | None = 1
 ) -> None:
     """Move each row of `own` towards its solution, by at most `steps` of conjugate gradients."""
-    rows, targets, ridges = problems
+    rows, targets, ridges, pulls = problems
 
     def work(start: int, stop: int) -> None:
-        room = aligned_zeros(4, own.shape[1])
-        _improve(*rows, targets, ridges, others, own, start, stop, steps, room)
+        room = aligned_zeros(3, own.shape[1])
+        _improve(*rows, targets, ridges, pulls, others, own, start, stop, steps, room)
 
     work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 16
     in_blocks(work, len(own), work_steps, threads, "Factorising")
@@ -51,6 +52,7 @@ def _improve(
     weights: Array,
     targets: Array,
     ridges: Array,
+    pulls: Array,
     others: Array,
     own: Array,
     start: int,
@@ -59,24 +61,27 @@ def _improve(
     room: Array,
 ) -> None:
     for row in range(start, stop):
-        span, ridge = slice(starts[row], starts[row + 1]), ridges[row if len(ridges) > 1 else 0]
-        _descend(columns[span], weights[span], targets[span], ridge, others, own[row], steps, room)
+        span, which = slice(starts[row], starts[row + 1]), row if len(ridges) > 1 else 0
+        _apply(
+            columns[span], weights[span], targets[span], ridges[which], others, own[row], room[0]
+        )
+        for at in range(0, own.shape[1], WIDTH):
+            store(room[0], at, load(room[0], at) - load(pulls[which], at))
+        _descend(columns[span], weights[span], ridges[which], others, own[row], steps, room)
 
 
 @step
 def _descend(
     columns: Array,
     weights: Array,
-    targets: Array,
     ridge: Array,
     others: Array,
     factors: Array,
     steps: int,
     room: Array,
 ) -> None:
-    """The ridge is the preconditioner: callers rotate the factors so that it is a good one."""
+    """From the gradient in `room[0]`, with the ridge as preconditioner."""
     gradient, direction, image = room[0], room[1], room[2]
-    _apply(columns, weights, targets, ridge, others, factors, gradient)
     left = first = turn = np.float32(0)
     for done in range(steps):
         lanes = spread(0)
@@ -90,7 +95,7 @@ def _descend(
         for at in range(0, len(factors), WIDTH):
             downhill = load(gradient, at) / load(ridge, at)
             store(direction, at, spread(turn) * load(direction, at) - downhill)
-        _apply(columns, weights, targets[:0], ridge, others, direction, image)
+        _apply(columns, weights, weights[:0], ridge, others, direction, image)
         lanes = spread(0)
         for at in range(0, len(factors), WIDTH):
             lanes = lanes + load(direction, at) * load(image, at)
@@ -151,6 +156,28 @@ def _apply(
         by_a = total(dot_a) * weights[entry] - (targets[entry] if len(targets) else np.float32(0))
         for at in range(0, width, WIDTH):
             store(image, at, load(image, at) + spread(by_a) * load(others, a + at))
+
+
+def paired_products(rows: Rows, own: Array, others: Array) -> Array:
+    """For each entry, the dot product of its row's factors and its column's."""
+    products = np.empty(len(rows.columns), np.float32)
+    _paired_products(rows.starts, rows.columns, own, others, products)
+    return products
+
+
+@kernel
+def _paired_products(
+    starts: Array, columns: Array, own: Array, others: Array, products: Array
+) -> None:
+    width = own.shape[1]
+    for row in range(len(own)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            lanes = spread(0)
+            for at in range(0, width, WIDTH):
+                lanes = lanes + load(own, row * width + at) * load(
+                    others, columns[entry] * width + at
+                )
+            products[entry] = total(lanes)
 
 
 def panels_of(factors: Array) -> Array:

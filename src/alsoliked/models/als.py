@@ -14,6 +14,8 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.engine import Engine
+from alsoliked.models.predictors import Predictor
+from alsoliked.models.rating_factors import FactorPredictor
 from alsoliked.models.scorer import Contributions, Scorer, Wanted, best_of_scores
 from alsoliked.models.settings import ALS
 from alsoliked.models.strengths import Strengths
@@ -22,6 +24,8 @@ from alsoliked.notices import progress
 STEPS_IN_FIT, STEPS_IN_FOLDING = 2, 100
 # By default the likes together weigh this share of the blanks, on top of their own 1 each.
 LIKES_TO_BLANKS = 0.04
+# A score under this share of a profile's highest is left over from the random start.
+FAINTEST = 1e-3
 
 
 class Loss(NamedTuple):
@@ -41,10 +45,10 @@ class Loss(NamedTuple):
         noise = (entries / users) ** 0.5 + (entries / items) ** 0.5
         return cls(confidence, model.regularization * (1 + confidence) * noise)
 
-    def problems(self, strengths: Rows) -> Problems:
-        """Without their ridges, which depend on the other side."""
+    def problems(self, strengths: Rows, ridges: Array) -> Problems:
         weighted = strengths.with_values(np.abs(strengths.values) * np.float32(self.confidence))
-        return Problems(weighted, np.sign(strengths.values) * (1 + weighted.values), np.empty(0))
+        targets = np.sign(strengths.values) * (1 + weighted.values)
+        return Problems(weighted, targets, ridges, np.zeros_like(ridges))
 
 
 class ALSEngine(Engine):
@@ -63,33 +67,40 @@ class ALSEngine(Engine):
         loss, factors = Loss(*data.kept["als.loss"].tolist()), data.kept["als.factors"]
         return FactorScorer(model.name, strengths, loss, factors, data.kept["als.ridges"])
 
+    @lazy
+    def predictor(self) -> Predictor:
+        model = cast(ALS, self.model)
+        return FactorPredictor(self.data, model.factors + 1, model.iterations, model.seed)
+
 
 def item_factors(
     model: ALS, loss: Loss, by_user: Rows, width: int, threads: int | None
 ) -> tuple[Array, Array]:
-    """The items' factors Y, and the diagonal of Y'Y + ridge, which is all there is of that matrix."""
+    """The items' factors Y, turned so that Y'Y + ridge is diagonal, and that diagonal."""
     count = min(model.factors, width)
-    sides = [loss.problems(rows) for rows in (by_user, transposed(by_user, width))]
+    ridges = np.zeros((1, padded(count)), np.float32)
+    sides = [loss.problems(rows, ridges) for rows in (by_user, transposed(by_user, width))]
     users, items = (aligned_zeros(height, padded(count)) for height in (by_user.height, width))
     start = np.random.default_rng(model.seed).random((width, count), np.float32) - 0.5
     items[:, :count] = start * (sides[1].weighted.sizes > 0)[:, None] * (loss.ridge / width) ** 0.5
 
-    def rotate(others: Array, own: Array) -> Array:
-        """Turning both sides alike changes no score. This turn makes others' others diagonal."""
+    def rotate(others: Array, own: Array) -> None:
+        """Turning both sides alike changes no score. This turn makes `ridges` tell it all."""
         squares, axes = np.linalg.eigh((others.T @ others)[:count, :count])
         # Along a direction that the data lacks, factors would decay into slow subnormal numbers.
         axes *= squares > 1e-8 * loss.ridge
         for factors in (others, own):
             _turn(factors[:, :count], axes, threads)
-        return np.pad(squares.clip(0), (0, padded(count) - count))[None] + np.float32(loss.ridge)
+        ridges[0] = np.pad(squares.clip(0), (0, padded(count) - count)) + loss.ridge
 
     with one_blas_thread(), progress("Factorising", model.iterations) as advance:
         for _ in range(model.iterations):
             for side, own, others in zip(sides, (users, items), (items, users), strict=True):
-                ridges = rotate(others, own)
-                improve(side._replace(ridges=ridges), others, own, STEPS_IN_FIT, threads)
+                rotate(others, own)
+                improve(side, others, own, STEPS_IN_FIT, threads)
             advance(1)
-        return items, rotate(items, users[:0])
+        rotate(items, users[:0])
+    return items, ridges
 
 
 def _turn(factors: Array, axes: Array, threads: int | None) -> None:
@@ -115,7 +126,7 @@ class FactorScorer(Scorer):
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         """A score is linear in the targets: y' A^-1 (the sum of target x y)."""
         problems = self._problems(profile)
-        rows, targets, _ = problems
+        rows, targets = problems.weighted, problems.targets
         own, wanted = self._factors[rows.columns].astype(float), self._factors[items].astype(float)
         with one_blas_thread():
             matrix = np.diag(self._ridges[0]) + (own.T * rows.values) @ own
@@ -135,9 +146,11 @@ class FactorScorer(Scorer):
         return panels_of(self._factors)
 
     def _problems(self, profiles: Profiles) -> Problems:
-        return self._loss.problems(self._strengths.queries(profiles))._replace(ridges=self._ridges)
+        return self._loss.problems(self._strengths.queries(profiles), self._ridges)
 
     def _scores(self, problems: Problems) -> Array:
         own = aligned_zeros(problems.weighted.height, self._factors.shape[1])
         improve(problems, self._factors, own, STEPS_IN_FOLDING)
-        return dot_products(own, self._panels)
+        scores = dot_products(own, self._panels)
+        scores *= scores > FAINTEST * scores.max(axis=1, keepdims=True)
+        return scores

@@ -21,8 +21,8 @@ from alsoliked.models.settings import Blend, Input, neighbour_count
 from alsoliked.models.similarity import Among, Similarity
 from alsoliked.notices import notice
 
-# Content settles the order among items with little else to go on, and no more.
-CONTENT_WEIGHT = 0.1
+# Enough to order items that few people share, without swamping what many people do.
+CONTENT_WEIGHT = 0.2
 
 
 class AmongEach(NamedTuple):

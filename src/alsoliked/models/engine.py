@@ -9,6 +9,7 @@ from alsoliked.models.item_table import ItemTable, Unpruned
 from alsoliked.models.neighbour_table import NeighbourTable
 from alsoliked.models.people import People
 from alsoliked.models.predictors import NeighbourPredictor, Predictor
+from alsoliked.models.rating_factors import FactorPredictor
 from alsoliked.models.scorer import Scorer
 from alsoliked.models.settings import KNN, Blend, ItemKNN, Model
 
@@ -53,7 +54,9 @@ class Engine(ABC):
     @lazy
     def predictor(self) -> Predictor:
         """Only for data that has ratings."""
-        return NeighbourPredictor(self.comparison, self.data)
+        if isinstance(self.model, KNN):
+            return NeighbourPredictor(self.model, self.data)
+        return FactorPredictor(self.data)
 
     def complete(self) -> None:
         """Build every part that is saved, so that a loaded model has nothing left to fit."""
