@@ -12,6 +12,7 @@ from alsoliked.errors import InputError
 
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".db3")
 _URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9]+)(?:\+\w+)?:/{1,2}(.*)", re.DOTALL)
+_HOSTS = re.compile(r"(?:\[[^\]]*\]|[^:/?\[]|:[0-9]*(?=[,/?]|$))*(?:[/?]|$)")
 _NAMESPACE = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 
@@ -46,12 +47,13 @@ class Address:
 
     @classmethod
     def _of_postgres(cls, rest: str) -> "Address":
-        login, _, place = rest.partition("@")
-        if re.search(r"\?\w+=", login) or not place:
-            login, place = "", rest
-        if "/" in login or "@" in place.partition("?")[0]:
-            # libpq would take a piece of the password for the host, and print it.
-            raise InputError("In the URL's user name and password, write @ as %40 and / as %2F.")
+        login, _, place = rest.rpartition("@")
+        if re.search("[/?@]", login) or not _HOSTS.match(place):
+            # libpq would take a piece of the password for something else, and print it.
+            raise InputError(
+                "The URL is not of the form postgresql://user:password@host:port/database. "
+                "In a user name or password, write @ as %40, / as %2F and ? as %3F."
+            )
         written = [login.partition(":")[2], *re.findall(r"password=([^&]*)", place)]
         secrets = tuple(filter(None, {*written, *map(unquote, written)}))
         shown = f"postgresql://{place.partition('?')[0]}"

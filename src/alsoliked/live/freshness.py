@@ -11,14 +11,14 @@ from alsoliked.live import tables
 from alsoliked.live.columns import Columns
 from alsoliked.live.database import Database, Row, Session
 from alsoliked.live.errors import StoreError, StoreUnavailableError
-from alsoliked.live.keeper import Keeper
+from alsoliked.live.keeper import Keeper, report_failure
 from alsoliked.live.people import known_user
 from alsoliked.live.queries import key_of
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import State, read_state
 from alsoliked.live.tables import Material, Table
 from alsoliked.live.views import View
-from alsoliked.notices import notice
+from alsoliked.live.worker import described
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -47,8 +47,7 @@ class Freshness:
     def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
         self._database, self._automatic, self._threads = database, automatic, threads
         self.keeper = Keeper(database, automatic, weakref.WeakMethod(self._load_if_new))
-        self.failure: str | None = None
-        """Why this process's last rebuild in memory failed."""
+        self._failures: dict[int, str] = {}
         self._view: View | None = None
         self._stored: Table | None = None
         self._outgrown: int | None = None
@@ -121,13 +120,17 @@ class Freshness:
         if table is not None:
             self._adopt(table)
 
+    def failure(self, state: State) -> str | None:
+        """Why this process could not rebuild in memory, if no table has been stored since."""
+        return self._failures.get(state.token)
+
     def close(self) -> None:
         self.keeper.close()
         self._view = self._stored = None
 
     def _adopt(self, table: Table) -> None:
         with self._lock:
-            self._stored, self._view, self.failure = table, None, None
+            self._stored, self._view = table, None
 
     def _load_if_new(self, database: Database, only_if_reading: bool = False) -> None:
         stored = self._stored
@@ -169,14 +172,14 @@ class Freshness:
 
     def _built_in_memory(self, material: Material) -> Table | None:
         try:
-            table, self.failure = tables.build(material, self._threads), None
+            return tables.build(material, self._threads)
         except Exception as error:
             if material.state.built is None:
                 raise
-            self.failure = str(error) or type(error).__name__
-            notice(f"The table could not be rebuilt, so the last one serves: {self.failure}")
+            message = described(error)
+            self._failures = {material.state.token: message}
+            report_failure(message)
             return None
-        return table
 
     def _first_table(self, session: Session, material: Material) -> tuple[View, int]:
         """A large store that was never refreshed has no table to serve meanwhile."""

@@ -23,12 +23,7 @@ _decode = msgspec.json.Decoder(Entry).decode
 
 def checked_edits(entries: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | Catalog) -> Edits:
     if isinstance(entries, Catalog):
-        # A file that does not mention availability must not put a withdrawn item back on sale.
-        says = any(not entry.available for entry in entries.entries)
-        entries = {
-            item: msgspec.to_builtins(entry) | ({"available": entry.available} if says else {})
-            for item, entry in zip(entries.items.texts, entries.entries, strict=True)
-        }
+        entries = dict(zip(entries.items.texts, entries.entries, strict=True))
     if isinstance(entries, Mapping):
         return [checked_edit(item, fields) for item, fields in entries.items()]
     edits = []
@@ -40,6 +35,17 @@ def checked_edits(entries: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | Cat
             edits.append(checked_edit(row.get("item"), fields))
         except InputError as error:
             raise InputError(f"items[{position}]: {error}") from None
+    return edits
+
+
+def edits_in(catalog: Catalog, states_availability: bool) -> Edits:
+    """Only what the source filled in, so that a file of titles puts nothing back on sale."""
+    edits = []
+    for item, entry in zip(catalog.items.texts, catalog.entries, strict=True):
+        fields = msgspec.to_builtins(entry)
+        if states_availability:
+            fields["available"] = entry.available
+        edits.append(checked_edit(item, fields))
     return edits
 
 

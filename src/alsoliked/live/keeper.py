@@ -140,9 +140,7 @@ class Keeper:
         state = read_state(session)
         if state.failure is not None and state.failure.time != self._reported:
             self._reported = state.failure.time
-            notice(
-                f"The table could not be rebuilt, so the last one serves: {state.failure.message}"
-            )
+            report_failure(state.failure.message)
         if not tables.is_stale(session):
             return False
         if not worker.is_due(state):
@@ -180,6 +178,10 @@ class Keeper:
         with suppress(BrokenPipeError), child.stdin as pipe:
             pipe.write(msgspec.json.encode(job))
         return child
+
+
+def report_failure(message: str) -> None:
+    notice(f"The table could not be rebuilt, so the last one serves: {message}")
 
 
 def _is_small(session: Session) -> bool:

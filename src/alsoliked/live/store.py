@@ -1,7 +1,7 @@
 """A recommender that an application writes to."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -12,6 +12,7 @@ from alsoliked.data.ids import Id
 from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
+from alsoliked.kernels.arrays import Array
 from alsoliked.live import items as catalogue
 from alsoliked.live import queries, schema, tables
 from alsoliked.live.address import Address, table_prefix
@@ -25,6 +26,7 @@ from alsoliked.live.recording import Recording
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.live.state import configure, read_state
 from alsoliked.live.transfer import Delivery, Imported, export_format, refuse_database
+from alsoliked.live.views import Amended
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
@@ -120,6 +122,11 @@ class Store(Recording, Recommender):
     def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
         return self._freshness.person(user)
 
+    def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
+        numbers = super()._known(snapshot, items)
+        deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
+        return numbers if deleted is None else numbers[~deleted[numbers]]
+
     def refresh(self, *, full: bool = False) -> None:
         """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
 
@@ -145,8 +152,7 @@ class Store(Recording, Recommender):
             small=is_small,
             table_age=view.table.time and queries.age(view.table.time),
             rebuild_seconds=built.seconds if built else None,
-            last_error=self._freshness.failure
-            or (state.failure.message if state.failure else None),
+            last_error=state.failure.message if state.failure else self._freshness.failure(state),
             format=schema.FORMAT,
         )
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
@@ -32,6 +32,7 @@ from alsoliked.live.sizing import is_small
 from alsoliked.live.state import NO_ONE, Built, State, as_json, nonce, read_state
 from alsoliked.models.configuration import Settings, settings_from
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.settings import Popular
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -52,6 +53,11 @@ class Table:
     """Seen inside the lender's transaction, which may yet roll back."""
     time: float | None
     """When it was built; None for the stand-in of a store that has no table."""
+
+    @lazy
+    def blank_catalog(self) -> Catalog:
+        items = self.snapshot.data.items
+        return Catalog(items, [BLANK] * len(items))
 
     @lazy
     def top_rated(self) -> votes.TopRated:
@@ -175,7 +181,7 @@ def _snapshot(
         if (owner := data if part == "people" else data.baskets) is not None:
             owner.kept[name] = array
     data.keep(votes.KEPT_AS, lambda: votes.wilson_bounds(data))
-    snapshot = Snapshot.of(settings.model, data)
+    snapshot = Snapshot.of(settings.model if len(data.items) else Popular(), data)
     # No name begins with a space but a stand-in's.
     named = np.array([text[0] != " " for text in data.users.texts], bool)
     return snapshot if named.all() else replace(snapshot, nameable=named)

@@ -44,7 +44,11 @@ class Delivery(NamedTuple):
 
         if source is None and catalog is None:
             raise InputError("Give something to import: events, a catalogue (--catalog) or both.")
-        edits = [] if catalog is None else items.checked_edits(read_catalog(catalog, how))
+        edits = []
+        if catalog is not None:
+            entries = read_catalog(catalog, how)
+            is_named = (how.available_column or "none").lower() != "none"
+            edits = items.edits_in(entries, is_named or not entries.available.all())
         reading = None if source is None else read_events(source, how)
         if reading is not None:
             importing.check(reading)
@@ -67,6 +71,12 @@ class Delivery(NamedTuple):
         save_settings(session, old, new := self.settled(old))
         imported = Imported(*counts, items.edit(session, self.edits))
         _tell(old, new)
+        silent = [item for item, fields in self.edits if "available" not in fields]
+        if held := sum(not entry.available for entry in items.entries_of(session, silent).values()):
+            notice(
+                f"{held:,} item(s) of this catalogue stay unavailable. To let it decide that, "
+                "name its column with available_column (--available-column)."
+            )
         return imported
 
 

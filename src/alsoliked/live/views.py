@@ -1,16 +1,17 @@
 """A table, together with what has changed since it was built and must be seen at once."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import compress
 
 import msgspec
 import numpy as np
 
-from alsoliked.data.catalog import BLANK, Catalog, Entry
+from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
 from alsoliked.data.weighing import Weigher
+from alsoliked.kernels.arrays import Mask
 from alsoliked.live.columns import floats
 from alsoliked.live.database import Row, Session
 from alsoliked.live.items import edited_since
@@ -18,6 +19,12 @@ from alsoliked.live.state import State
 from alsoliked.live.tables import Table
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+
+@dataclass(frozen=True)
+class Amended(Snapshot):
+    deleted: Mask | None = None
+    """The items that are in the table but no longer in the store."""
 
 
 class View:
@@ -79,19 +86,22 @@ class View:
         )[0]
 
 
-def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) -> Snapshot:
+def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) -> Amended:
     old = table.snapshot
     items, available, nameable = old.data.items, old.available, old.nameable
     # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
-    catalog = old.catalog or Catalog(items, [BLANK] * len(items))
+    catalog = old.catalog or table.blank_catalog
     described: dict[int, Entry] = {}
+    deleted = None
     if edits:
+        deleted = np.zeros(len(items), bool)
         available = np.ones(len(items), bool) if available is None else available.copy()
         for number, entry in zip(
             items.numbers_of(list(edits)).tolist(), edits.values(), strict=True
         ):
             if number >= 0:
                 available[number] = entry is not None and entry.available
+                deleted[number] = entry is None
                 before = catalog.entries[number]
                 if entry and msgspec.structs.replace(entry, available=before.available) != before:
                     described[number] = entry
@@ -100,7 +110,7 @@ def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) 
     if departed and len(table.keys):
         present = ~np.isin(table.keys, departed)
         nameable = present if nameable is None else nameable & present
-    new = replace(old, catalog=catalog, available=available, nameable=nameable)
+    new = Amended(old.engine, catalog, available, nameable, deleted)
     vars(new)["popularity"] = old.popularity
     if not described:
         vars(new)["titles"] = old.titles

@@ -35,10 +35,13 @@ def attempt(session: Session, rebuild: Callable[[], object]) -> None:
     try:
         rebuild()
     except Exception as error:
-        message = str(error)
-        if not isinstance(error, AlsolikedError):
-            message = f"{type(error).__name__}: {message}".rstrip(": ")
-        record_failure(session, message, time.process_time() - used)
+        record_failure(session, described(error), time.process_time() - used)
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, AlsolikedError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".rstrip(": ")
 
 
 def record_failure(session: Session, message: str, processor_seconds: float) -> None:

@@ -1,0 +1,115 @@
+import polars as pl
+import pytest
+
+import alsoliked
+from alsoliked.errors import InputError
+from tests.helpers import assert_list
+
+
+def days(path, *numbers):
+    rows = "".join(f"ada,Doom,play,2024-03-{number:02}\n" for number in numbers)
+    path.write_text(f"user,item,type,time\n{rows}")
+    return path
+
+
+def test_identical_rows_are_separate_events_but_an_overlap_counts_once(store, tmp_path):
+    first, second = days(tmp_path / "a.csv", 1, 2, 2), days(tmp_path / "b.csv", 2, 2, 2, 3)
+    assert store.import_events(first)[:2] == (3, 0)
+    assert store.import_events(first)[:2] == (0, 3)
+    assert store.import_events(second)[:2] == (2, 2)
+    store.prune(before="2025-01-01")
+    assert store.import_events([first, second])[:2] == (5, 2)
+
+
+def test_rows_with_ids_count_once_by_them(store):
+    rows = [{"user": "ada", "item": "Doom", "event_id": number} for number in (1, 2, 2)]
+    store.record("ada", "Doom", id=1)
+    assert store.import_events(rows)[:2] == (1, 2)
+    with pytest.raises(InputError, match="--id-column none"):
+        store.import_events([{"user": "bo", "item": "Myst", "event_id": n} for n in (3, 1)])
+    assert store.users == ["ada"]
+
+
+def test_an_import_declares_its_types_and_the_first_brings_the_scale(store):
+    store.import_events([{"user": "ada", "item": "Doom", "type": "Wish"}])
+    store.record("bo", "Doom", "wish")
+    store.import_events([{"user": "ada", "item": n, "rating": n} for n in (-2, 8)])
+    store.rate("bo", "Doom", -2)
+    store.rate("bo", "Doom", 10)
+    with pytest.raises(InputError, match="-2 to 10"):
+        store.import_events([{"user": "ada", "item": "Myst", "rating": 80}])
+
+
+def test_a_failed_import_leaves_no_event_entry_or_setting(store, tmp_path):
+    store.record("ada", "Doom", id=1)
+    catalog = [{"item": "Myst", "title": "Myst"}]
+    for bad in ({"event_id": 1}, {"item": "x" * 600, "event_id": 3}):
+        rows = [{"user": "bo", "item": "Myst", "type": "wish", "event_id": 2}]
+        with pytest.raises(InputError):
+            store.import_events([*rows, rows[0] | bad], catalog=catalog, half_life=3)
+    assert (store.status().events, store.catalog(), store.settings.rules.half_life) == (
+        1,
+        None,
+        None,
+    )
+    assert "wish" not in store.event_types
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet"])
+def test_an_export_is_taken_back_whole(connect, tmp_path, format):
+    store, copy = connect(), connect(namespace="copy")
+    store.import_events([("007", "NA"), ("007", "NA")])
+    store.record("=1+1", 'say "hi",\nthen go', "play", value=2.1, id="first")
+    store.record("Zoë", "null", "purchase", value=-1, basket=17, time="1969-07-20T20:17:40.5Z")
+    store.rate("Zoë", 1, 0)
+    store.hide("Zoë", "NA")
+    store.add_basket(["NA", 1])
+    store.set_item("NA", title="Not, here", categories=["a b", "c"], tags=["d"], available=False)
+    store.set_item(1, text="One", group="numbers")
+    events, items = tmp_path / f"events.{format}", tmp_path / f"items.{format}"
+    store.export(events)
+    store.export_catalog(items)
+    assert store.import_events(events, catalog=items) == (0, 8, 0, 0)
+    assert copy.import_events(events, catalog=items) == (8, 0, 0, 2)
+    assert copy.export().sort(pl.all()).equals(store.export().sort(pl.all()))
+    assert copy.catalog().entries == store.catalog().entries
+
+
+def test_one_persons_export(shop, connect, tmp_path):
+    shop.like("ada", "Dune")
+    assert shop.export(tmp_path / "ada.csv", user="ada")["item"].to_list() == [
+        "Aster",
+        "Brine",
+        "Dune",
+    ]
+    other = connect(namespace="other")
+    other.import_events(tmp_path / "ada.csv")
+    assert (other.users, other.likes("ada"), len(shop.export(user="nobody"))) == (
+        ["ada"],
+        ["Dune"],
+        0,
+    )
+
+
+def test_nothing_is_written_over_a_database(tmp_path):
+    with alsoliked.connect(path := tmp_path / "shop") as store:
+        store.record("ada", "Doom")
+        for write in (store.export, store.export_catalog, store.save):
+            with pytest.raises(InputError, match="would be lost"):
+                write(path)
+        assert store.users == ["ada"]
+
+
+def test_real_order_lines_answer_as_the_files_do(store, real_data):
+    files = sorted((real_data / "online-retail" / "by-day").iterdir())[:4]
+    fitted, rows = (
+        alsoliked.fit(files, "item-knn"),
+        store.import_events(files[:3], model="item-knn").added,
+    )
+    again = store.import_events(files)
+    assert (again.repeated, again.added > 0) == (rows, True)
+    assert store.users == fitted.users
+    for user in fitted.users[::40]:
+        assert_list(store.recommend(f"{user}.0"), {r.id: r.score for r in fitted.recommend(user)})
+    expected = fitted.similar_items("85123A", by="basket")
+    assert_list(store.similar_items("85123A", by="basket"), {r.id: r.score for r in expected})
