@@ -13,37 +13,31 @@ import pyarrow.compute as pc
 from pyspark import TaskContext
 
 from alsoliked.data.events import Events
-from alsoliked.data.ids import WHOLE_FLOAT
 from alsoliked.data.preferences import Summary
 from alsoliked.errors import InputError
 from alsoliked.files.assembly import merge, part_of
 from alsoliked.files.columns import Roles
-from alsoliked.files.labels import as_text
 from alsoliked.files.rows import TableRows
 from alsoliked.files.tables import Batch, Table
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
+from alsoliked.spark import owners
 from alsoliked.spark.parcels import Batches, Keyed
-from alsoliked.spark.surveys import Spelling, Survey, sample_of
+from alsoliked.spark.surveys import Survey, sample_of_events
 
 # Columns that say where a row lies, in a frame that was read from files.
 FILE, ROW = "alsoliked file", "alsoliked row"
-LONGEST_SAFE_INTEGER = 18
-
-
-class Column(msgspec.Struct):
-    """Distinct texts in order, and each event's place among them, or -1."""
-
-    texts: pl.Series
-    codes: Array
 
 
 class Chunk(msgspec.Struct):
+    """Events, with an entry for each in every column."""
+
     place: tuple[str, int]
     """Sorts as the rows came, which settles the later of two ratings with no time."""
-    columns: dict[str, Column]
-    value: Array | None = None
-    time: Array | None = None
+    owners: dict[str, pl.Series]
+    """The id of the user and of the basket, or null."""
+    columns: dict[str, Array]
+    """`item` and `type`, as places in the survey's lists; `value` and `time` if there are any."""
     survey: Survey | None = None
 
 
@@ -54,10 +48,10 @@ def chunks_of(batches: Batches, roles: Roles, settings: Settings, size: int) -> 
         frame.columns = list(dict.fromkeys(roles.values()))
         place = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), first
         try:
-            yield partition, _read(_table(name, first, frame), frame, place, roles, settings)
+            yield partition, _read(frame, name, place, roles, settings)
         except InputError as error:
             # Raised here, it would be tried three times more and come back wrapped in Java.
-            yield partition, Chunk(place, {}, survey=Survey(problem=(place, str(error))))
+            yield partition, Chunk(place, {}, {}, Survey(problem=(place, str(error))))
 
 
 def _runs(batches: Batches, name: str, size: int) -> Iterator[tuple[str, int, pl.DataFrame]]:
@@ -91,54 +85,49 @@ def _located(batches: Batches, name: str, size: int) -> Iterator[tuple[str, int,
             yield file, int(rows[start]), batch[start:stop]
 
 
-def _table(name: str, first: int, frame: pl.DataFrame) -> Table:
-    batches = iter([Batch(frame, first + 1)])
-    return Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
-
-
 def _read(
-    table: Table, frame: pl.DataFrame, place: tuple[str, int], roles: Roles, settings: Settings
+    given: pl.DataFrame, name: str, place: tuple[str, int], roles: Roles, settings: Settings
 ) -> Chunk:
-    options = settings.reading
+    frame, ids = given, {}
+    for role in filter(roles.__contains__, owners.ROLES):
+        ids[role], stand_in = owners.cleaned(given[roles[role]])
+        if list(roles.values()).count(roles[role]) == 1:
+            frame = frame.with_columns(stand_in.alias(roles[role]))
+    options, batches = settings.reading, iter([Batch(frame, place[1] + 1)])
+    table = Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
     orders: list[str] = [options.date_order] if options.date_order else []
     rows = TableRows(table, roles, options, orders)
     rows.finish()
-    events, report = part_of(rows, id_was_named=False).events, rows.report
+    part, report = part_of(rows, id_was_named=False), rows.report
     survey = Survey(report.rows, report.without_user, dict(report.skipped), report.remarks)
-    chunk = Chunk(place, {}, survey=survey)
-    if not len(events):
-        return chunk
-    events = merge([events])
-    frame = frame if rows.kept is None else frame.filter(rows.kept)
-    for role in ("user", "item", "basket"):
-        ids, codes = getattr(events, f"{role}s"), getattr(events, role)
-        if ids:
-            given = frame[roles.get(role) or roles["basket"]]
-            texts, floats = pl.Series(ids.texts, dtype=pl.String), _all_whole_floats(given)
-            fits = given.dtype.is_integer() or max(map(len, ids.texts)) <= LONGEST_SAFE_INTEGER
-            survey.spellings[role] = Spelling(ids.integer and fits, floats)
-            # Only the whole column can say whether the `.0` is to go, so it is put back.
-            chunk.columns[role] = column = Column(texts + ".0" if floats else texts, codes)
-            if role != "item":
-                survey.samples[role] = sample_of(column.texts, np.bincount(codes + 1)[1:])
-    types = np.zeros(len(events), np.int16) if events.type is None else events.type
-    chunk.columns["type"] = Column(pl.Series(events.types, dtype=pl.String), types)
-    chunk.value, chunk.time = events.value, events.time
-    survey.items, survey.summaries = (
-        chunk.columns["item"].texts,
-        [Summary.of(events, settings.rules)],
-    )
+    if not len(part.events):
+        return Chunk(place, {}, {}, survey)
+
+    events = merge([part.events])
+    # The row that each event came from.
+    sources = np.arange(len(frame)) if part.kept is None else np.flatnonzero(part.kept)
+    sources = sources if part.twice is None else np.repeat(sources, 1 + part.twice)
+    ids = {role: each.gather(sources) for role, each in ids.items()}
+    ids = {role: each for role, each in ids.items() if each.null_count() < len(each)}
+    for role, each in ids.items():
+        survey.spellings[role] = owners.spelling_of(each, given[roles[role]].dtype)
+        survey.samples[role] = sample_of_events(each.drop_nulls())
+    _survey_items(survey, events, given[roles["item"]].gather(sources))
+    survey.types, survey.summaries = events.types, [Summary.of(events, settings.rules)]
     survey.date_orders = orders[:1]
-    if rows.times is not None and (given := frame[roles["time"]]).dtype.is_numeric():
-        survey.counted_times = _extreme_times(given, events)
-    return chunk
+    if "time" in roles and (times := given[roles["time"]]).dtype.is_numeric():
+        survey.counted_times = _extreme_times(times.gather(sources), events)
+    types = np.zeros(len(events), np.int16) if events.type is None else events.type
+    columns = {"item": events.item, "type": types, "value": events.value, "time": events.time}
+    return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, survey)
 
 
-def _all_whole_floats(column: pl.Series) -> bool:
-    if column.dtype.is_integer() or column.dtype.is_float():
-        return False
-    pattern = f"^({WHOLE_FLOAT.pattern})?$"
-    return all(as_text(some, False).str.contains(pattern).all() for some in (column[:100], column))
+def _survey_items(survey: Survey, events: Events, given: pl.Series) -> None:
+    spelling = owners.spelling_of(owners.cleaned(given)[0], given.dtype)
+    items = pl.Series(events.items.texts, dtype=pl.String)
+    # Only the whole column can say whether the `.0` is to go, so it is put back.
+    survey.items = items + ".0" if spelling.whole_floats else items
+    survey.spellings["item"] = spelling
 
 
 def _extreme_times(given: pl.Series, events: Events) -> list[tuple[float, float]]:

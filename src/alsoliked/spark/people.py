@@ -26,7 +26,8 @@ from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
 from alsoliked.models.baselines import ITEM_RIDGE, ROUNDS, Baselines
 from alsoliked.models.dataset import Basis, Dataset
 from alsoliked.models.measures import Measure
-from alsoliked.spark.chunks import Chunk, Column
+from alsoliked.spark import owners
+from alsoliked.spark.chunks import Chunk
 from alsoliked.spark.parcels import Keyed, Parcels, Store
 from alsoliked.spark.reading import Reading
 from alsoliked.spark.sizing import Sizing
@@ -208,27 +209,23 @@ class _Cutter(NamedTuple):
     summary: Summary
 
     def cut(self, _: int, chunk: Chunk) -> Keyed[Chunk]:
-        if (owners := chunk.columns.get(self.role)) is None:
+        if (ids := chunk.owners.get(self.role)) is None or (survey := chunk.survey) is None:
             return
-        items, types = chunk.columns["item"], chunk.columns["type"]
-        codes = {
-            "item": _numbers(self.items, self.spellings["item"].settled(items.texts))[items.codes],
-            "type": _numbers(pl.Series(self.summary.types), types.texts)[types.codes],
+        numbers = {
+            "item": _numbers(self.items, self.spellings["item"].settled(survey.items)),
+            "type": _numbers(pl.Series(self.summary.types), pl.Series(survey.types)),
         }
-        count, unnamed = len(self.lasts), owners.texts.clear()
-        block_of = self.lasts[:-1].search_sorted(owners.texts).to_numpy()
+        columns = chunk.columns | {name: numbers[name][chunk.columns[name]] for name in numbers}
+        count = len(self.lasts)
+        blocks = self.lasts[:-1].search_sorted(ids.cast(pl.String)).to_numpy().astype(np.uint16)
         # Events with no owner go past the last block.
-        blocks = np.append(block_of, count).astype(np.uint16)[owners.codes]
+        blocks[ids.is_null().to_numpy()] = count
         order = np.argsort(blocks, kind="stable")
-        firsts = np.searchsorted(block_of, np.arange(count + 1)).tolist()
         starts = starts_of(np.bincount(blocks, minlength=count)[:count]).tolist()
         for key, (start, stop) in enumerate(pairwise(starts)):
             if len(own := order[start:stop]):
-                first, last = firsts[key : key + 2]
-                columns = {name: Column(unnamed, each[own]) for name, each in codes.items()}
-                columns["user"] = Column(owners.texts[first:last], owners.codes[own] - first)
-                value, time = (None if c is None else c[own] for c in (chunk.value, chunk.time))
-                yield key, Chunk(chunk.place, columns, value, time)
+                some = {name: column[own] for name, column in columns.items()}
+                yield key, Chunk(chunk.place, {"user": ids.gather(own)}, some)
 
 
 def _numbers(ordered: pl.Series, texts: pl.Series) -> Array:
@@ -244,33 +241,26 @@ def _changed_meanwhile() -> InputError:
 
 def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
     chunks.sort(key=attrgetter("place"))
-    owners = [chunk.columns["user"] for chunk in chunks]
-    texts = pl.concat([owner.texts for owner in owners])
-    ids = texts.unique().sort()
-    numbers = texts.cast(pl.Enum(ids)).to_physical().to_numpy().astype(np.int32)
-    offsets = starts_of(np.array([len(owner.texts) for owner in owners]))
+    ids, users = owners.numbered(pl.concat([chunk.owners["user"] for chunk in chunks]))
 
-    def column(parts: list[Array | None], last: float, kind: type) -> Array:
+    def column(name: str, last: float, kind: type) -> Array:
         """One more event, of nobody's, tells the block the newest time of all."""
-        filled = (
-            np.full(len(owner.codes), np.nan, kind) if part is None else part
-            for part, owner in zip(parts, owners, strict=True)
+        parts = (
+            columns[name] if name in columns else np.full(len(columns["item"]), np.nan, kind)
+            for columns in (chunk.columns for chunk in chunks)
         )
-        return np.concatenate([*filled, np.array([last], kind)], dtype=kind)
+        return np.concatenate([*parts, np.array([last], kind)], dtype=kind)
 
-    summary, values = shared.summary, [chunk.value for chunk in chunks]
-    users: list[Array | None] = [
-        numbers[offset:][owner.codes] for offset, owner in zip(offsets, owners, strict=False)
-    ]
+    summary, valued = shared.summary, any("value" in chunk.columns for chunk in chunks)
     events = Events(
         Ids(ids.to_list()),
         shared.items,
-        column(users, -1, np.int32),
-        column([chunk.columns["item"].codes for chunk in chunks], 0, np.int32),
+        np.append(users, np.int32(-1)),
+        column("item", 0, np.int32),
         summary.types,
-        column([chunk.columns["type"].codes for chunk in chunks], 0, np.int16),
-        None if all(value is None for value in values) else column(values, math.nan, np.float32),
-        None if summary.newest is None else column([c.time for c in chunks], summary.newest, float),
+        column("type", 0, np.int16),
+        column("value", math.nan, np.float32) if valued else None,
+        None if summary.newest is None else column("time", summary.newest, np.float64),
     )
     rules = changed(shared.rules, scale=summary.top_rating)
     profiles = Preferences.from_events(events, rules, quiet=True).profiles

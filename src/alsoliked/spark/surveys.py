@@ -27,7 +27,7 @@ class Spelling(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """Some ids in order, each with the number of events from the one before up to itself."""
+    """Some ids in order, each with about how many events lie between the one before and itself."""
 
     texts: pl.Series
     events: Array
@@ -40,12 +40,21 @@ def sample_of(texts: pl.Series, events: Array, size: int = SAMPLE_SIZE) -> Sampl
     return Sample(texts.gather(chosen), np.diff(ends[chosen], prepend=0))
 
 
+def sample_of_events(ids: pl.Series) -> Sample:
+    """From an id for each event. Lots are drawn, since events may come in a regular pattern."""
+    drawn = ids if len(ids) <= SAMPLE_SIZE else ids.sample(SAMPLE_SIZE, seed=0)
+    shares = np.diff(np.arange(len(drawn) + 1) * len(ids) // len(drawn))
+    return Sample(drawn.cast(pl.String).sort(), shares)
+
+
 class Survey(msgspec.Struct):
     rows: int = 0
     without_user: int = 0
     skipped: dict[str, int] = {}
     remarks: list[str] = []
     items: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    types: tuple[str, ...] = ()
+    """Of one chunk only. The summaries hold them for several."""
     spellings: dict[str, Spelling] = {}
     samples: dict[str, Sample] = {}
     summaries: list[Summary] = []
