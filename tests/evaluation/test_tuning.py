@@ -18,6 +18,7 @@ from tests.evaluation.samples import DAY, START, noise, tastes
 
 # Small searches end by themselves long before this, even when kernels must be compiled first.
 AMPLE = 600
+OVERFITTING = alsoliked.EASE(ridge=0.1, dropout=0)
 
 
 def test_it_starts_from_the_defaults_and_its_file_gives_what_it_chose(tmp_path):
@@ -33,9 +34,9 @@ def test_it_starts_from_the_defaults_and_its_file_gives_what_it_chose(tmp_path):
 
 
 def test_poor_settings_are_put_right_on_data_it_never_saw():
-    poor = {"model": {"name": "item-knn", "neighbors": 1}}
-    tuning = alsoliked.tune(tastes(), "item-knn", config=poor, budget=AMPLE)
-    assert tuning.model.neighbors > 1
+    poor = {"model": OVERFITTING}
+    tuning = alsoliked.tune(tastes(), "ease", config=poor, budget=AMPLE)
+    assert tuning.trials[0].candidate.model == OVERFITTING
     assert tuning.gain.low > 0
     before, after = (alsoliked.evaluate(tastes(1), config=one) for one in (poor, tuning.config))
     assert after["ndcg"].value > before["ndcg"].value
@@ -81,6 +82,18 @@ def test_every_candidate_survives_a_trip_through_toml(tmp_path):
                 assert settings_from(path) == settings
 
 
+def test_what_is_found_on_the_approximation_is_checked_in_full():
+    data, start = open_source(tastes(), None, None, {}).data, Candidate(OVERFITTING, None)
+    search = Search(*split_of(data, Plan()).parts, 10, Budget(AMPLE), start, lambda: None)
+    search.score(start)
+    # As if the exact fit had been slow.
+    search.trials[repr(start)] = search.trials[repr(start)]._replace(seconds=60)
+    found = search.climb_roughly(start, knobs_of(start.model, data, False, ()))
+    full = [trial.candidate for trial in search.trials.values() if not trial.candidate.rough]
+    assert full == [start, found] == [start, search.best]
+    assert len(search.trials) > 10
+
+
 def test_no_time_for_a_trial_gives_the_defaults_and_says_so():
     tuning = alsoliked.tune(tastes(), budget=1e-6)
     assert (tuning.model, tuning.trials, tuning.after) == (settings_from().model, (), None)
@@ -117,9 +130,9 @@ def test_it_runs_on_any_thread():
 
 
 def test_a_saved_model_is_tuned_from_its_own_settings(tmp_path):
-    path, model = tmp_path / "saved.model", alsoliked.ItemKNN(neighbors=1)
+    path, model = tmp_path / "saved.model", OVERFITTING
     alsoliked.fit(tastes(), model).save(path)
-    tuning = alsoliked.tune(path, "item-knn", budget=AMPLE)
+    tuning = alsoliked.tune(path, "ease", budget=AMPLE)
     assert tuning.trials[0].candidate.model == model
     assert tuning.after > tuning.before
 

@@ -1,5 +1,6 @@
 """Searching settings one at a time from where they stand, against validation parts."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,6 +20,9 @@ SMALLEST_STEP = 0.25
 SHARE_OF_MARGIN = 0.25
 # and this share of the score, so that nobody gets a table twice the size for nothing.
 SHARE_OF_SCORE = 0.001
+ROUGH_MEGABYTES = 16
+# The time kept back for a full trial, in trials like the first.
+SPARE = 2
 
 
 class Trial(NamedTuple):
@@ -64,25 +68,42 @@ class Search:
         return Estimate.across(self._estimates[repr(candidate)])
 
     def offer(self, candidate: Candidate) -> None:
-        if self._beats(candidate, self.best):
+        if not candidate.rough and self._beats(candidate, self.best):
             self.best = candidate
 
-    def climb(self, candidate: Candidate, knobs: Sequence[Knob]) -> None:
-        """Turn each knob while that helps, and halve its step when neither way does."""
-        steps = [1.0] * len(knobs)
-        while any(abs(step) >= SMALLEST_STEP for step in steps):
-            for place, knob in enumerate(knobs):
-                if abs(steps[place]) < SMALLEST_STEP:
-                    continue
-                for step in (steps[place], -steps[place]):
-                    before = candidate
-                    while self._beats(turned := knob.turn(candidate, step), candidate):
-                        self.offer(candidate := turned)
-                    if candidate is not before:
-                        steps[place] = step
-                        break
-                else:
-                    steps[place] /= 2
+    def climb(self, candidate: Candidate, knobs: Sequence[Knob], spare: float = 0) -> Candidate:
+        """Turn each knob while that helps, and halve its step when neither way does.
+
+        Ends when every step is small, or only `spare` seconds are left.
+        """
+        steps = deque((knob, 1.0) for knob in knobs)
+        while steps and self._budget.left > spare:
+            (knob, size), before = steps.popleft(), candidate
+            for step in (size, -size):
+                while self._budget.left > spare and self._beats(
+                    turned := knob.turn(candidate, step), candidate
+                ):
+                    self.offer(candidate := turned)
+                if candidate is not before:
+                    steps.append((knob, step))
+                    break
+            else:
+                if abs(size) > SMALLEST_STEP:
+                    steps.append((knob, size / 2))
+        return candidate
+
+    def climb_roughly(self, candidate: Candidate, knobs: Sequence[Knob]) -> Candidate:
+        """Climb on the approximation if it is much quicker, then check the result in full."""
+        rough = candidate._replace(rough=True)
+        self.score(rough)
+        if 2 * self.seconds(rough) > self.seconds(candidate):
+            return candidate
+        found = self.climb(rough, knobs, SPARE * self.seconds(candidate))._replace(rough=False)
+        self.offer(found)
+        return found if self._beats(found, candidate) else candidate
+
+    def seconds(self, candidate: Candidate) -> float:
+        return self.trials[repr(candidate)].seconds
 
     def compare(self, candidates: Sequence[Candidate], seconds: float) -> list[Candidate]:
         """Try candidates for about this long, and give those that were tried, best first."""
@@ -99,17 +120,24 @@ class Search:
         return gain.value > max(SHARE_OF_MARGIN * gain.margin, SHARE_OF_SCORE * old.value)
 
     def _least_seconds(self, candidate: Candidate) -> float:
-        """A trial is not begun unless there is as much time as the last of its model took."""
-        kind = type(candidate.model)
-        alike = [one.seconds for one in self.trials.values() if type(one.candidate.model) is kind]
-        return alike[-1] if alike else 0
+        """A trial is not begun without the time that the quickest of its kind took."""
+        times = [
+            seconds
+            for other, _, seconds in self.trials.values()
+            if (other.model.name, other.rough) == (candidate.model.name, candidate.rough)
+        ]
+        # A lone trial may have been spent compiling kernels.
+        return min(times) if len(times) > 1 else 0
 
     def _on(self, part: HeldOut, candidate: Candidate) -> Estimate:
-        train = part.train
+        train, preferences = part.train, part.train.preferences
         if candidate.half_life != train.rules.half_life and train.events is not None:
             rules = changed(train.rules, half_life=candidate.half_life)
             preferences = Preferences.from_events(train.events, rules, quiet=True)
-            part = replace(part, train=afresh(train, preferences, train.events))
+        if candidate.rough:
+            rules = changed(preferences.rules, memory_budget=ROUGH_MEGABYTES)
+            preferences = replace(preferences, rules=rules)
+        part = replace(part, train=afresh(train, preferences, train.events))
         every = -(-len(part.people) // MOST_PEOPLE)
         ranked = part.rank(part.fit(candidate.model), self._n, slice(None, None, every))
         return Estimate.of_mean(ndcg(ranked, self._n), ranked.people, len(train.users))

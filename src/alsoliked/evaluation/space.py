@@ -27,6 +27,8 @@ MOST_PEOPLE_FOR_USER_KNN = 20_000
 class Candidate(NamedTuple):
     model: Model
     half_life: float | None
+    rough: bool = False
+    """Fitted with so little memory that EASE takes its quick approximation. Never the answer."""
 
     def having(self, **settings: object) -> "Candidate":
         return self._replace(model=changed(self.model, **settings))

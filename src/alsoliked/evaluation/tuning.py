@@ -19,13 +19,15 @@ from alsoliked.evaluation.space import Candidate, knobs_of, rivals
 from alsoliked.evaluation.splits import Split, split_of
 from alsoliked.files.atomic import replacing
 from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
-from alsoliked.models.settings import Model
+from alsoliked.models.settings import EASE, Model
 from alsoliked.notices import progress
 
 # Choosing among many candidates takes more people than judging one does.
 PEOPLE_FOR_ONE_CUT = 1000
 # Random parts are added, up to this many, while the budget still holds this many trials.
 MOST_PARTS, ENOUGH_TRIALS = 4, 60
+# With time for fewer full trials than this, EASE is searched on its approximation first.
+FEW_TRIALS = 20
 # The share of the budget that goes on comparing models before any is tuned.
 COMPARING = 0.15
 # A model is tuned if, untuned, it has this share of the best one's score.
@@ -155,15 +157,20 @@ def _run(
     data, start, by_time = source.data, search.best, validation.name != "random"
     search.score(start)
     if not by_time:
-        affordable = clock.left / (ENOUGH_TRIALS * search.trials[repr(start)].seconds)
+        affordable = clock.left / (ENOUGH_TRIALS * search.seconds(start))
         for more in range(1, int(min(MOST_PARTS, affordable))):
             search.add(*split_of(data, changed(plan, split="random", seed=plan.seed + more)).parts)
         search.score(start)
     others = [] if one_model else [start._replace(model=model) for model in rivals(data)]
     ranked = search.compare([start, *others], COMPARING * clock.seconds)
     for candidate in ranked:
-        if search.score(candidate).value >= WITHIN_REACH * search.score(ranked[0]).value:
-            search.climb(candidate, knobs_of(candidate.model, data, by_time, fixed))
+        if search.found(candidate).value < WITHIN_REACH * search.found(ranked[0]).value:
+            break
+        knobs = knobs_of(candidate.model, data, by_time, fixed)
+        is_slow = FEW_TRIALS * search.seconds(candidate) > clock.left
+        if is_slow and isinstance(candidate.model, EASE):
+            candidate = search.climb_roughly(candidate, knobs)
+        search.climb(candidate, knobs)
 
 
 def _given_in(model: object) -> Mapping[str, Any]:
