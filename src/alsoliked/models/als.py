@@ -14,6 +14,7 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.engine import Engine
+from alsoliked.models.newcomers import lend_factors
 from alsoliked.models.predictors import Predictor
 from alsoliked.models.rating_factors import FactorPredictor
 from alsoliked.models.scorer import Contributions, Scorer, Wanted, best_of_scores
@@ -61,6 +62,7 @@ class ALSEngine(Engine):
             factors, ridges = item_factors(
                 model, loss, by_user, len(data.items), data.rules.threads
             )
+            lend_factors(factors, data)
             data.kept.update(
                 {"als.loss": np.array(loss), "als.ridges": ridges, "als.factors": factors}
             )
@@ -114,7 +116,7 @@ class FactorScorer(Scorer):
     def __init__(
         self, source: str, strengths: Strengths, loss: Loss, factors: Array, ridges: Array
     ) -> None:
-        self.source, self._strengths, self._loss = source, strengths, loss
+        self.source, self._strengths, self.loss = source, strengths, loss
         self._factors, self._ridges = factors, ridges
 
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
@@ -146,7 +148,7 @@ class FactorScorer(Scorer):
         return panels_of(self._factors)
 
     def _problems(self, profiles: Profiles) -> Problems:
-        return self._loss.problems(self._strengths.queries(profiles), self._ridges)
+        return self.loss.problems(self._strengths.queries(profiles), self._ridges)
 
     def _scores(self, problems: Problems) -> Array:
         own = aligned_zeros(problems.weighted.height, self._factors.shape[1])

@@ -16,6 +16,7 @@ from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.engine import Engine
 from alsoliked.models.item_table import ItemTable
+from alsoliked.models.newcomers import with_newcomers
 from alsoliked.models.precision import Precision, precision_of
 from alsoliked.models.scorer import Scorer, room_below
 from alsoliked.models.settings import EASE, neighbour_count
@@ -23,14 +24,23 @@ from alsoliked.models.strengths import Strengths
 
 # Less ridge than this share of an item's own sum of squares is lost in float32.
 LEAST_RIDGE = 1e-3
+NEWCOMER_SHARE = 0.25
 
 
 class EASEEngine(Engine):
     def fit(self) -> Scorer:
         model, data = cast(EASE, self.model), self.data
         strengths = Strengths.of(data, model.strength)
-        table = data.keep_rows("ease", lambda: weights_of(model, data, strengths))
-        return WeightTable(self, table, neighbour_count(model.neighbors), strengths)
+        neighbours = neighbour_count(model.neighbors)
+
+        def build() -> Rows:
+            table = weights_of(model, data, strengths)
+            if data.terms is None:
+                return table
+            weight = NEWCOMER_SHARE * model.content_weight / (model.content_weight + model.ridge)
+            return with_newcomers(table, data, weight, -(-neighbours // 2))
+
+        return WeightTable(self, data.keep_rows("ease", build), neighbours, strengths)
 
 
 class WeightTable(ItemTable):

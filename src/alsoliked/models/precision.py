@@ -9,7 +9,7 @@ from alsoliked.data.rules import Rules
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.dense import invert
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
-from alsoliked.kernels.sparse import transposed
+from alsoliked.kernels.sparse import row_sums, transposed
 from alsoliked.models.measures import Measure
 from alsoliked.models.similarity import Similarity
 
@@ -75,6 +75,8 @@ def _among_near_items(
 
     measure, width = Measure("dot", inner_product, "preferences"), turned.height
     near = Similarity(by_item, width, measure, 0, rules.threads, turned=turned).table(NEAR_ITEMS)
+    # The weights will be divided by the diagonal, which is about 1 / (1 + the sum of squares).
+    scales = scales * (1 + row_sums(by_item, power=2))
     diagonal, sparse = local_inverse(by_item, width, near, scales, length, rules.threads)
 
     def block(start: int, stop: int) -> Array:

@@ -178,7 +178,7 @@ def _solve(
     steps: int,
     threads: int | None,
 ) -> Array:
-    """Improve `means`. Returns each row's sum of the others' variances, which acts as more ridge."""
+    """Improve `means`. Returns each row's sum of the others' variances: more ridge, in effect."""
     ones = _ones(ratings)
     doubts = times(ones, others.variances, threads)
     diagonals = ridges + doubts
