@@ -1,8 +1,8 @@
 """Timing side by side, and reporting against a target."""
 
-import os
 import statistics
 import subprocess
+import sys
 import time
 
 
@@ -29,13 +29,18 @@ def median_call(function, arguments):
     return statistics.median(times)
 
 
+# A child's peak starts from its parent's, so a small process stands between.
+_MEASURING = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def peak_megabytes(command):
     """Run a whole process and return its peak resident memory."""
-    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return usage.ru_maxrss / 1024
+    line = [sys.executable, "-S", "-c", _MEASURING, *map(str, command)]
+    return int(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout) / 1024
 
 
 def report(job, seconds, target):

@@ -9,6 +9,7 @@ from alsoliked import InputError
 from alsoliked.data.events import Events
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import DEFAULT_WEIGHTS, Rules
+from alsoliked.kernels import threads
 
 
 def preferences(rows, **rules):
@@ -115,3 +116,6 @@ def test_the_kernel_agrees_with_the_rules_as_written(rows):
         by_pair[row[:2]].append(row[2:])
     expected = {pair: plain_preference(events) for pair, events in by_pair.items()}
     assert preferences(rows, scale=5) == pytest.approx(expected, abs=1e-5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threads, "STEPS_PER_BLOCK", 1)
+        assert preferences(rows, scale=5, threads=3) == pytest.approx(expected, abs=1e-5)

@@ -25,9 +25,9 @@ def main() -> None:
     log.addHandler(_ToStandardError())
     log.propagate = False
     try:
-        from alsoliked.cli.app import application
+        from alsoliked.cli.app import run
 
-        application(sys.argv[1:2])(prog_name="alsoliked")
+        run(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

@@ -1,8 +1,8 @@
 """The list of commands. Each lives in a module that imports nothing heavy until it runs."""
 
 import importlib
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
@@ -26,16 +26,33 @@ COMMANDS = {
     "serve": "serve",
     "demo": "demo",
 }
+_STYLE: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
+_HELP = {"help_option_names": ["-h", "--help"]}
 
 
-def application(first_argument: Sequence[str] = ()) -> typer.Typer:
-    """The program. Told its first argument, it builds only the command that names."""
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_root)
-    for name in [name for name in first_argument if name in COMMANDS] or COMMANDS:
-        module = importlib.import_module(f"alsoliked.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, f"{name.replace('-', '_')}_command"))
+def run(arguments: list[str]) -> None:
+    """Build only what these arguments need, since building every flag would slow each start."""
+    if arguments and arguments[0] in COMMANDS:
+        app = typer.Typer(add_completion=False, **_STYLE)
+        app.command(context_settings=_HELP)(_command(arguments[0]))
+        app(arguments[1:], prog_name=f"alsoliked {arguments[0]}")
+    else:
+        only_listed = arguments in (["--help"], ["-h"], ["--version"])
+        application(with_flags=not only_listed)(arguments, prog_name="alsoliked")
+
+
+def application(names: Iterable[str] = COMMANDS, with_flags: bool = True) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, **_STYLE)
+    app.callback(context_settings=_HELP)(_root)
+    for name in names:
+        command = _command(name)
+        app.command(name, help=command.__doc__)(command if with_flags else lambda: None)
     return app
+
+
+def _command(name: str) -> Any:
+    module = importlib.import_module(f"alsoliked.cli.{COMMANDS[name]}")
+    return getattr(module, f"{name.replace('-', '_')}_command")
 
 
 def _show_version(asked: bool) -> None:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from alsoliked.data.events import RATING, UNTYPED, Events
+from alsoliked.data.grouping import profiles_of
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
@@ -14,7 +15,6 @@ from alsoliked.data.rules import MARKS, Rules
 from alsoliked.data.weighing import Weigher
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.sparse import grouped, transposed
 from alsoliked.notices import notice
 
 
@@ -69,19 +69,8 @@ class Preferences:
         summary = Summary.of(events, rules)
         if not quiet:
             _tell(summary, rules)
-        # Two stable counting sorts order the events by user, item and arrival. Each event's
-        # position rides along in the place of a value.
-        columns = (events.type, events.value, events.time)
-        count = len(events) if any(column is not None for column in columns) else 0
-        riders = np.arange(count, dtype=np.int32).view(np.float32)
-        rows = grouped(events.item, events.user, riders, len(events.items))
-        del riders
-        rows = transposed(rows, len(events.users))
-        order = rows.values.view(np.int32)
-        types, values, times = (None if column is None else column[order] for column in columns)
         weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
-        users = np.arange(len(events.users), dtype=np.int32)
-        profiles, ages = weigher.profiles(rows.starts, users, rows.columns, types, values, times)
+        profiles, ages = profiles_of(events, weigher, rules.threads)
         return cls(events.users, events.items, profiles, ages, summary, rules)
 
     @lazy

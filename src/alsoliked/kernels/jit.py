@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 
 from alsoliked.notices import notice
 
@@ -86,9 +87,15 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file._source_stamp = _digest(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        loaded = super().load_overload(signature, context)
+        # Numba would first import all that it needs to compile, which takes a quarter of a second.
+        # Compiled code needs only the runtime.
+        rtsys.initialize(context)
+        loaded = None
+        with self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(signature, context)
         if loaded is None:
             _announce()
+            context.refresh()
         return loaded
 
 

@@ -96,4 +96,4 @@ def _prefetch(typing: Any, array: Any, position: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
+prefetch: Callable[[Array, int | np.uint64], None] = intrinsic(_prefetch)

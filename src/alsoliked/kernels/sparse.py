@@ -1,35 +1,49 @@
 """Regrouping sparse matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.threads import at_once, usable_cores
+
+SMALLEST_SHARE = 400_000
 
 
-def grouped(row_numbers: Array, columns: Array, values: Array, height: int) -> Rows:
+def grouped(
+    row_numbers: Array, columns: Array, values: Array, height: int, threads: int | None = 1
+) -> Rows:
     """Entries gathered by row, in the order given. A row number of -1 leaves an entry out.
 
     With no `values`, every entry gets 0.
     """
     # Input may be read-only; making it always so saves compiling the kernel twice.
     row_numbers, columns = _frozen(row_numbers), _frozen(columns)
-    rows = _room_for(row_numbers, height)
-    _group(row_numbers, columns, values, rows.starts.copy(), rows.columns, rows.values)
-    return rows
+    edges = _shares(len(columns), height, threads)
+
+    def move(share: int, cursors: Array, rows: Rows) -> None:
+        span = slice(edges[share], edges[share + 1])
+        _group(row_numbers[span], columns[span], values[span], cursors, rows.columns, rows.values)
+
+    return _regrouped(row_numbers, edges, height, move)
 
 
-def transposed(rows: Rows, width: int) -> Rows:
+def transposed(rows: Rows, width: int, threads: int | None = 1) -> Rows:
     """The matrix turned, each row in ascending order. A column of -1 is left out."""
-    turned = _room_for(_frozen(rows.columns), width)
-    values = rows.values
-    if (value := only_value(rows)) is not None:
-        values = values[:0]
-        if value:
-            turned.values.fill(value)
-    _turn(rows.starts, rows.columns, values, turned.starts.copy(), turned.columns, turned.values)
+    value = only_value(rows)
+    values = rows.values if value is None else rows.values[:0]
+    firsts = np.searchsorted(rows.starts, _shares(len(rows.columns), width, threads))
+
+    def move(share: int, cursors: Array, turned: Rows) -> None:
+        span = firsts[share], firsts[share + 1]
+        _turn(*span, rows.starts, rows.columns, values, cursors, turned.columns, turned.values)
+
+    turned = _regrouped(_frozen(rows.columns), rows.starts[firsts], width, move)
+    if value:
+        turned.values.fill(value)
     return turned
 
 
@@ -86,11 +100,27 @@ def _frozen(array: Array) -> Array:
     return view
 
 
-def _room_for(row_numbers: Array, height: int) -> Rows:
-    sizes = np.zeros(height + 1, np.int64)
-    _count(row_numbers, sizes)
-    starts = starts_of(sizes[1:])
-    return Rows(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
+def _shares(entries: int, height: int, threads: int | None) -> list[int]:
+    """Where each thread's share of the entries starts. Each needs a cursor for every row."""
+    worthwhile = entries // max(SMALLEST_SHARE, 2 * height)
+    count = min(threads or usable_cores(), worthwhile) if worthwhile else 1
+    return [entries * share // count for share in range(count + 1)]
+
+
+def _regrouped(
+    row_numbers: Array, edges: Any, height: int, move: Callable[[int, Array, Rows], None]
+) -> Rows:
+    """A counting sort: count each share's entries in each row, then `move` them into place."""
+    count = len(edges) - 1
+    sizes = np.zeros((count, height + 1), np.int64)
+    at_once(lambda at: _count(row_numbers[edges[at] : edges[at + 1]], sizes[at]), count)
+    starts = starts_of(sizes[:, 1:].sum(axis=0))
+    cursors = [starts[:-1].copy()]
+    for earlier in sizes[:-1]:
+        cursors.append(cursors[-1] + earlier[1:])
+    rows = Rows(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
+    at_once(lambda share: move(share, cursors[share], rows), count)
+    return rows
 
 
 @kernel
@@ -118,6 +148,8 @@ def _group(
 
 @kernel
 def _turn(
+    first: int,
+    last: int,
     starts: Array,
     columns: Array,
     values: Array,
@@ -125,7 +157,7 @@ def _turn(
     new_columns: Array,
     new_values: Array,
 ) -> None:
-    for row in range(len(starts) - 1):
+    for row in range(first, last):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = columns[entry]
             if column >= 0:

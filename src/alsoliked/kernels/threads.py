@@ -1,5 +1,6 @@
 """Run a kernel over blocks of rows on several threads."""
 
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -61,3 +62,10 @@ def in_blocks(
     if failures:
         raise failures[0]
     return [results[start] for start in sorted(results)]
+
+
+def at_once(work: Callable[[int], Result], count: int) -> list[Result]:
+    """`work(0)`, `work(1)` and so on, each on a thread of its own."""
+    if count == 1:
+        return [work(0)]
+    return in_blocks(lambda share, _: work(share), count, math.inf, count, "Sorting events")

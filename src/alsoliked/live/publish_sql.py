@@ -16,10 +16,10 @@ ROWS_AT_ONCE = 100_000
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE PRECISION"}
 
 
-def writer(target: str, prefix: str) -> Callable[[Frames], None]:
-    if not is_store(target):
+def writer(url: str, prefix: str) -> Callable[[Frames], None]:
+    if not is_store(url):
         raise InputError("Publish to redis://..., postgresql://..., or a SQLite file named *.db.")
-    address = Address.of(target)
+    address = Address.of(url)
     if address.kind == "sqlite":
         fill, failure = _fill_sqlite, sqlite3.Error
     else:

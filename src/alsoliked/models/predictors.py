@@ -18,7 +18,7 @@ from alsoliked.models.settings import KNN, UserKNN, neighbour_count
 class Predictor(ABC):
     @abstractmethod
     def predict(self, profiles: Profiles, rows: Array, items: Array) -> Array:
-        """The rating of each item (-1 for an unknown one) by the profile in that place of `rows`."""
+        """The rating of each item (-1 if unknown) by the profile in that place of `rows`."""
 
 
 class NeighbourPredictor(Predictor):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
@@ -61,7 +62,7 @@ class Recommender:
     def users(self) -> list[Id]:
         snapshot = self._current()
         labels, nameable = snapshot.data.users.labels, snapshot.nameable
-        return list(labels) if nameable is None else [labels[n] for n in np.flatnonzero(nameable)]
+        return list(labels) if nameable is None else list(compress(labels, nameable))
 
     @property
     def items(self) -> list[Id]:

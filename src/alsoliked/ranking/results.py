@@ -8,7 +8,7 @@ from alsoliked.data.ids import Id
 
 
 class Reason(msgspec.Struct, frozen=True, gc=False, repr_omit_defaults=True):
-    """One part of a score: an item of the person's, a near person, or the count of an item's fans."""
+    """One part of a score: an item of the person's, a near person, or a count of people."""
 
     id: Id | None
     """None for a person who may no longer be named."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -61,6 +62,8 @@ class Snapshot:
 
     def popularity_within(self, days: float) -> Popularity:
         preferences = self.data.preferences
+        if not (isinstance(days, Real) and days >= 0):
+            raise InputError(f"days must be a number of at least 0, not {days!r}.")
         if preferences.ages is None:
             raise InputError("The events have no times, so there is no recent window to count in.")
         recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)
