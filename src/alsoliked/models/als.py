@@ -24,7 +24,7 @@ from alsoliked.notices import progress
 
 STEPS_IN_FIT, STEPS_IN_FOLDING = 2, 100
 # By default the likes together weigh this share of the blanks, on top of their own 1 each.
-LIKES_TO_BLANKS = 0.04
+LIKES_TO_BLANKS = 0.05
 # A score under this share of a profile's highest is left over from the random start.
 FAINTEST = 1e-3
 

@@ -83,7 +83,6 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> Rows:
     else:
         if tastes is not None:
             tastes[0][:] *= roots[:, None]
-            tastes[1][:] *= targets[:, None]
         with nullcontext() if tastes is None else one_blas_thread():
             table = _pruned(precision, scales, tastes, length, data.rules.threads)
     table.values[:] *= table.per_entry((sources / roots).astype(np.float32))

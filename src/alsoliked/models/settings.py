@@ -140,7 +140,7 @@ class ALS(Model, frozen=True, kw_only=True, tag="als"):
     iterations: Annotated[int, Meta(ge=1, le=1000, description="ALS: rounds of fitting.")] = 15
     regularization: Annotated[
         float, Meta(ge=1e-3, le=100, description="ALS: the ridge, against the data's own noise.")
-    ] = 0.3
+    ] = 0.5
     confidence: Annotated[
         Annotated[float, Meta(ge=0, le=1e4)] | None,
         Meta(description="ALS: what a like weighs beyond a blank. By default set from density."),
