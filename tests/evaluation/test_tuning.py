@@ -25,6 +25,7 @@ def test_it_starts_from_the_defaults_and_its_file_gives_what_it_chose(tmp_path):
     path, rows = tmp_path / "tuned.toml", tastes(each=3)
     tuning = alsoliked.tune(rows, budget=AMPLE, output=path, weights={"view": 0.3}, threads=1)
     assert tuning.trials[0].candidate.model == settings_from().model
+    assert tuning.finished
     assert tuning.after >= tuning.before == tuning.trials[0].ndcg
     assert {"popular", "ease", "item-knn", "als"} <= {t.candidate.model.name for t in tuning.trials}
     assert settings_from(path, threads=1) == tuning.settings
@@ -97,6 +98,7 @@ def test_what_is_found_on_the_approximation_is_checked_in_full():
 def test_no_time_for_a_trial_gives_the_defaults_and_says_so():
     tuning = alsoliked.tune(tastes(), budget=1e-6)
     assert (tuning.model, tuning.trials, tuning.after) == (settings_from().model, (), None)
+    assert not tuning.finished
     assert "nothing was tuned" in tuning.to_toml()
 
 

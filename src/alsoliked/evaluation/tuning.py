@@ -47,6 +47,8 @@ class Tuning:
     gain: Interval | None
     trials: tuple[Trial, ...]
     seconds: float
+    finished: bool
+    """Whether the search ended by itself, before the budget did."""
     note: str
     """How the validation part was made."""
 
@@ -73,6 +75,8 @@ class Tuning:
         if self.gain is None:
             return "The budget ran out before one trial ended, so nothing was tuned. Allow longer."
         lines = [self.note, f"Trials: {len(self.trials):,}, in {self.seconds:.1f} s."]
+        if not self.finished:
+            lines[-1] += " The budget ended the search, so a larger one may find more."
         figure = f"NDCG@{self.n} on that part"
         if not self.gain.value:
             lines.append(f"None beat the starting settings, whose {figure} is {self.before:.4f}.")
@@ -117,7 +121,7 @@ def tune(
     # Built once, for every trial to share.
     _ = source.data.terms
     validation = split_of(source.data, plan, PEOPLE_FOR_ONE_CUT)
-    start, shown = Candidate(own, rules.half_life), 0.0
+    start, shown, finished = Candidate(own, rules.half_life), 0.0, False
 
     with progress("Tuning", clock.seconds) as advance:
 
@@ -130,6 +134,7 @@ def tune(
         search = Search(part, plan.n, clock, start, tell)
         with suppress(OutOfTime):
             _run(search, source, validation, plan, clock, fixed, one_model)
+            finished = clock.left > 0
 
     best, before, after, gain = search.best, None, None, None
     if search.trials:
@@ -138,7 +143,7 @@ def tune(
     settings = Settings(best.model, changed(rules, half_life=best.half_life), reading)
     trials = tuple(search.trials.values())
     tuning = Tuning(
-        settings, plan.n, before, after, gain, trials, clock.spent, validation.description
+        settings, plan.n, before, after, gain, trials, clock.spent, finished, validation.description
     )
     if output is not None:
         tuning.save(output)
