@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 import alsoliked
+from alsoliked.data.events import Events
 from benchmarks import datasets
 from benchmarks.timing import median_call, race, report
 from tests.servers import Postgres
@@ -160,9 +161,8 @@ def writing(database, size):
             connection.execute(delete, (key,))
         batch = [{"user": u, "item": i, "type": "view"} for u, i in some_events(shop, 5000)]
         batches = [batch[start : start + 1000] for start in range(0, len(batch), 1000)]
-        print(
-            f"batches of 1,000: {1000 / median_call(shop.record_many, batches):,.0f} events a second"
-        )
+        rate = 1000 / median_call(shop.record_many, batches)
+        print(f"batches of 1,000: {rate:,.0f} events a second")
     return report("one durable write", seconds, 0.5)
 
 
@@ -201,7 +201,8 @@ def opening(database, size):
 def refreshing(database, size):
     with opened(database, size) as shop:
         events, model = shop.events(), shop.model
-        shop.refresh()
+        # Loads the kernels for both. Changes left by other jobs only make the refresh longer.
+        alsoliked.fit(Events.from_columns(*zip(*some_events(shop, 500), strict=True)), model)
 
         def write():
             pairs = some_events(shop, 1000)
@@ -212,7 +213,7 @@ def refreshing(database, size):
             "ours": shop.refresh,
             "fit": lambda: alsoliked.fit(events, model),
         }
-        seconds, _ = race(contenders, rounds=2)
+        seconds, _ = race(contenders, rounds=1)
     del seconds["write"]
     return report(f"refresh of {model.name} after 1,000 events", seconds, round(1 / 1.5, 2))
 
@@ -243,6 +244,7 @@ def database_named(name):
 
 
 def main():
+    sys.stdout.reconfigure(line_buffering=True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgres"])
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))

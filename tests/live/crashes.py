@@ -1,4 +1,4 @@
-"""Kill processes in the middle of their work: `python -m tests.live.crashes DATABASE KILLS [SEED]`."""
+"""Kill processes as they work: `python -m tests.live.crashes sqlite|postgres KILLS [SEED]`."""
 
 import importlib
 import itertools

@@ -1,5 +1,6 @@
 """Whatever is done to a store, it answers as `fit` does on a plain list of what should be left."""
 
+import os
 import random
 
 import pytest
@@ -8,8 +9,9 @@ import alsoliked
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
-from alsoliked.live import tables
+from alsoliked.live import columns, material
 
+SEEDS = int(os.environ.get("ALSOLIKED_SEEDS", 8))
 USERS, ITEMS = [f"u{n}" for n in range(7)], [f"i{n}" for n in range(9)]
 FIELDS = ("user", "item", "type", "value", "time", "basket")
 CLEARS = {"like": ["dislike", "hide"], "dislike": ["like", "hide"], "hide": [], "bookmark": []}
@@ -111,7 +113,8 @@ class Game:
         self.entries[item] = self.entries.get(item, {}) | fields
 
     def do_delete(self):
-        assert self.store.delete_item(item := self.chance.choice(ITEMS)) == self.drop(item=item)
+        item = self.chance.choice(ITEMS)
+        assert self.store.delete_item(item) == self.drop(item=item)
         self.entries.pop(item, None)
 
     def do_merge(self):
@@ -123,7 +126,8 @@ class Game:
             self.add(event | {"user": account} if event["user"] == guest else event)
 
     def do_forget(self):
-        assert self.store.forget(user := self.chance.choice(USERS)) == self.drop(user=user)
+        user = self.chance.choice(USERS)
+        assert self.store.forget(user) == self.drop(user=user)
         self.left.add(user)
 
     def do_configure(self):
@@ -157,10 +161,16 @@ def answers(recommender, has_ratings, has_baskets):
     return recommender.users, items, scores
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("target", "seed"),
+    [(("sqlite", "postgres")[seed // 2 % 2], seed) for seed in range(SEEDS)],
+    indirect=["target"],
+)
 def test_every_answer_equals_fit(connect, seed, monkeypatch):
     # Both ways of storing columns get their turn: as changes, and as a new base.
-    monkeypatch.setattr(tables, "RECENT_SHARE", 1)
+    monkeypatch.setattr(material, "RECENT_SHARE", 1)
+    monkeypatch.setattr(columns, "SLICE_COST", 50 * (seed % 2))
+    monkeypatch.setattr(columns, "PEOPLE_AT_ONCE", 3)
     game, by_hand = Game(connect(), seed), connect(auto_refresh=False)
     game.do_batch()
     for turn in range(12):

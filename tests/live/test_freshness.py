@@ -52,7 +52,7 @@ def test_a_profile_from_rows_scores_as_one_from_the_table(connect, model):
     store = connect(model, auto_refresh=False, half_life=30 if model == "ease" else None)
     rows = [{**row, "time": 1_700_000_000 + n * 9999} for n, row in enumerate(random_ratings(1))]
     store.import_events(
-        rows + [{**rows[0], "rating": 5 - rows[0]["rating"], "time": 1_600_000_000}]
+        [*rows, {**rows[0], "rating": 5 - rows[0]["rating"], "time": 1_600_000_000}]
     )
 
     def answers():

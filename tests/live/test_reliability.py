@@ -76,9 +76,11 @@ def test_a_writer_waits_its_turn_up_to_the_timeout(tmp_path, monkeypatch):
     path = str(tmp_path / "shop.db")
     with alsoliked.connect(path) as patient, closing(driver(path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        with alsoliked.connect(path, timeout=0.05) as hasty:
-            with pytest.raises(StoreUnavailableError, match="Another connection"):
-                hasty.record("ada", "Myst")
+        with (
+            alsoliked.connect(path, timeout=0.05) as hasty,
+            pytest.raises(StoreUnavailableError, match="Another connection"),
+        ):
+            hasty.record("ada", "Myst")
         (writer := threading.Thread(target=patient.record, args=["ada", "Doom"])).start()
         writer.join(0.2)
         other.execute("COMMIT")
@@ -110,7 +112,8 @@ def test_a_full_server_gives_a_clear_error_and_no_half_batch(postgres_url):
     with alsoliked.connect(postgres_url, auto_refresh=False) as store:
         sql(
             postgres_url,
-            "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';"
+            "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql "
+            "AS 'BEGIN RAISE disk_full; END';"
             "CREATE TRIGGER fails BEFORE INSERT ON alsoliked_events FOR EACH ROW "
             "WHEN (NEW.arrival = 4000) EXECUTE FUNCTION fail()",
         )

@@ -1,6 +1,6 @@
 """Events as compact columns, so that a rebuild reads only the rows of people who changed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -8,24 +8,22 @@ import numpy as np
 
 from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.ids import Ids
-from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.arrays import Array, starts_of
+from alsoliked.kernels.sparse import positions_of
 from alsoliked.live.database import Session
 from alsoliked.live.people import in_chunks
 from alsoliked.live.state import State
 from alsoliked.ranking import model_file
 
 PEOPLE_AT_ONCE = 500
+# Copying a slice costs about as much as picking this many single entries.
+SLICE_COST = 50
 # What stands in a column that only some of the events have.
-_ABSENT = {
-    "value": np.float32(np.nan),
-    "time": np.float64(np.nan),
-    "basket": np.int64(0),
-}
-_PER_EVENT = ("item", "type", *_ABSENT)
+_ABSENT = {"value": np.float32(np.nan), "time": np.float64(np.nan), "basket": np.int64(0)}
 
 
 class Columns(NamedTuple):
-    """Each person's events lie together, and each pair's are in the order they came.
+    """Each person's events lie together, ordered by item and then as they came.
 
     People and baskets appear as keys, so there is no name here to erase.
     """
@@ -46,69 +44,10 @@ class Columns(NamedTuple):
     def empty(cls) -> "Columns":
         return cls(np.empty(0, np.int64), np.empty(0, np.int64), [], [], np.empty(0, np.int32))
 
-    @classmethod
-    def fetch(cls, session: Session, state: State, people: Sequence[int]) -> "Columns":
-        chunks = in_chunks(sorted(people), PEOPLE_AT_ONCE)
-        return cls.joined([_fetch(session, state, chunk) for chunk in chunks])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Columns"]) -> "Columns":
-        """The parts have no person in common."""
-        if len(parts := [part for part in parts if len(part.people)]) < 2:
-            return parts[0] if parts else cls.empty()
-        people = np.concatenate([part.people for part in parts])
-        sizes = np.concatenate([part.sizes for part in parts])
-        parts = [part for part in parts if len(part.item)] or parts[:1]
-        items, item = _renumbered([(part.items, part.item) for part in parts])
-        types, kind = list(dict.fromkeys(name for part in parts for name in part.types)), None
-        if len(types) > 1:
-            zeros = (np.zeros(len(part.item), np.int16) for part in parts)
-            kinds = [
-                (part.types, zero if part.type is None else part.type)
-                for part, zero in zip(parts, zeros, strict=True)
-            ]
-            types, kind = _renumbered(kinds, np.int16)
-        others = {name: _concatenated(parts, name) for name in _ABSENT}
-        return cls(people, sizes, items, types, item, kind, **others)
-
-    def overlaid(self, newer: "Columns") -> "Columns":
-        """With all that `newer` says of a person in place of what this says."""
-        if not len(newer.people):
-            return self
-        return Columns.joined([self.of_people(~np.isin(self.people, newer.people)), newer])
-
-    def of_people(self, kept: Array) -> "Columns":
-        if kept.all():
-            return self
-        chosen = np.repeat(kept, self.sizes)
-        columns = {name: getattr(self, name) for name in _PER_EVENT}
-        taken = {name: array[chosen] for name, array in columns.items() if array is not None}
-        return self._replace(people=self.people[kept], sizes=self.sizes[kept], **taken)
-
-    def tidied(self) -> "Columns":
-        """With items and types sorted, and nothing listed that no event has."""
-        items, item = _sorted_and_used(self.items, self.item, np.int32)
-        types, kind = self.types[: bool(len(item))], None
-        if self.type is not None:
-            types, kind = _sorted_and_used(self.types, self.type, np.int16)
-        present = self.sizes > 0
-        return Columns(
-            self.people[present],
-            self.sizes[present],
-            items,
-            types,
-            item,
-            kind if len(types) > 1 else None,
-            _unless_all_nan(self.value),
-            _unless_all_nan(self.time),
-            self.basket if self.basket is not None and self.basket.any() else None,
-        )
-
-    def events(self, users: Array, names: Sequence[str], basket_names: dict[int, str]) -> Events:
-        """From tidied columns. `users` are the keys of `names`, in the order to number them."""
+    def events(self, users: list[str], basket_names: dict[int, str]) -> Events:
+        """`users` names the first of the people. The rest are baskets with no customer."""
         numbers = np.full(len(self.people), -1, np.int32)
-        order = np.argsort(self.people)
-        numbers[order[np.searchsorted(self.people, users, sorter=order)]] = np.arange(len(users))
+        numbers[: len(users)] = np.arange(len(users))
         baskets = basket = None
         if self.basket is not None:
             keys, places = np.unique(self.basket, return_inverse=True)
@@ -116,7 +55,7 @@ class Columns(NamedTuple):
             baskets = Ids(sorted(filter(None, texts)))
             basket = baskets.numbers_of(texts)[places]
         return Events(
-            Ids(list(names)),
+            Ids(users),
             Ids(self.items),
             np.repeat(numbers, self.sizes),
             self.item,
@@ -140,6 +79,89 @@ class Columns(NamedTuple):
     def unpacked(cls, content: memoryview) -> "Columns":
         facts, arrays = model_file.unpack(content, "The stored table")
         return cls(**(facts | arrays))
+
+
+class Layers:
+    """Several sets of columns. Of each person, the last that has them is the one that counts."""
+
+    def __init__(self, *parts: Columns) -> None:
+        self._parts = [part for part in parts if len(part.people)] or [Columns.empty()]
+        self._sizes = np.concatenate([part.sizes for part in self._parts])
+        keys = np.concatenate([part.people for part in self._parts])
+        self.people, from_the_end = np.unique(keys[::-1], return_index=True)
+        self._places = len(keys) - 1 - from_the_end
+
+    @property
+    def with_events(self) -> Array:
+        return np.asarray(self.people[self._sizes[self._places] > 0])
+
+    def flattened(self, people: Array) -> Columns:
+        """These people in this order, with sorted items and types, and none that they lack."""
+        places, parts = self._places[np.searchsorted(self.people, people)], self._parts
+        pick = self._picker(places)
+        items, item = _named([(part.items, part.item) for part in parts], pick, np.int32)
+        kinds = [(part.types, _or_all(part.type, np.int16(0), part)) for part in parts]
+        types, kind = _named(kinds, pick, np.int16)
+        others: dict[str, Any] = {}
+        for name, absent in _ABSENT.items():
+            if any(getattr(part, name) is not None for part in parts):
+                column = pick([_or_all(getattr(part, name), absent, part) for part in parts], None)
+                others[name] = column if _has_any(column[:1000]) or _has_any(column) else None
+        sizes = self._sizes[places]
+        return Columns(people, sizes, items, types, item, kind if types[1:] else None, **others)
+
+    def _picker(self, places: Array) -> Any:
+        """`pick(columns, dtype)`: from one column of each part, the entries of these people."""
+        starts = starts_of(self._sizes)
+        firsts = starts_of(np.array([len(part.people) for part in self._parts]))
+        sources = np.searchsorted(firsts, places, "right") - 1
+        # A base is stored in the order wanted, so all but a few people lie in long runs.
+        opens = np.ones(len(places) + 1, bool)
+        opens[1:-1] = (np.diff(places) != 1) | (np.diff(sources) != 0)
+        edges = np.flatnonzero(opens)
+        if not len(places) or len(edges) * SLICE_COST > starts[-1]:
+            positions = positions_of(starts, places)[1]
+            return lambda columns, dtype: np.concatenate(columns, dtype=dtype)[positions]
+        sources = sources[edges[:-1]]
+        spans = starts[[places[edges[:-1]], places[edges[1:] - 1] + 1]] - starts[firsts[sources]]
+        runs = list(zip(sources.tolist(), *spans.tolist(), strict=True))
+        return lambda columns, dtype: np.concatenate(
+            [columns[source][start:stop] for source, start, stop in runs], dtype=dtype
+        )
+
+
+def _or_all(column: Array | None, absent: Any, part: Columns) -> Array:
+    return np.broadcast_to(absent, len(part.item)) if column is None else column
+
+
+def _has_any(column: Array) -> bool:
+    return bool(column.any() if column.dtype == np.int64 else not np.isnan(column).all())
+
+
+def _named(parts: list[tuple[list[str], Array]], pick: Any, kind: Any) -> tuple[list[str], Array]:
+    """From lists of names and columns of positions in them, one sorted list and one column."""
+    # The first part is by far the largest, so it keeps its numbers for as long as it can.
+    numbers: dict[str, int] = {}
+    columns = []
+    for names, column in parts:
+        is_first = not numbers
+        new = np.array([numbers.setdefault(name, len(numbers)) for name in names], kind)
+        columns.append(column if is_first else new[column])
+    names, picked = list(numbers), pick(columns, kind)
+    is_used = np.full(len(names), len(names) == 1 and len(picked) > 0)
+    if len(names) > 1:
+        is_used[picked] = True
+    used = sorted(np.flatnonzero(is_used).tolist(), key=names.__getitem__)
+    if used != list(range(len(used))):
+        renumbered = np.zeros(len(names), kind)
+        renumbered[used] = np.arange(len(used))
+        picked = renumbered[picked]
+    return [names[number] for number in used], picked
+
+
+def fetch(session: Session, state: State, people: Sequence[int]) -> list[Columns]:
+    """From the rows, in parts small enough that Python's objects take little room."""
+    return [_fetch(session, state, chunk) for chunk in in_chunks(sorted(people), PEOPLE_AT_ONCE)]
 
 
 def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
@@ -178,45 +200,3 @@ def floats(values: Sequence[float | None], kind: Any) -> Array | None:
 def _numbered(texts: Sequence[str]) -> tuple[list[str], Array]:
     numbers = dict(zip(dict.fromkeys(texts), count()))
     return list(numbers), np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts))
-
-
-def _renumbered(
-    parts: Iterable[tuple[list[str], Array]], kind: Any = np.int32
-) -> tuple[list[str], Array]:
-    """One list of names, and one column of positions in it."""
-    numbers: dict[str, int] = {}
-    columns = []
-    for names, column in parts:
-        is_first = not numbers
-        new = np.array([numbers.setdefault(name, len(numbers)) for name in names], kind)
-        columns.append(column if is_first else new[column])
-    return list(numbers), np.concatenate(columns, dtype=kind)
-
-
-def _concatenated(parts: Sequence[Columns], name: str) -> Array | None:
-    columns = [getattr(part, name) for part in parts]
-    if all(column is None for column in columns):
-        return None
-    return np.concatenate(
-        [
-            np.full(len(part.item), _ABSENT[name]) if column is None else column
-            for part, column in zip(parts, columns, strict=True)
-        ]
-    )
-
-
-def _sorted_and_used(names: list[str], column: Array, kind: Any) -> tuple[list[str], Array]:
-    is_used = np.zeros(len(names), bool)
-    is_used[column] = True
-    used = sorted(np.flatnonzero(is_used).tolist(), key=names.__getitem__)
-    if used == list(range(len(names))):
-        return names, column.astype(kind, copy=False)
-    numbers = np.zeros(len(names), kind)
-    numbers[used] = np.arange(len(used))
-    return [names[number] for number in used], numbers[column]
-
-
-def _unless_all_nan(column: Array | None) -> Array | None:
-    if column is None or (np.isnan(column[:1000]).all() and np.isnan(column).all()):
-        return None
-    return column

@@ -12,11 +12,12 @@ from alsoliked.live.columns import Columns
 from alsoliked.live.database import Database, Row, Session
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.keeper import Keeper, report_failure
+from alsoliked.live.material import Material, gather
 from alsoliked.live.people import known_user
 from alsoliked.live.queries import key_of
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import State, read_state
-from alsoliked.live.tables import Material, Table
+from alsoliked.live.tables import Table
 from alsoliked.live.views import View
 from alsoliked.live.worker import described
 from alsoliked.ranking.results import Reason
@@ -37,7 +38,8 @@ _EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
 # The state, then the person's events unless this process's table already has just those.
 _PERSON_WITH_TIMES = (
     f"SELECT '', stamp, CASE WHEN {_CHANGED} THEN 'changed' END, {_ANY_CHANGE}, NULL FROM {{state}}"
-    f" UNION ALL {_EVENTS} WHERE person = (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
+    f" UNION ALL {_EVENTS} WHERE person ="
+    f" (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
 )
 # Unless preferences fade, only these types are weighed with regard to their times.
 _PERSON = _PERSON_WITH_TIMES.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
@@ -162,7 +164,7 @@ class Freshness:
         if built is not None and not unsaved:
             return View(session, state, self._last_table(session, state), marker), unsaved
         if built is None or built.events + added <= MOST_EVENTS:
-            material = tables.gather(session)
+            material = gather(session)
             if built is None and not material.is_small:
                 return self._first_table(session, material)
             if material.is_small and (table := self._built_in_memory(material)):

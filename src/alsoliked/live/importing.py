@@ -13,7 +13,7 @@ from alsoliked.errors import InputError
 from alsoliked.files.report import Reading
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.sparse import grouped
-from alsoliked.live import people, tables, writing
+from alsoliked.live import material, people, writing
 from alsoliked.live.checking import EARLIEST, LARGEST_VALUE, LATEST, check_rating, optional_id
 from alsoliked.live.columns import Columns
 from alsoliked.live.database import Row, Session
@@ -217,7 +217,7 @@ def _repeats(
     events, repeats = reading.events, np.zeros(len(person), bool)
     stored = Columns.empty()
     if session.rows("SELECT 1 FROM {events} LIMIT 1"):
-        stored = tables.events_of(session, np.unique(person[unnamed]))
+        stored = material.events_of(session, np.unique(person[unnamed]))
     if not len(stored.item) and len(reading.report.sources) == 1:
         return repeats
     baskets = None if events.basket is None else basket_keys[events.basket]

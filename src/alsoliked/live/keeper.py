@@ -18,6 +18,7 @@ from alsoliked.errors import AlsolikedError
 from alsoliked.live import tables, worker
 from alsoliked.live.address import Address
 from alsoliked.live.database import Database, Session
+from alsoliked.live.material import gather
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import read_state
 from alsoliked.notices import notice
@@ -192,7 +193,7 @@ def _is_small(session: Session) -> bool:
     if (built.events if built else 0) + added > MOST_EVENTS:
         return False
     with session.transaction(write=False):
-        return tables.gather(session).is_small
+        return gather(session).is_small
 
 
 def _exists(address: Address) -> bool:

@@ -45,8 +45,11 @@ def known_item(session: Session, item: str) -> str:
 
 
 def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
-    """Without those who have left."""
-    query = "SELECT person, name FROM {people} WHERE person IN ? AND substr(name, 1, 1) <> ' '"
+    """Without those who have left. Asked for very many, it gives everyone, which is quicker."""
+    query = "SELECT person, name FROM {people} WHERE substr(name, 1, 1) <> ' '"
+    if len(keys) > 4 * KEYS_AT_ONCE:
+        return dict(session.rows(query))
+    query += " AND person IN ?"
     names: dict[int, str] = {}
     for chunk in in_chunks(keys):
         names.update(session.rows(query, session.many(chunk)))

@@ -14,7 +14,7 @@ from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import items as catalogue
-from alsoliked.live import queries, schema, tables
+from alsoliked.live import material, queries, schema
 from alsoliked.live.address import Address, table_prefix
 from alsoliked.live.checking import Event, required_id
 from alsoliked.live.database import Database, Lender
@@ -240,7 +240,7 @@ class Store(Recording, Recommender):
 
     def events(self) -> Events:
         """Every event as it stands now, in the form that `fit` and `evaluate` take."""
-        return self._database.read(tables.all_events)
+        return self._database.read(material.all_events)
 
     def catalog(self) -> Catalog | None:
         """Every catalogue entry as it stands now; None if there is none."""

@@ -1,50 +1,43 @@
-"""The fitted table of a store: gathering what it is made from, building, saving and loading it.
+"""The fitted table of a store: building, saving and loading it.
 
-Three values are stored. `base` is everyone's events as columns, and is seldom rewritten. `recent`
-holds the people who have changed since. `table` is what the model learned. Preferences are not
-stored: weighing the columns again is quicker than writing and reading them.
+Only what the model learned is stored. Weighing the columns again is quicker than writing and
+reading everyone's preferences would be.
 """
 
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from alsoliked.data.catalog import BLANK, Catalog, Entry
-from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import pieces, votes
-from alsoliked.live.columns import Columns
+from alsoliked.live.columns import Columns, Layers
 from alsoliked.live.database import Database, Session, within
 from alsoliked.live.errors import StoreError
-from alsoliked.live.items import whole_catalog
+from alsoliked.live.material import Material, dataset, gather, stored_columns
 from alsoliked.live.people import in_chunks, names_of
 from alsoliked.live.settings import with_threads
-from alsoliked.live.sizing import is_small
-from alsoliked.live.state import NO_ONE, Built, State, as_json, nonce, read_state
+from alsoliked.live.state import Built, as_json, nonce, read_state
 from alsoliked.models.configuration import Settings, settings_from
-from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import Popular
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
-
-# `base` is rewritten when `recent` has grown to this share of it.
-RECENT_SHARE = 1 / 8
 
 
 @dataclass(frozen=True)
 class Table:
     snapshot: Snapshot
     keys: Array
-    """Of the users, in the order of their numbers."""
+    """Of the users in the order of their numbers, then of baskets with no customer."""
     salt: str
     revision: int
     token: int
@@ -64,101 +57,10 @@ class Table:
         return votes.TopRated(self.snapshot.data.kept[votes.KEPT_AS])
 
 
-class Material(NamedTuple):
-    """All that a table is built from, as it stood at one moment."""
-
-    state: State
-    columns: Columns
-    recent: Columns | None
-    """None when `columns` are to be the new base."""
-    names: dict[int, str]
-    catalog: Catalog | None
-    nonces: list[int]
-    provisional: bool
-
-    @property
-    def is_small(self) -> bool:
-        columns, catalog = self.columns, self.catalog
-        items = len({*columns.items, *(catalog.items.texts if catalog else ())})
-        return is_small(self.state.settings.resolved.model, columns.sizes, items, catalog)
-
-    def events(self, basket_names: dict[int, str] | None = None) -> tuple[Events, Array]:
-        """The events, and the keys of their users."""
-        names = self.names
-        keys = [key for key in self.columns.people.tolist() if key > 0]
-        keys.sort(key=lambda key: names.get(key, ""))
-        users = np.array(keys, np.int64)
-        return _events(self.columns, users, basket_names or {}, names), users
-
-
-def gather(session: Session, full: bool = False) -> Material:
-    """With `full`, every event is read again and the stored columns are not trusted."""
-    while True:
-        state = read_state(session)
-        # The changes first: whatever commits later leaves rows that this build will not delete.
-        changes = session.rows("SELECT person, nonce FROM {changes}")
-        try:
-            base, recent = (None, None) if full or not state.token else _stored_columns(session)
-        except ModelFileError:
-            base = recent = None
-        if base is None or recent is None:
-            everyone = session.column("SELECT person FROM {people}")
-            columns, recent = Columns.fetch(session, state, everyone).tidied(), None
-        else:
-            people = list({person for person, _ in changes} - {NO_ONE})
-            recent = recent.overlaid(Columns.fetch(session, state, people))
-            columns = base.overlaid(recent).tidied()
-            grown = len(recent.item) + len(recent.people) > len(base.item) * RECENT_SHARE
-            if grown or _anyone_forgotten(session, state):
-                recent = None
-        names, catalog = names_of(session, columns.people.tolist()), whole_catalog(session)
-        # In a lender's transaction each statement may see a later moment than the last.
-        if read_state(session).token == state.token:
-            nonces = list({change for _, change in changes})
-            return Material(state, columns, recent, names, catalog, nonces, session.joined)
-
-
-def all_events(session: Session) -> Events:
-    material, baskets = gather(session), {}
-    if material.columns.basket is not None:
-        names = session.column("SELECT DISTINCT basket FROM {events} WHERE basket IS NOT NULL")
-        baskets = {material.state.basket_key(name): name for name in names}
-    return material.events(baskets)[0]
-
-
-def events_of(session: Session, people: Array) -> Columns:
-    """Some people's events, by whichever way is shorter."""
-    state = read_state(session)
-    if state.built is None or len(people) * 50 < state.built.users:
-        return Columns.fetch(session, state, people.tolist())
-    columns = gather(session).columns
-    return columns.of_people(np.isin(columns.people, people))
-
-
-def _stored_columns(session: Session) -> tuple[Columns, Columns]:
-    return Columns.unpacked(pieces.read(session, "base")), Columns.unpacked(
-        pieces.read(session, "recent")
-    )
-
-
-def _anyone_forgotten(session: Session, state: State) -> bool:
-    """Then their events must leave `base` too, not just be covered by `recent`."""
-    query = "SELECT 1 FROM {departed} WHERE revision > ? AND heir IS NULL LIMIT 1"
-    return bool(session.rows(query, state.built.revision if state.built else 0))
-
-
-def _events(
-    columns: Columns, users: Array, baskets: dict[int, str], names: dict[int, str]
-) -> Events:
-    # One who has left since is given a name that no id can be.
-    texts = [names.get(key) or f" {number}" for number, key in enumerate(users.tolist())]
-    return columns.events(users, texts, baskets or names)
-
-
 def build(material: Material, threads: int | None) -> Table:
-    state, (events, keys) = material.state, material.events()
+    state, keys = material.state, material.columns.people
     settings = with_threads(state.settings.resolved, threads)
-    snapshot = _snapshot(events, settings, material.catalog, {})
+    snapshot = _snapshot(material.columns, material.names, settings, material.catalog, {})
     generation = state.built.generation if state.built else 0
     return Table(
         snapshot,
@@ -173,9 +75,13 @@ def build(material: Material, threads: int | None) -> Table:
 
 
 def _snapshot(
-    events: Events, settings: Settings, catalog: Catalog | None, arrays: dict[str, Array]
+    columns: Columns,
+    names: dict[int, str],
+    settings: Settings,
+    catalog: Catalog | None,
+    arrays: dict[str, Array],
 ) -> Snapshot:
-    data = Dataset.of(events, settings.rules, catalog, quiet=True)
+    data = dataset(columns, names, settings.rules, catalog)
     for key, array in arrays.items():
         part, _, name = key.partition("/")
         if (owner := data if part == "people" else data.baskets) is not None:
@@ -192,7 +98,7 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
     while True:
         state = read_state(session)
         try:
-            base, recent = _stored_columns(session)
+            layers = Layers(*stored_columns(session))
             facts, arrays = model_file.unpack(pieces.read(session, "table"), "The stored table")
         except ModelFileError:
             if read_state(session).token != state.token:
@@ -201,8 +107,7 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
                 f"The table in {session.shown} is damaged. The events are not affected: "
                 "build it again with `alsoliked refresh --full` or refresh(full=True)."
             ) from None
-        people = np.union1d(base.people, recent.people)
-        names, provisional = names_of(session, people.tolist()), session.joined
+        names, provisional = names_of(session, layers.people.tolist()), session.joined
         if read_state(session).token == state.token:
             break
 
@@ -212,9 +117,8 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
         if facts["catalog"] is not None:
             items, entries = facts["catalog"]
             catalog = Catalog(Ids(items), msgspec.convert(entries, list[Entry]))
-        events = _events(base.overlaid(recent).tidied(), keys, {}, names)
         settings = with_threads(settings_from(facts["settings"]), threads)
-        snapshot = _snapshot(events, settings, catalog, arrays)
+        snapshot = _snapshot(layers.flattened(keys), names, settings, catalog, arrays)
         built = state.built
         return Table(
             snapshot,

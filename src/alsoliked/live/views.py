@@ -107,8 +107,8 @@ def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) 
                     described[number] = entry
     if described:
         catalog = Catalog(items, [described.get(n, was) for n, was in enumerate(catalog.entries)])
-    if departed and len(table.keys):
-        present = ~np.isin(table.keys, departed)
+    if departed and len(keys := table.keys[table.keys > 0]):
+        present = ~np.isin(keys, departed)
         nameable = present if nameable is None else nameable & present
     new = Amended(old.engine, catalog, available, nameable, deleted)
     vars(new)["popularity"] = old.popularity

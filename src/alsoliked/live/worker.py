@@ -62,7 +62,7 @@ def _rebuild(session: Session) -> None:
 
 def main() -> None:
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(5)
     address, prefix, timeout = msgspec.json.decode(sys.stdin.buffer.read())
     database = Database(Address(*address), prefix, timeout)
     try:
