@@ -1,0 +1,194 @@
+"""What one person does: marks, ratings and other events, and their undoing."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Model
+from django.dispatch import Signal
+from django.utils import timezone
+
+from alsoliked.django import signals
+from alsoliked.django.conf import conf
+from alsoliked.django.identity import SESSION_KEY, STRANGER, identify
+from alsoliked.django.kinds import UnsavedObjectError
+from alsoliked.django.listing import asynchronous
+from alsoliked.django.receivers import remove
+from alsoliked.django.storage import storage
+
+if TYPE_CHECKING:
+    from alsoliked.live.checking import Event
+    from alsoliked.live.marks import Mark
+    from alsoliked.live.store import Store
+
+_SIGNALS = {
+    "like": (signals.liked, signals.unliked),
+    "dislike": (signals.disliked, signals.undisliked),
+    "hide": (signals.hidden, signals.unhidden),
+    "bookmark": (signals.bookmarked, signals.unbookmarked),
+    "rating": (signals.rated, signals.unrated),
+}
+_OTHER_SIGNALS = signals.recorded, signals.unrecorded
+
+
+class Doing:
+    """A write returns whether it changed anything; None if a separate store has to wait."""
+
+    def __init__(self, who: Any) -> None:
+        self._who = who
+
+    def like(self, instance: Model) -> bool | None:
+        """Counts for the object, and clears a dislike or a hide."""
+        return self._mark("like", instance)
+
+    def unlike(self, instance: Model) -> bool | None:
+        return self.unrecord(instance, "like")
+
+    def dislike(self, instance: Model) -> bool | None:
+        """Counts against the object, and clears a like or a hide."""
+        return self._mark("dislike", instance)
+
+    def undislike(self, instance: Model) -> bool | None:
+        return self.unrecord(instance, "dislike")
+
+    def hide(self, instance: Model) -> bool | None:
+        """Keeps the object out of this person's recommendations, and says nothing of taste."""
+        return self._mark("hide", instance)
+
+    def unhide(self, instance: Model) -> bool | None:
+        return self.unrecord(instance, "hide")
+
+    def bookmark(self, instance: Model) -> bool | None:
+        """Saves the object for later. Like a hide, it only leaves this person's recommendations."""
+        return self._mark("bookmark", instance)
+
+    def unbookmark(self, instance: Model) -> bool | None:
+        return self.unrecord(instance, "bookmark")
+
+    def rate(self, instance: Model, rating: float) -> bool | None:
+        """Out of 5, unless `scale` is set. The latest counts."""
+        return self.record(instance, "rating", value=rating)
+
+    def unrate(self, instance: Model) -> bool | None:
+        return self.unrecord(instance, "rating")
+
+    def record(
+        self,
+        instance: Model,
+        type: str,
+        *,
+        value: float | None = None,
+        time: datetime | date | None = None,
+        basket: Model | str | int | None = None,
+        id: Model | str | int | None = None,
+    ) -> bool | None:
+        """A view, purchase, play or review, or a type that has a weight in the options.
+
+        `value` is an amount, `basket` an order, and an event with a known `id` counts once.
+        """
+        from alsoliked.live.checking import checked_event
+
+        item, place = conf().kinds.key(instance), storage()
+        details = type, value, moment(time), _reference(basket), _reference(id)
+        event = checked_event(STRANGER, item, *details)
+        if place.defers():
+            place.use(lambda store: _check(store, event))
+        told: dict[str, Any] = {}
+        if event.type == "rating":
+            told = {"rating": event.value}
+        elif event.type not in _SIGNALS:
+            told = {"type": event.type, "value": event.value}
+
+        def work(store: "Store", user: str) -> bool:
+            return store.record(**{**event._asdict(), "user": user})
+
+        return self._write(instance, work, _SIGNALS.get(event.type, _OTHER_SIGNALS)[0], told)
+
+    def unrecord(self, instance: Model, type: str) -> bool | None:
+        """Remove this person's events of one type for an object."""
+        from alsoliked.live.checking import required_id
+
+        item, kind = _item(instance), required_id(type, "type").lower()
+        if identify(self._who).key == STRANGER:
+            return False
+        return self._write(
+            instance,
+            lambda store, user: bool(store.remove(user, item, kind)),
+            _SIGNALS.get(kind, _OTHER_SIGNALS)[1],
+            {} if kind in _SIGNALS else {"type": kind},
+        )
+
+    def forget(self) -> None:
+        """Erase all that this person did, and keep their account."""
+        identity = identify(self._who)
+        if identity.key != STRANGER:
+            remove([identity.key], [])
+            if identity.session is not None:
+                del identity.session[SESSION_KEY]
+
+    forget.alters_data = True  # type: ignore[attr-defined]
+
+    def _mark(self, mark: "Mark", instance: Model) -> bool | None:
+        item = _item(instance)
+        return self._write(
+            instance, lambda store, user: store.mark(user, item, mark), _SIGNALS[mark][0], {}
+        )
+
+    def _write(
+        self,
+        instance: Model,
+        work: Callable[["Store", str], bool],
+        signal: Signal,
+        told: dict[str, Any],
+    ) -> bool | None:
+        key, user, _ = identify(self._who).for_writing()
+
+        def announce(has_changed: bool) -> None:
+            if has_changed:
+                signal.send(instance.__class__, instance=instance, user=user, **told)
+
+        return storage().write(lambda store: work(store, key), announce)
+
+    alike, aunlike = asynchronous(like), asynchronous(unlike)
+    adislike, aundislike = asynchronous(dislike), asynchronous(undislike)
+    ahide, aunhide = asynchronous(hide), asynchronous(unhide)
+    abookmark, aunbookmark = asynchronous(bookmark), asynchronous(unbookmark)
+    arate, aunrate = asynchronous(rate), asynchronous(unrate)
+    arecord, aunrecord = asynchronous(record), asynchronous(unrecord)
+    aforget = asynchronous(forget)
+
+
+def _item(instance: Model) -> str:
+    from alsoliked.live.checking import required_id
+
+    return required_id(conf().kinds.key(instance), "item")
+
+
+def _check(store: "Store", event: "Event") -> None:
+    """Refuse now what a separate store would refuse after the commit, when it is too late."""
+    from alsoliked.live.checking import check_against
+    from alsoliked.live.state import read_state
+
+    check_against(store._database.use(read_state).settings, event, None)
+
+
+def moment(when: Any) -> Any:
+    """To Django a time with no zone is local, where to the store it would be UTC."""
+    if isinstance(when, date) and not isinstance(when, datetime):
+        when = datetime.combine(when, time())
+    if isinstance(when, datetime) and timezone.is_naive(when):
+        return timezone.make_aware(when, timezone.get_default_timezone())
+    return when
+
+
+def _reference(value: Model | str | int | None) -> str | int | None:
+    if not isinstance(value, Model):
+        return value
+    if value._state.adding or value.pk is None:
+        raise UnsavedObjectError.of(value)
+    return reference(value.__class__, value.pk)
+
+
+def reference(model: type[Model], pk: object) -> str:
+    """The id of an order or an order line, whose model need not be registered."""
+    return f"{model._meta.label_lower}:{pk}"

@@ -1,0 +1,117 @@
+"""Reading events out of one of the project's models."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from django.core.exceptions import FieldDoesNotExist
+from django.db import models
+from django.db.models import Model, QuerySet
+
+from alsoliked.django.conf import conf
+from alsoliked.django.doing import moment, reference
+from alsoliked.django.kinds import Kind
+from alsoliked.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    import polars as pl
+
+ROWS_AT_ONCE = 50_000
+NUMBERS = models.IntegerField | models.FloatField | models.DecimalField
+
+
+class Source:
+    """Each of `user`, `item`, `value`, `time` and `basket` is a path such as `order__customer`."""
+
+    def __init__(
+        self,
+        rows: "QuerySet[Any]",
+        type: str,
+        *,
+        user: str | None,
+        item: str | None,
+        value: str | None,
+        time: str | None,
+        basket: str | None,
+    ) -> None:
+        self._rows, self._type = rows, type.strip().lower()
+        if not self._type or (self._type == "rating" and not value):
+            raise InputError("Give a --type such as purchase, or --rating FIELD.")
+        self._columns: dict[str, tuple[str, Callable[[Any], Any]]] = {}
+        """For each column of the events, where it is and what makes it plain."""
+        user = self._add_key("user", user, [conf().users])
+        self._add_key("item", item, list(conf().kinds), taken=user)
+        if value:
+            self._require("rating" if self._type == "rating" else "value", value, NUMBERS, "number")
+            self._columns["value"] = value, float
+        if time:
+            self._require("time", time, models.DateField, "date")
+            self._columns["time"] = time, moment
+        if basket and (order := self._field(basket).related_model):
+            self._columns["basket"] = f"{basket}__pk", lambda pk: reference(order, pk)
+        elif basket:
+            self._columns["basket"] = basket, str
+
+    def read(self) -> "tuple[pl.DataFrame, int]":
+        """The events, and how many rows made none."""
+        import polars as pl
+
+        special = {"value": pl.Float64(), "time": pl.Datetime("us", "UTC")}
+        schema = {name: special.get(name, pl.String()) for name in self._columns}
+        paths, cleaners = zip(*self._columns.values(), strict=True)
+        # Of two ratings with no time the later counts, so the order must be the table's.
+        rows = self._rows.order_by("pk").values_list(*paths).iterator(ROWS_AT_ONCE)
+        parts = [pl.DataFrame(schema=schema)]
+        while chunk := list(islice(rows, ROWS_AT_ONCE)):
+            columns = [
+                [None if cell is None else clean(cell) for cell in column]
+                for clean, column in zip(cleaners, zip(*chunk, strict=True), strict=True)
+            ]
+            parts.append(pl.DataFrame(columns, schema, orient="col"))
+        frame = pl.concat(parts).with_columns(type=pl.lit(self._type))
+        has_owner = pl.col("user").is_not_null()
+        if "basket" in schema:
+            has_owner |= pl.col("basket") != ""
+        needed = ["item", "value"] if self._type == "rating" else ["item"]
+        whole = frame.filter(has_owner).drop_nulls(needed)
+        return whole, len(frame) - len(whole)
+
+    def _add_key(self, role: str, path: str | None, kinds: list[Kind], taken: str = "") -> str:
+        def kind_of(field: Any) -> Kind | None:
+            target = field.related_model
+            return next((kind for kind in kinds if target and issubclass(target, kind.model)), None)
+
+        labels, meta = ", ".join(kind.model._meta.label for kind in kinds), self._rows.model._meta
+        if path is None:
+            found = [field.name for field in meta.fields if kind_of(field) and field.name != taken]
+            if len(found) != 1:
+                has = f"several foreign keys ({', '.join(found)})" if found else "no foreign key"
+                raise InputError(
+                    f"{meta.label} has {has} to {labels}. Name the field with --{role}; it may "
+                    "follow relations, as order__customer does."
+                )
+            (path,) = found
+        if (kind := kind_of(self._field(path))) is None:
+            raise InputError(f"--{role} {path} is not a relation to {labels}.")
+        # Not the column itself, which holds something else under `to_field`.
+        self._columns[role] = f"{path}__{kind.attname}", kind.key_of
+        return str(path)
+
+    def _require(self, role: str, path: str, classes: Any, what: str) -> None:
+        field = self._field(path)
+        if not isinstance(getattr(field, "output_field", field), classes):
+            raise InputError(f"--{role} {path} is not a {what}.")
+
+    def _field(self, path: str) -> Any:
+        model: type[Model] | None = self._rows.model
+        field: Any = None
+        for name in path.split("__"):
+            if model is None:
+                raise InputError(f'In "{path}", {field.name} is not a relation.')
+            try:
+                field = model._meta.get_field(name)
+            except FieldDoesNotExist:
+                hint = suggestion(name, [one.name for one in model._meta.get_fields()])
+                raise InputError(f'{model._meta.label} has no field "{name}". {hint}') from None
+            model = field.related_model
+        return field

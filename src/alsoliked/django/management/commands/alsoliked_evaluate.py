@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from alsoliked.django.management.base import StoreCommand
+from alsoliked.django.storage import storage
+
+
+class Command(StoreCommand):
+    help = "How good the recommendations are on your data, beside the most popular objects."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("-n", type=int, default=10, help="The length of the lists judged.")
+        parser.add_argument("--split", choices=["time", "latest", "random"])
+        parser.add_argument("--holdout", type=float, help="The share held out. By default 0.2.")
+        parser.add_argument("--folds", type=int, help="Hold out each of so many parts in turn.")
+        parser.add_argument("--seed", type=int, default=0, help="Chooses the random split.")
+        parser.add_argument("--model", help="Try this model in place of the store's own.")
+        parser.add_argument("--report", metavar="FILE.html", help="Write a page with plots.")
+
+    def handle(self, **options: Any) -> None:
+        from alsoliked.evaluation.evaluating import evaluate
+
+        names = ("n", "split", "holdout", "folds", "seed", "model", "report")
+        plan, place = {name: options[name] for name in names}, storage()
+        if not place.use(lambda store: store.status()).events:
+            raise CommandError("There are no events yet. Record some, or run alsoliked_import.")
+        self.stdout.write(str(place.use(lambda store: evaluate(store, **plan))))

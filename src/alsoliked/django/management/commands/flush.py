@@ -1,0 +1,27 @@
+"""Django's `flush`, which `TransactionTestCase` also runs, knows only the tables of models."""
+
+from typing import Any
+
+from django.core.management.commands import flush
+from django.db.models.signals import post_migrate
+
+from alsoliked.django.conf import conf
+from alsoliked.django.storage import storage
+
+
+class Command(flush.Command):
+    def handle(self, **options: Any) -> None:
+        is_confirmed = not options["interactive"]
+
+        # The only sign of a "yes" at the prompt.
+        def confirm(**_: Any) -> None:
+            nonlocal is_confirmed
+            is_confirmed = True
+
+        post_migrate.connect(confirm)
+        try:
+            super().handle(**options)
+        finally:
+            post_migrate.disconnect(confirm)
+        if is_confirmed and options["database"] == conf().database:
+            storage().flush()

@@ -1,0 +1,150 @@
+"""One person's taste: what they did, and what they might like."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Model
+
+from alsoliked.django.conf import conf
+from alsoliked.django.doing import Doing
+from alsoliked.django.identity import identify
+from alsoliked.django.listing import asynchronous, ranked
+from alsoliked.django.lists import user_rows
+from alsoliked.django.rows import Among, Row, Rows, cut, load_mixed
+from alsoliked.django.storage import storage
+
+if TYPE_CHECKING:
+    from alsoliked.django.sections import Section
+    from alsoliked.live.marks import Mark
+    from alsoliked.ranking.results import Result
+
+
+def taste(who: Any) -> "Taste":
+    """The taste of a user, or of whoever made a request, be that a guest."""
+    # A request's user is left alone until it is needed: an async view may not load it.
+    if issubclass(type(who), Model | str | int | None):
+        identify(who)
+    return Taste(who)
+
+
+class Taste(Doing):
+    """`among` is a model, a manager or a queryset. Each method has an async twin, as `alike`."""
+
+    def recommended(
+        self,
+        among: "Among[Row]",
+        n: int = 10,
+        *,
+        offset: int = 0,
+        cart: Iterable[Model] | None = None,
+        fallback: bool = True,
+        include_seen: bool = False,
+    ) -> list[Row]:
+        """The best objects for this person, and for what is in their `cart`.
+
+        Popular ones fill a short list unless `fallback` is off. `include_seen` is "buy again".
+        """
+        kinds, person = conf().kinds, identify(self._who).key
+        items = None if cart is None else [kinds.key(instance) for instance in cart]
+
+        def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
+            return section.recommend(
+                person, length, items=items, fallback=fallback, include_seen=include_seen, **options
+            )
+
+        return ranked(Rows(among, kinds.of), ask, n, offset, person=person)
+
+    def similar_users(
+        self, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0
+    ) -> list[Any]:
+        """The users nearest in taste. Guests are never among them."""
+        person = identify(self._who).key
+
+        def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
+            return section.similar_users(person, length, **options)
+
+        return ranked(user_rows(among), ask, n, offset, person=person)
+
+    def likes(
+        self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
+    ) -> list[Any]:
+        """Newest first, and by default of every model."""
+        return self._marked("like", among, n, offset)
+
+    def dislikes(
+        self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
+    ) -> list[Any]:
+        return self._marked("dislike", among, n, offset)
+
+    def hidden(
+        self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
+    ) -> list[Any]:
+        return self._marked("hide", among, n, offset)
+
+    def bookmarks(
+        self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
+    ) -> list[Any]:
+        return self._marked("bookmark", among, n, offset)
+
+    def likes_in_common_with(self, other: Any, among: "Among[Any] | None" = None) -> list[Any]:
+        return self._in_common("like", other, among)
+
+    def dislikes_in_common_with(self, other: Any, among: "Among[Any] | None" = None) -> list[Any]:
+        return self._in_common("dislike", other, among)
+
+    def hidden_in_common_with(self, other: Any, among: "Among[Any] | None" = None) -> list[Any]:
+        return self._in_common("hide", other, among)
+
+    def bookmarks_in_common_with(self, other: Any, among: "Among[Any] | None" = None) -> list[Any]:
+        return self._in_common("bookmark", other, among)
+
+    def has_liked(self, instance: Model) -> bool:
+        return self._has("like", instance)
+
+    def has_disliked(self, instance: Model) -> bool:
+        return self._has("dislike", instance)
+
+    def has_hidden(self, instance: Model) -> bool:
+        return self._has("hide", instance)
+
+    def has_bookmarked(self, instance: Model) -> bool:
+        return self._has("bookmark", instance)
+
+    def rating(self, instance: Model) -> float | None:
+        """The latest that this person gave; None if they gave none."""
+        pair = identify(self._who).key, conf().kinds.key(instance)
+        return storage().use(lambda store: store.rating(*pair))
+
+    def _has(self, mark: "Mark", instance: Model) -> bool:
+        pair = identify(self._who).key, conf().kinds.key(instance)
+        return storage().use(lambda store: store.has_mark(*pair, mark))
+
+    def _marked(
+        self, mark: "Mark", among: "Among[Any] | None", n: int | None, offset: int
+    ) -> list[Any]:
+        person = identify(self._who).key
+        keys = storage().use(lambda store: store.marked(person, mark))
+        return _objects(keys, among, offset, n)
+
+    def _in_common(self, mark: "Mark", other: Any, among: "Among[Any] | None") -> list[Any]:
+        pair = identify(self._who).key, identify(other).key
+        keys = storage().use(lambda store: store.marked_in_common(*pair, mark))
+        return _objects(keys, among, 0, None)
+
+    arecommended, asimilar_users = asynchronous(recommended), asynchronous(similar_users)
+    alikes, adislikes = asynchronous(likes), asynchronous(dislikes)
+    ahidden, abookmarks = asynchronous(hidden), asynchronous(bookmarks)
+    alikes_in_common_with = asynchronous(likes_in_common_with)
+    adislikes_in_common_with = asynchronous(dislikes_in_common_with)
+    ahidden_in_common_with = asynchronous(hidden_in_common_with)
+    abookmarks_in_common_with = asynchronous(bookmarks_in_common_with)
+    ahas_liked, ahas_disliked = asynchronous(has_liked), asynchronous(has_disliked)
+    ahas_hidden, ahas_bookmarked = asynchronous(has_hidden), asynchronous(has_bookmarked)
+    arating = asynchronous(rating)
+
+
+def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:
+    kinds = conf().kinds
+    if among is None:
+        return cut(list(load_mixed(keys, kinds).values()), offset, n)
+    return Rows(among, kinds.of).page_of(keys, offset, n)

@@ -1,0 +1,104 @@
+"""The score and the reason that each object of a list carries."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.db.models import Model
+from django.utils.text import get_text_list
+from django.utils.translation import gettext, ngettext
+
+from alsoliked.django.conf import conf
+from alsoliked.django.rows import load_mixed
+
+if TYPE_CHECKING:
+    from alsoliked.ranking.results import Reason, Result
+
+MOST_CAUSES = 3
+Explain = Callable[[list[str]], "list[Result]"]
+"""The results for just these ids, with their reasons."""
+
+
+class _Why(NamedTuple):
+    because: tuple[Model, ...]
+    reason: str
+
+
+class Recommendation:
+    """Why an object is in a list. The first look at a reason loads those of the whole list."""
+
+    __slots__ = ("_key", "_reasons", "score", "source")
+
+    def __init__(self, key: str, score: float, source: str, reasons: "Reasons") -> None:
+        self._key, self._reasons = key, reasons
+        self.score = score
+        self.source = source
+        """The model's name, `popular` or `top-rated`."""
+
+    @property
+    def because(self) -> tuple[Model, ...]:
+        """Up to three objects that did most for the score, strongest first."""
+        return self._reasons.load()[self._key].because
+
+    @property
+    def reason(self) -> str:
+        """A phrase for people, such as "Because of Dune and Emma"."""
+        return self._reasons.load()[self._key].reason
+
+    def __str__(self) -> str:
+        return self.reason
+
+    def __repr__(self) -> str:
+        return f"<Recommendation {self.score:.4g} from {self.source}>"
+
+
+class Reasons:
+    """Those of one list. They cost more than the list does, so they wait to be asked for."""
+
+    def __init__(self, results: "list[Result]", explain: Explain | None, of_people: bool) -> None:
+        self._results, self._explain, self._of_people = results, explain, of_people
+        self._loaded: dict[str, _Why] | None = None
+
+    def load(self) -> dict[str, _Why]:
+        if self._loaded is None:
+            self._loaded = self._work_out()
+        return self._loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cached list takes its reasons with it, and leaves the engine behind."""
+        return {"_loaded": self.load()}
+
+    def _work_out(self) -> dict[str, _Why]:
+        parts: dict[Any, Sequence[Reason]] = {}
+        if self._explain is not None:
+            explained = self._explain([str(result.id) for result in self._results])
+            parts = {result.id: result.because or () for result in explained}
+        causes = {key: _strongest_items(reasons) for key, reasons in parts.items()}
+        objects = load_mixed(list({key for keys in causes.values() for key in keys}), conf().kinds)
+        whys = {}
+        for result in self._results:
+            because = tuple(objects[key] for key in causes.get(result.id, ()) if key in objects)
+            whys[str(result.id)] = _Why(because, self._phrase(result, because))
+        return whys
+
+    def _phrase(self, result: "Result", because: tuple[Model, ...]) -> str:
+        if because:
+            names = get_text_list([str(cause) for cause in because], gettext("and"))
+            form = gettext("In common: %s") if self._of_people else gettext("Because of %s")
+            return form % names
+        if result.source == "popular":
+            fans = round(result.score)
+            return ngettext("Popular with %d person", "Popular with %d people", fans) % fans
+        if result.source == "top-rated":
+            return gettext("Top rated")
+        # A model that works from neighbours has people for reasons, and they are not named.
+        return gettext("Based on similar taste")
+
+
+def _strongest_items(reasons: "Sequence[Reason]") -> list[str]:
+    """A blend gives one item's part once for each of its inputs."""
+    totals: dict[str, float] = {}
+    for reason in reasons:
+        if reason.kind == "item":
+            totals[str(reason.id)] = totals.get(str(reason.id), 0.0) + reason.score
+    helpful = [key for key, total in totals.items() if total > 0]
+    return sorted(helpful, key=lambda key: -totals[key])[:MOST_CAUSES]

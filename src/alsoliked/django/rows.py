@@ -1,0 +1,132 @@
+"""From ids in order to model instances, with the queryset's filter applied before the cut."""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from django.db.models import Manager, Model, QuerySet
+from django.db.models.query import ModelIterable
+
+from alsoliked.django.fetching import fetch, is_plain
+from alsoliked.django.kinds import Kind, Kinds, concrete
+from alsoliked.errors import InputError
+
+Row = TypeVar("Row", bound=Model)
+Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
+Rank = Callable[[int, list[str] | None], list[str]]
+"""The first so many ids, of all or of only some."""
+
+# A filter is first tried on this many candidates, so that a wide one never lists its whole table.
+CANDIDATES_PER_PLACE, SPARE_CANDIDATES = 4, 50
+# Below SQLite's limit on parameters.
+KEYS_PER_QUERY = 10_000
+
+
+class Rows(Generic[Row]):
+    """The objects that a list may hold."""
+
+    def __init__(self, among: "Among[Row]", kind_of: Callable[[type[Model]], Kind]) -> None:
+        source: Any = among
+        if isinstance(source, type) and issubclass(source, Model) and not source._meta.abstract:
+            source = source._default_manager
+        self._is_plain = isinstance(source, Manager) and is_plain(source)
+        self._source: Any = source if self._is_plain else _queryset(source)
+        self.kind = kind = kind_of(self._source.model)
+        is_child = concrete(self._source.model) is not concrete(kind.model)
+        self._is_filtered = is_child or (not self._is_plain and bool(self._source.query.where))
+        self._is_plain &= not is_child
+
+    def page(self, rank: Rank, offset: int, stop: int) -> dict[str, Row]:
+        """In one query, two with a filter or an offset, and three if few pass the filter."""
+        if not (self._is_filtered or offset):
+            ranked = rank(stop, None)
+            # It is short only if rows have gone without a signal, as by raw SQL.
+            if len(page := self.load(ranked)) == len(ranked):
+                return page
+        depth = stop * CANDIDATES_PER_PLACE + SPARE_CANDIDATES
+        candidates = rank(depth, None)
+        passed = self.present(candidates)
+        ranked = [key for key in candidates if key in passed]
+        if len(ranked) < stop and len(candidates) == depth:
+            ranked = rank(stop, self._keys(self._source.order_by()))
+        return self.load(ranked[offset:stop])
+
+    def page_of(self, keys: list[str], offset: int, n: int | None) -> list[Row]:
+        """From a whole list, which may hold other kinds too."""
+        keys = [key for key in keys if key.startswith(self.kind.prefix)]
+        if n is None:
+            return cut(list(self.load(keys).values()), offset, n)
+
+        def rank(length: int, only: list[str] | None) -> list[str]:
+            allowed = set(keys if only is None else only)
+            return [key for key in keys if key in allowed][:length]
+
+        check_page(offset, n)
+        return list(self.page(rank, offset, offset + n).values())
+
+    def load(self, keys: list[str]) -> dict[str, Row]:
+        """Those that there are, in order."""
+        key_of, attname = self.kind.key_of, self.kind.attname
+        rows = fetch(self._source, self.kind.pks(keys)) if self._is_plain else None
+        if rows is None:
+            rows = chain.from_iterable(self._parts(keys))
+        found = {key_of(getattr(row, attname)): row for row in rows}
+        return {key: found[key] for key in keys if key in found}
+
+    def present(self, keys: list[str]) -> set[str]:
+        return {key for part in self._parts(keys) for key in self._keys(part)}
+
+    def _keys(self, queryset: "QuerySet[Row]") -> list[str]:
+        pks = queryset.prefetch_related(None).values_list(self.kind.attname, flat=True)
+        return list(map(self.kind.key_of, pks))
+
+    def _parts(self, keys: list[str]) -> Iterable["QuerySet[Row]"]:
+        pks, lookup = self.kind.pks(keys), f"{self.kind.attname}__in"
+        for start in range(0, len(pks), KEYS_PER_QUERY):
+            part = self._source.filter(**{lookup: pks[start : start + KEYS_PER_QUERY]})
+            part.query.clear_ordering(force=True)
+            yield part
+
+
+def check_page(offset: int, n: int) -> None:
+    if not (type(offset) is type(n) is int and offset >= 0 and n > 0):
+        from alsoliked.ranking.request import at_least
+
+        at_least(0, offset, "offset")
+        at_least(1, n, "n")
+
+
+def cut(values: list[Any], offset: int, n: int | None) -> list[Any]:
+    check_page(offset, 1 if n is None else n)
+    return values[offset:][:n]
+
+
+def _queryset(among: Any) -> "QuerySet[Any]":
+    if not isinstance(among, QuerySet | Manager):
+        raise InputError(
+            f"Give a model or a queryset, such as Book or Book.objects.filter(...), "
+            f"not {'an instance of ' * (not isinstance(among, type))}{_name(among)}."
+        )
+    queryset: QuerySet[Any] = among.all() if isinstance(among, Manager) else among
+    query = queryset.query
+    if query.is_sliced or query.combinator or query.distinct_fields:
+        raise InputError(
+            "A queryset that is sliced, combined or distinct by field cannot be filtered further. "
+            'Use n= for the length, or pass Model.objects.filter(pk__in=queryset.values("pk")).'
+        )
+    if not issubclass(queryset._iterable_class, ModelIterable):
+        raise InputError("A list holds model instances. Leave out values() or values_list().")
+    return queryset
+
+
+def _name(value: object) -> str:
+    return (value if isinstance(value, type) else type(value)).__name__
+
+
+def load_mixed(keys: list[str], kinds: Kinds) -> dict[str, Model]:
+    """Objects of any kind, in order, at one query for each kind among them."""
+    found: dict[str, Model] = {}
+    for kind in kinds:
+        own = [key for key in keys if key.startswith(kind.prefix)]
+        found |= Rows(kind.model, kinds.of).load(own)
+    return {key: found[key] for key in keys if key in found}

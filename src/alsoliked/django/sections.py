@@ -1,0 +1,80 @@
+"""The engine's answers, among one model's objects.
+
+Kinds are told apart by their ids and not by categories. A category is also evidence of likeness,
+which would make every book similar to every other.
+"""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+import numpy as np
+
+from alsoliked.data.ids import Id, Ids
+from alsoliked.data.lazy import lazy
+from alsoliked.data.profiles import Profiles
+from alsoliked.kernels.arrays import Mask
+from alsoliked.live import votes
+from alsoliked.live.store import Store
+from alsoliked.ranking import answers
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.request import Some, for_items
+from alsoliked.ranking.results import Result
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+
+class _Narrowed:
+    """One state of the store, with only one kind of item on show and no guest named."""
+
+    def __init__(self, whole: Snapshot, items: str, users: str) -> None:
+        self.snapshot = replace(
+            whole,
+            available=_starting_with(items, whole.data.items, whole.available),
+            nameable=_starting_with(users, whole.data.users, whole.nameable),
+        )
+
+    @lazy
+    def top_rated(self) -> votes.TopRated:
+        return votes.TopRated(self.snapshot.data.kept[votes.KEPT_AS])
+
+
+def _starting_with(prefix: str, ids: Ids, allowed: Mask | None) -> Mask | None:
+    """Ids are sorted, so these lie together."""
+    past = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+    start, stop = bisect_left(ids.texts, prefix), bisect_left(ids.texts, past)
+    if stop - start == len(ids):
+        return allowed
+    chosen = np.zeros(len(ids), bool)
+    chosen[start:stop] = True if allowed is None else allowed[start:stop]
+    return chosen
+
+
+_latest: tuple[Snapshot | None, dict[str, _Narrowed]] = (None, {})
+
+
+class Section(Recommender):
+    """Reads the store once, so that a list's second pass and its reasons agree with its first."""
+
+    _strict = False
+
+    def __init__(self, store: Store, items: str, users: str, person: str | None) -> None:
+        """`items` and `users` are the prefixes of the ids that may be given as answers."""
+        global _latest
+        whole, self._profile = (
+            (store._current(), NOBODY) if person is None else store._person(person)
+        )
+        seen, narrowed = _latest
+        if seen is not whole:
+            narrowed = {}
+            _latest = whole, narrowed
+        if items not in narrowed:
+            narrowed[items] = _Narrowed(whole, items, users)
+        self._narrowed = narrowed[items]
+        super().__init__(self._narrowed.snapshot)
+
+    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+        return self._snapshot, self._profile
+
+    def top_rated(self, n: int, *, fallback: bool, only: Some | None) -> list[Result]:
+        request = for_items(self._snapshot, n, {} if only is None else {"only": only}, False)
+        scorer = self._narrowed.top_rated
+        return answers.items(self._snapshot, scorer, NOBODY, request, 0, fallback, False)
