@@ -16,7 +16,8 @@ SEEN_PENALTY = 1e6
 
 def with_seen_pushed_down(table):
     """A large negative diagonal drops a user's own items within the one product."""
-    return (table - SEEN_PENALTY * scipy.sparse.identity(table.shape[0], "float32")).tocsr()
+    diagonal = SEEN_PENALTY * scipy.sparse.identity(table.shape[0], "float32")
+    return scipy.sparse.csr_matrix(table - diagonal)
 
 
 def top_ten(matrix, penalised):

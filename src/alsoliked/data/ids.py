@@ -56,7 +56,8 @@ class Ids:
         if kinds == {int} and None not in values:
             texts, integer = list(map(str, values)), True
         else:
-            texts = list(map(clean_id, values))
+            plain = kinds == {str} and None not in values and "".join(values).isascii()
+            texts = list(map(str.strip if plain else clean_id, values))
             numeric = bool(kinds) and all(issubclass(kind, Real) for kind in kinds)
             integer = numeric and all(text.lstrip("-").isdigit() for text in texts if text)
             if column and all(WHOLE_FLOAT.fullmatch(text) for text in texts if text):

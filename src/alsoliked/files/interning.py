@@ -8,7 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.jit import lean_kernel
+from alsoliked.kernels.pairs import prefetch
+
+_MIXER, _AHEAD = np.uint64(0x9E3779B97F4A7C15), 12
 
 
 @dataclass
@@ -31,58 +34,58 @@ class Interner:
 
     def __init__(self) -> None:
         self._seed = int.from_bytes(os.urandom(8))
-        self._keys = np.zeros(1 << 12, np.uint64)
-        self._codes = np.full(1 << 12, -1, np.int32)
+        # A slot is a key and its number plus one, side by side so that one fetch brings both.
+        self._slots = np.zeros((1 << 12, 2), np.uint64)
         self.count = 0
 
     def add(self, values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
         """The number of each value, and the values not met before, in the order of theirs."""
-        keys = values.hash(self._seed).to_numpy(writable=True)
+        keys = values.hash(self._seed).to_numpy()
+        keys.flags.writeable = False
         codes, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
         known, done = self.count, 0
         while True:
-            done, self.count = _number(
-                keys, done, self._keys, self._codes, self.count, codes, firsts, known
-            )
+            done, self.count = _number(keys, done, self._slots, self.count, codes, firsts, known)
             if done == len(keys):
                 return codes, values.gather(firsts[: self.count - known])
             self._grow()
 
     def _grow(self) -> None:
-        used = self._codes >= 0
+        used = self._slots[self._slots[:, 1] > 0]
         keys = np.empty(self.count, np.uint64)
-        keys[self._codes[used]] = self._keys[used]
-        self._keys = np.zeros(4 * len(used), np.uint64)
-        self._codes = np.full(4 * len(used), -1, np.int32)
+        keys[used[:, 1] - 1] = used[:, 0]
+        keys.flags.writeable = False
+        self._slots = np.zeros((2 * len(self._slots), 2), np.uint64)
         spare = np.empty(self.count, np.int32)
-        _number(keys, 0, self._keys, self._codes, 0, spare, spare, 0)
+        _number(keys, 0, self._slots, 0, spare, spare, 0)
 
 
-@kernel
+@lean_kernel
 def _number(
     keys: Array,
     start: int,
-    slot_keys: Array,
-    slot_codes: Array,
+    slots: Array,
     count: int,
     codes: Array,
     firsts: Array,
     known: int,
 ) -> tuple[int, int]:
-    """Open addressing. Stops early when the table is a third full; returns where, and the count."""
-    mask = np.uint64(len(slot_keys) - 1)
+    """Open addressing. Stops early when the table is a fifth full; returns where, and the count."""
+    one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
     for row in range(start, len(keys)):
+        if row + _AHEAD < len(keys):
+            prefetch(slots, (keys[row + _AHEAD] * _MIXER >> half & mask) << one)
         key = keys[row]
-        slot = (key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
-        while slot_codes[slot] >= 0 and slot_keys[slot] != key:
-            slot = (slot + np.uint64(1)) & mask
-        if slot_codes[slot] < 0:
-            if 3 * count > len(slot_keys):
+        slot = key * _MIXER >> half & mask
+        while slots[slot, 1] and slots[slot, 0] != key:
+            slot = (slot + one) & mask
+        if not slots[slot, 1]:
+            if 5 * count > len(slots):
                 return row, count
-            slot_keys[slot], slot_codes[slot] = key, count
             firsts[count - known] = row
             count += 1
-        codes[row] = slot_codes[slot]
+            slots[slot, 0], slots[slot, 1] = key, count
+        codes[row] = slots[slot, 1] - one
     return len(keys), count
 
 

@@ -20,6 +20,7 @@ _FORMS = {
     "point": re.compile(r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
     "comma": re.compile(r"(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
 }
+_FEW = 10_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -62,10 +63,33 @@ class Numbers:
         self._leftovers = _Leftovers()
         self._marks_seen: set[str] = set()
         self._whole_seen = False
+        self._few: tuple[Interner, NDArray[np.float32]] | None = Interner(), np.empty(0, np.float32)
 
     def add(self, values: pl.Series) -> None:
         if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
             values = as_strings(values)
+        if self._few is not None and values.dtype == pl.String:
+            # Ratings and quantities repeat, so while they are plain each is read only once.
+            interner, known = self._few
+            codes, new = interner.add(values)
+            if len(new):
+                numbers, odd = self._cast(new)
+                known = np.append(known, numbers)
+                self._few = None if odd.any() or len(known) > _FEW else (interner, known)
+            if self._few is not None:
+                self._numbers.add(known.take(codes))
+                return
+        numbers, odd = self._cast(values)
+        if odd.any():
+            left = self._leftovers
+            codes, new = left.interner.add(values if odd.all() else values.filter(odd))
+            left.texts += new.cast(pl.String).str.strip_chars().str.strip_chars(MARKS).to_list()
+            left.rows.add(odd.arg_true().to_numpy() + np.uint32(self._numbers.length))
+            left.codes.add(codes)
+        self._numbers.add(numbers)
+
+    def _cast(self, values: pl.Series) -> tuple[NDArray[np.float32], pl.Series]:
+        """The numbers, and which of the values a plain cast does not settle."""
         numbers = values.cast(pl.Float32, strict=False)
         odd = ~numbers.is_finite().fill_null(False)
         if values.dtype == pl.String:
@@ -79,14 +103,7 @@ class Numbers:
                     odd |= unsure
                     if (dotted & ~unsure).any():
                         self._marks_seen.add("point")
-        odd &= values.is_not_null()
-        if odd.any():
-            left = self._leftovers
-            codes, new = left.interner.add(values if odd.all() else values.filter(odd))
-            left.texts += new.cast(pl.String).str.strip_chars().str.strip_chars(MARKS).to_list()
-            left.rows.add(odd.arg_true().to_numpy() + np.uint32(self._numbers.length))
-            left.codes.add(codes)
-        self._numbers.add(numbers.fill_null(math.nan).to_numpy())
+        return numbers.fill_null(math.nan).to_numpy(), odd & values.is_not_null()
 
     def finish(self, nan_is_blank: bool) -> list[Fault]:
         self.values: NDArray[np.float32] = self._numbers.array
