@@ -90,6 +90,9 @@ class Standalone:
         self._session = builder.getOrCreate()
         return self._session
 
+    def cancel_jobs(self):
+        self._session.sparkContext.cancelAllJobs()
+
     def _start(self, name, role, *arguments):
         script = Path(self.environment["SPARK_HOME"], "bin", "spark-class")
         line = [script, f"org.apache.spark.deploy.{role}", "--host", HOST]

@@ -19,7 +19,7 @@ from alsoliked.spark.parcels import Store
 from alsoliked.spark.people import People, Shared
 from alsoliked.spark.reading import read
 from alsoliked.spark.recommender import SparkRecommender
-from alsoliked.spark.sessions import explained, read_parquet, session
+from alsoliked.spark.sessions import explained, read_parquet
 from alsoliked.spark.sizing import Sizing
 
 MODELS = (ItemKNN, UserKNN)
@@ -54,7 +54,9 @@ def fit(
     if isinstance(data, DataFrame):
         frame, path = data, None
     else:
-        frame = read_parquet(session(master), path := os.fspath(data))
+        frame = read_parquet(master, path := os.fspath(data))
+    if type(frame).__module__.startswith("pyspark.sql.connect"):
+        raise InputError("This does not run over Spark Connect. Run the job with spark-submit.")
     if frame.isStreaming:
         raise InputError("The frame is a stream. Fit on the table or folder that it is written to.")
 

@@ -33,9 +33,8 @@ def recommend(
         asking[shortfall.items] = True
         columns = np.ones(width, bool) if allowed is None else allowed
         edges = even_edges(columns, sizing.blocks(len(shortfall.items) * int(columns.sum())))
-        unpruned = items.compared(
-            Side.every, sizing.rows(width / items.tiles.keys), allowed, asking
-        )
+        batch = sizing.rows(np.diff(items.matrix.edges).max())
+        unpruned = items.compared(Side.every, batch, allowed, asking)
         slabs = unpruned.send(lambda _, tile: split(tile, edges), Tile, len(edges) - 1)
 
         def further(groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:

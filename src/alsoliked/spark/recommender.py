@@ -222,7 +222,12 @@ class SparkRecommender:
         return Request(min(offset, count), min(offset + int(n), count), count, allowed)
 
     def _without_people(self, by: str) -> Dataset:
-        data = Dataset(self._people.shared.preferences(), self._outline.catalog)
+        shared = self._people.shared
+        if self.model.score == "sum":
+            # There are no ratings to predict from. Only an average needs a rating for a cart.
+            summary = msgspec.structs.replace(shared.summary, highest_rating=None)
+            shared = shared._replace(summary=summary)
+        data = Dataset(shared.preferences(), self._outline.catalog)
         data.keep_rows("neighbours", lambda: self._by[by].table)
         return data
 

@@ -6,7 +6,7 @@ import shutil
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
@@ -64,8 +64,14 @@ def _check_java() -> None:
         raise AlsolikedError(f"Spark needs Java, and there is none. {_GET_JAVA}")
 
 
-def read_parquet(spark: SparkSession, path: str) -> DataFrame:
-    with explained():
+def read_parquet(master: str | None, path: str) -> DataFrame:
+    is_ours = SparkSession.getActiveSession() is None
+    spark = session(master)
+    with explained(), ExitStack() as stack:
+        if is_ours:
+            # Spark would log a page of Java for a mistyped path, above our one line.
+            spark.sparkContext.setLogLevel("OFF")
+            stack.callback(spark.sparkContext.setLogLevel, "WARN")
         return spark.read.option("mergeSchema", True).parquet(path)
 
 
