@@ -18,7 +18,7 @@ SHELVES = {
     "The Wind in the Willows|The Jungle Book|Peter Pan|Black Beauty|The Railway Children",
     "Gothic": "Frankenstein|Dracula|The Picture of Dorian Gray|Dr Jekyll and Mr Hyde|Carmilla|"
     "The Turn of the Screw|The Phantom of the Opera|The King in Yellow|The Castle of Otranto",
-    "Mystery": "The Hound of the Baskervilles|A Study in Scarlet|The Moonstone|The Sign of the Four|"
+    "Mystery": "The Hound of the Baskervilles|A Study in Scarlet|The Moonstone|Raffles|"
     "The Woman in White|The Thirty-Nine Steps|The Man Who Was Thursday|The Riddle of the Sands",
     "Romance": "Pride and Prejudice|Jane Eyre|Wuthering Heights|Emma|Persuasion|North and South|"
     "Sense and Sensibility|A Room with a View|The Age of Innocence|Far from the Madding Crowd",

@@ -68,7 +68,7 @@ def test_a_missing_or_wrong_key_is_refused(locked, authorization):
 def test_every_operation_needs_a_key_but_health_and_the_page_do_not(locked):
     client = client_of(locked)
     paths = client.get("/openapi.json").json()["paths"]
-    guarded = [(verb, path) for path in paths for verb in paths[path] if "health" not in path]
+    guarded = [(verb, path) for path in paths for verb in paths[path]]
     assert {client.request(*each).status_code for each in [*guarded, ("GET", "/metrics")]} == {401}
     assert {client.get(path).status_code for path in ("/", "/health/live")} == {200}
 

@@ -169,7 +169,7 @@ def test_it_is_alive_at_once_and_ready_only_when_warm(shop, monkeypatch):
     may_finish = threading.Event()
     monkeypatch.setattr(service, "warm", lambda recommender: may_finish.wait(30))
     client = client_of(create_app(shop))
-    assert client.get("/health/live").status_code == 200
+    assert client.get("/health/live").status_code == client.head("/health/live").status_code == 200
     assert client.get("/health/ready").status_code == 503
     assert "alsoliked_ready 0.0" in client.get("/metrics").text
     may_finish.set()

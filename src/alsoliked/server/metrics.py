@@ -10,7 +10,9 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-MEDIA_TYPE = "text/plain; version=0.0.4"
+from alsoliked.server.sending import headers
+
+HEADERS = headers("text/plain; version=0.0.4; charset=utf-8")
 SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 # Each is a field of the status: its metric's name, and what it means.
 GAUGES = {

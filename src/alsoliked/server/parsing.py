@@ -2,6 +2,7 @@
 
 import functools
 import re
+from codecs import BOM_UTF8
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -53,7 +54,7 @@ def refuse_query(query: bytes) -> None:
 
 def from_body(body: bytes, kind: Any) -> Any:
     try:
-        return msgspec.json.decode(body, type=kind)
+        return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=kind)
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
         raise Refusal(400, f"{place or 'The body'}: {problem}.", place or None) from None

@@ -2,16 +2,14 @@
 
 import msgspec
 from litestar.exceptions import HTTPException
-from litestar.response.base import ASGIResponse
 
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.live.errors import EventError, StoreError
 from alsoliked.notices import log
+from alsoliked.server.sending import JSON, Reply
 
 MAX_BODY_BYTES = 8 * 2**20
-JSON = "application/json"
-HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
-_HEADERS_BY_STATUS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
+_HEADERS = {401: [*JSON, (b"www-authenticate", b"Bearer")], 503: [*JSON, (b"retry-after", b"1")]}
 
 
 class Refusal(Exception):
@@ -48,8 +46,5 @@ class Refusal(Exception):
         field = {"field": self.field} if self.field else {}
         return msgspec.json.encode({"error": str(self), **field})
 
-    def response(self) -> ASGIResponse:
-        headers = HEADERS | _HEADERS_BY_STATUS.get(self.status, {})
-        return ASGIResponse(
-            body=self.body, status_code=self.status, media_type=JSON, headers=headers
-        )
+    def reply(self) -> Reply:
+        return Reply(self.status, _HEADERS.get(self.status, JSON), self.body)

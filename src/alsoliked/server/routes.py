@@ -4,48 +4,52 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from importlib.resources import files
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from litestar import Request, route
-from litestar.handlers import HTTPRouteHandler
-from litestar.response.base import ASGIResponse
+from litestar import Request
 
 from alsoliked.live.errors import StoreError
 from alsoliked.live.store import Store
 from alsoliked.ranking.recommender import Recommender
-from alsoliked.server import asks, metrics, parsing, privacy, replies
+from alsoliked.server import asks, metrics, parsing, privacy, replies, sending
 from alsoliked.server.access import Access, Guard
 from alsoliked.server.exploring import EXPLORING
 from alsoliked.server.openapi import describe
 from alsoliked.server.operations import Operation, Operations
 from alsoliked.server.reads import READS
-from alsoliked.server.refusal import HEADERS, JSON, Refusal
+from alsoliked.server.refusal import Refusal
+from alsoliked.server.sending import Reply
 from alsoliked.server.service import Service
 from alsoliked.server.storing import STORING
 
 Call = Request[Any, Any, Any]
-Reply = Callable[[Call, Access], Awaitable[bytes]]
+Content = Callable[[Call, Access], Awaitable[bytes]]
 
 MEDIA_TYPES = {
-    "html": "text/html",
-    "css": "text/css",
-    "js": "text/javascript",
+    "html": "text/html; charset=utf-8",
+    "css": "text/css; charset=utf-8",
+    "js": "text/javascript; charset=utf-8",
     "svg": "image/svg+xml",
 }
 # The browser itself then refuses any outside request, and any text that is used as markup.
-PAGE_HEADERS = HEADERS | {
-    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'",
-    "referrer-policy": "same-origin",
-}
+PAGE_POLICY = (
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
+)
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    handle: Callable[[Call], Awaitable[Reply]]
 
 
 class Routes:
     def __init__(self, service: Service, guard: Guard) -> None:
         self._service, self._guard, self._metrics = service, guard, metrics.Metrics()
 
-    def __iter__(self) -> Iterator[HTTPRouteHandler]:
+    def __iter__(self) -> Iterator[Route]:
         operations = [*READS, *EXPLORING, *self._own_operations()]
         if isinstance(self._service.recommender, Store):
             operations += STORING
@@ -58,12 +62,12 @@ class Routes:
         yield self._route("GET", "/openapi.json", Access.PUBLIC, _fixed(description))
         yield self._route("GET", "/health/live", Access.PUBLIC, _fixed(b'{"status":"live"}'))
         yield self._route("GET", "/health/ready", Access.PUBLIC, self._ready)
-        yield self._route("GET", "/metrics", Access.READ, self._measure, metrics.MEDIA_TYPE)
+        yield self._route("GET", "/metrics", Access.READ, self._measure, metrics.HEADERS)
         for file in (files(__package__) / "page").iterdir():
             if media_type := MEDIA_TYPES.get(file.name.rpartition(".")[2]):
                 path = "/" if file.name == "index.html" else f"/page/{file.name}"
-                content = _fixed(file.read_bytes())
-                yield self._route("GET", path, Access.PUBLIC, content, media_type, PAGE_HEADERS)
+                headers = sending.headers(media_type, content_security_policy=PAGE_POLICY)
+                yield self._route("GET", path, Access.PUBLIC, _fixed(file.read_bytes()), headers)
 
     def _own_operations(self) -> Operations:
         operations = Operations()
@@ -77,30 +81,28 @@ class Routes:
 
     def _route(
         self,
-        method: Any,
+        method: str,
         path: str,
         needed: Access,
-        reply: Reply,
-        media_type: str = JSON,
-        headers: dict[str, str] = HEADERS,
-    ) -> HTTPRouteHandler:
+        content: Content,
+        headers: sending.Headers = sending.JSON,
+    ) -> Route:
         admit, observe = self._guard.admit, self._metrics.observe
 
-        async def handle(request: Request) -> ASGIResponse:  # type: ignore[type-arg]
+        async def handle(request: Call) -> Reply:
             started, scope = perf_counter(), request.scope
             try:
                 client = scope.get("client")
                 access = admit(dict(scope["headers"]), client[0] if client else None, needed)
-                body = await reply(request, access)
-                response = ASGIResponse(body=body, media_type=media_type, headers=headers)
+                reply = Reply(200, headers, await content(request, access))
             except Exception as error:
                 if isinstance(error, StoreError):
                     self._service.complain(error)
-                response = Refusal.of(error).response()
-            observe(method, path, response.status_code, perf_counter() - started)
-            return response
+                reply = Refusal.of(error).reply()
+            observe(method, path, reply.status, perf_counter() - started)
+            return reply
 
-        return route(path, http_method=method, status_code=200)(handle)
+        return Route(method, path, handle)
 
     async def _answer(self, operation: Operation, request: Call, access: Access) -> bytes:
         query, service = request.scope["query_string"], self._service
@@ -137,11 +139,11 @@ class Routes:
         return await service.run("read", lambda: self._metrics.page(service.status_if_ready()))
 
 
-def _fixed(content: bytes) -> Reply:
-    async def reply(request: Call, access: Access) -> bytes:
-        return content
+def _fixed(body: bytes) -> Content:
+    async def content(request: Call, access: Access) -> bytes:
+        return body
 
-    return reply
+    return content
 
 
 async def _needs_a_store(request: Call, access: Access) -> bytes:

@@ -1,5 +1,6 @@
 """Running the service on Granian: one process opens the source, and its workers answer."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -13,11 +14,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
-from litestar import Litestar
 
 import alsoliked
 from alsoliked.errors import InputError
@@ -26,7 +27,7 @@ from alsoliked.notices import notice
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.signature import is_saved_model
 from alsoliked.server.access import API_KEY, Guard, is_loopback
-from alsoliked.server.app import assemble
+from alsoliked.server.app import App
 from alsoliked.server.service import Crew, Service
 
 Opener = Callable[[], Recommender]
@@ -106,14 +107,15 @@ def _announce(crew: Crew, url: str) -> None:
     notice(f"Ready at {url} (Ctrl-C stops it).")
 
 
-def _worker(model_file: Path | None, open_source: Opener, guard: Guard, crew: Crew) -> Litestar:
+def _worker(model_file: Path | None, open_source: Opener, guard: Guard, crew: Crew) -> App:
     threading.Thread(target=_stop_with_parent, args=[crew], daemon=True).start()
     sys.setswitchinterval(SECONDS_A_THREAD_RUNS)
     if model_file is None:
-        service = Service(open_source(), crew)
+        service = Service(store := cast(Store, open_source()), crew)
+        atexit.register(store.close)
     else:
         service = Service(alsoliked.load(model_file), crew, model_file.stat().st_mtime)
-    app = assemble(service, guard)
+    app = App(service, guard)
     # What start-up made lives for ever, and collecting through it would pause requests.
     gc.freeze()
     return app
