@@ -37,9 +37,7 @@ def als(name, rounds):
         matrix, test = ones(name), None
     else:
         train, test = splits.split(name)
-        matrix = scipy.sparse.csr_matrix(
-            (np.ones(len(train), "f4"), (train["user"], train["item"]))
-        )
+        matrix = scipy.sparse.csr_matrix((np.ones(len(train), "f4"), train.to_numpy().T))
 
     def ours():
         return alsoliked.fit(

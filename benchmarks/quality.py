@@ -26,7 +26,13 @@ from benchmarks.timing import peak_megabytes
 BEST_EASE = dict(zip(splits.SMALL, (0.3367, 0.5049, 0.2374, 0.2860, 0.2716, 0.0767), strict=True))
 TAGS = DATA / "citeulike-a/tags.parquet"
 # Each line is tried in turn on the validation part, on top of the best settings so far.
-GOWALLA_SEARCH = []
+GOWALLA_SEARCH = [
+    {"popularity_discount": 0.0},
+    {"history_discount": -0.2},
+    {"activity_discount": 0.1},
+    {"rank": 640, "rank_weight": 0.2, "neighbors": 600},
+    {"rank_weight": 0.4},
+]
 
 
 class Run:
@@ -113,7 +119,7 @@ def gowalla_tuned(run):
         seconds = time.perf_counter() - started
         return *ndcg_and_recall(recommender.recommend_all(20), test, 20), seconds
 
-    parts, best, highest = splits.split("gowalla", validation=True), {}, 0
+    parts, best, highest = splits.hold_out_last(splits.split("gowalla")[0], 0.2), {}, 0
     for change in ({}, *GOWALLA_SEARCH):
         value, recall, _ = measured(best | change, *parts)
         print(f"validation, {best | change}: {recall:.4f} / {value:.4f}", flush=True)
@@ -154,7 +160,7 @@ def new_items(run):
 
     vectors = TfidfVectorizer(token_pattern=r"[^|]+").fit_transform(texts)
     shape = pairs["user"].max() + 1, len(texts)
-    liked = scipy.sparse.csr_array((np.ones(len(train)), (train["user"], train["item"])), shape)
+    liked = scipy.sparse.csr_array((np.ones(len(train)), train.to_numpy().T), shape)
     best = new[np.argsort(-(liked @ vectors @ vectors[new].T).toarray())[:, :20]]
     users, ranks = np.indices(best.shape)
     theirs = pl.DataFrame({"user": users.ravel(), "item": best.ravel(), "rank": ranks.ravel() + 1})

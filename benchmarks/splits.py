@@ -31,6 +31,12 @@ def hold_out(pairs, share, seed):
     return pairs.filter(~is_held).drop("draw"), pairs.filter(is_held).drop("draw")
 
 
+def hold_out_last(pairs, share):
+    """The same for each user's last pairs, in the order given."""
+    is_held = pl.int_range(pl.len()).over("user") >= (pl.len().over("user") * (1 - share)).ceil()
+    return pairs.filter(~is_held), pairs.filter(is_held)
+
+
 def split(name, validation=False):
     train = pl.read_parquet(DATA / f"splits/{name}.train.parquet")
     if validation:

@@ -113,7 +113,7 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
     popularity_discount: Annotated[
         float,
         Meta(ge=-1, le=1, description="EASE: above 0 favours rarer items, below 0 popular ones."),
-    ] = 0.15
+    ] = 0.1
     """An item's score is scaled by its popularity ** -popularity_discount."""
     history_discount: Annotated[
         float,
