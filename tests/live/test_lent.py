@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 import alsoliked
-from alsoliked.live import freshness, keeper, schema
+from alsoliked.live import freshness, keeper, schema, sizing
 from alsoliked.live.errors import EventError, StoreError
 from tests.helpers import ids
 from tests.live.support import driver, eventually
@@ -51,6 +51,20 @@ def test_a_rollback_leaves_nothing_here_or_there(request, is_large, connection, 
             connection.rollback()
             assert said() == before
     assert shop.status().pending_changes == 0
+
+
+@pytest.mark.parametrize("has_table", [False, True])
+def test_growing_large_is_rolled_back_too(store, connection, lent, monkeypatch, has_table):
+    monkeypatch.setattr(sizing, "SMALL_SECONDS", 0.002)
+    store.record("ada", "Doom")
+    if has_table:
+        store.refresh()
+    lent.record_many({"user": "bot", "item": n} for n in range(400))
+    assert (lent.status().small, len(lent.items)) == (False, 1 if has_table else 401)
+    connection.rollback()
+    lent.record("ada", "Myst")
+    assert (lent.status().small, lent.items) == (True, ["Doom", "Myst"])
+    connection.rollback()
 
 
 def test_one_change_rolled_back_is_not_taken_for_the_next(shop, connection, lent):

@@ -65,6 +65,21 @@ def test_a_forgotten_id_is_in_no_byte_of_the_files(tmp_path):
     assert [user for user in leaving if user[:16].encode() in content] == []
 
 
+def test_on_postgres_vacuum_full_does_the_same(postgres, postgres_url):
+    def is_on_disk():
+        sql(postgres_url, "CHECKPOINT")
+        files = (postgres.folder / "data" / "base" / str(number)).iterdir()
+        return any(b"private@shop" in path.read_bytes() for path in files)
+
+    ((number,),) = sql(postgres_url, "SELECT oid FROM pg_database WHERE datname = current_catalog")
+    with alsoliked.connect(postgres_url) as store:
+        store.import_events([("private@shop", "Doom"), ("ada", "Doom")])
+        assert is_on_disk()
+        store.forget("private@shop")
+    sql(postgres_url, "VACUUM FULL alsoliked_people, alsoliked_events")
+    assert not is_on_disk()
+
+
 def test_the_next_refresh_drops_even_the_nameless_copy_of_their_events(target, store):
     store.import_events([(user, item) for user in range(50) for item in range(5)] + [(0, "rare")])
     store.forget(0)

@@ -3,13 +3,14 @@ import os
 import subprocess
 import sys
 import threading
-import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 import alsoliked
+from alsoliked.live import freshness
 from alsoliked.live.errors import StoreUnavailableError
 from tests.helpers import ids
 from tests.live.support import driver, sql
@@ -139,24 +140,18 @@ def test_a_restarted_postgres_is_reconnected_to(postgres, postgres_url):
         assert store.items == ["Doom", "Myst"]
 
 
-def test_rebuilds_leave_no_memory_behind(shop, stale):
-    def churn(turns):
-        for turn in range(turns):
-            shop.record("ada", turn % 5, id="passing")
-            shop.recommend("ada")
-            shop.undo("passing")
-            shop.refresh()
-            stale.recommend("ada")
-        gc.collect()
-        return tracemalloc.get_traced_memory()[0]
-
-    tracemalloc.start()
+def test_old_tables_are_freed_though_the_collector_would_not_run(connect, monkeypatch):
+    monkeypatch.setattr(freshness, "GARBAGE_BYTES", 200_000)
+    store, old = connect("user-knn"), []
+    store.import_events([(n % 400, n % 97) for n in range(2000)])
+    gc.disable()
     try:
-        shop.record_many({"user": n % 400, "item": n % 97} for n in range(8000))
-        before, after = churn(2), churn(6)
+        for turn in range(10):
+            store.record("ada", turn)
+            old.append(weakref.ref(store._current().data))
+        assert sum(table() is not None for table in old) <= 4
     finally:
-        tracemalloc.stop()
-    assert after < before * 1.2
+        gc.enable()
 
 
 def test_reads_writes_and_rebuilds_import_no_polars_or_sqlalchemy(shop, target):

@@ -14,10 +14,11 @@ from alsoliked.data.options import Options
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.paths import Several, check_destination
 from alsoliked.models.settings import DEFAULT_MODEL, MODELS
 
 Source = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A data file or glob, a saved model or a store.")
+    str, typer.Argument(metavar="SOURCE", help="Data files or a glob, a saved model or a store.")
 ]
 Count = Annotated[int, typer.Option("-n", help="How many to list.")]
 Offset = Annotated[int, typer.Option(help="How many to skip, for paging.")]
@@ -41,6 +42,8 @@ Namespace = Annotated[str | None, typer.Option(metavar="NAME", help=_NAMESPACE_H
 
 Given = dict[str, Any]
 """The settings that were given as flags, under the names that `alsoliked.fit` takes."""
+# No argument can hold this.
+BETWEEN_FILES = "\0"
 Command = Callable[..., None]
 
 _BESIDE_SETTINGS = {
@@ -59,6 +62,14 @@ def with_settings(command: Command) -> Command:
     def run(**arguments: Any) -> None:
         values = {name: arguments.pop(name) for name in added}
         given = {name: added[name][1](value) for name, value in values.items() if value is not None}
+        if BETWEEN_FILES in arguments.get("source", ""):
+            arguments["source"] = Several.of(arguments["source"].split(BETWEEN_FILES))
+        # Spark writes folders, which may be on another machine, and never over one.
+        if arguments.get("output") and not arguments.get("master"):
+            inputs = (arguments.get("source"), arguments.get("pairs"))
+            check_destination(
+                arguments["output"], *inputs, given.get("catalog"), given.get("config")
+            )
         command(**arguments, given=given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]

@@ -1,9 +1,11 @@
 """Keeping this process's answers in step with the store, at one query a read."""
 
+import gc
 import os
 import threading
 import weakref
 from dataclasses import replace
+from typing import NamedTuple
 
 from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
 from alsoliked.data.profiles import Profiles
@@ -20,6 +22,7 @@ from alsoliked.live.state import State, read_state
 from alsoliked.live.tables import Table
 from alsoliked.live.views import View
 from alsoliked.live.worker import described
+from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -27,6 +30,7 @@ from alsoliked.ranking.snapshot import Snapshot
 QUICK_TO_LOAD = 300_000
 # A small store is rebuilt in memory. Past this many changes, the result is worth storing.
 UNSAVED_CHANGES = 200
+GARBAGE_BYTES = 32 << 20
 
 # Nonces are random, so their sum tells one set of changes from another, rolled back or not.
 _MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})"
@@ -45,6 +49,26 @@ _PERSON_WITH_TIMES = (
 _PERSON = _PERSON_WITH_TIMES.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
 
 
+class _Outgrown(NamedTuple):
+    """A stored table whose changes proved too much to fit at a read."""
+
+    salt: str
+    token: int
+    nonces: list[int]
+    """Those changes, if a lender may yet roll some of them back."""
+    first: Table | None
+
+    def as_of(self, session: Session, state: State) -> "_Outgrown | None":
+        if (state.salt, state.token) != (self.salt, self.token):
+            return None
+        if not self.nonces:
+            return self
+        query = "SELECT count(DISTINCT nonce) FROM {changes} WHERE nonce IN ?"
+        if session.column(query, session.many(self.nonces))[0] < len(self.nonces):
+            return None
+        return self if session.joined else self._replace(nonces=[])
+
+
 class Freshness:
     def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
         self._database, self._automatic, self._threads = database, automatic, threads
@@ -52,8 +76,8 @@ class Freshness:
         self._failures: dict[int, str] = {}
         self._view: View | None = None
         self._stored: Table | None = None
-        self._outgrown: int | None = None
-        """The stored table whose changes proved too much to fit at a read."""
+        self._outgrown: _Outgrown | None = None
+        self._served: weakref.WeakSet[Dataset] = weakref.WeakSet()
         self._lock = threading.Lock()
         _everyone.add(self)
 
@@ -128,23 +152,33 @@ class Freshness:
 
     def close(self) -> None:
         self.keeper.close()
-        self._view = self._stored = None
+        self._view = self._stored = self._outgrown = None
 
     def _adopt(self, table: Table) -> None:
         with self._lock:
             self._stored, self._view = table, None
+            self._tidy(table)
+
+    def _tidy(self, serving: Table) -> None:
+        """Models refer to themselves, and the collector cannot see how large an old one is."""
+        held = [serving.snapshot.data, self._stored and self._stored.snapshot.data]
+        self._served.add(serving.snapshot.data)
+        if sum(_size(data) for data in self._served if data not in held) > GARBAGE_BYTES:
+            gc.collect()
 
     def _load_if_new(self, database: Database, only_if_reading: bool = False) -> None:
-        stored = self._stored
-        if only_if_reading and (stored is None or stored.provisional):
+        if only_if_reading and (self._stored is None or self._stored.provisional):
             return
-        if database.use(read_state).token not in (0, stored and stored.token):
+        if database.use(read_state).token not in (0, self._stored and self._stored.token):
             self._adopt(database.read(lambda session: tables.load(session, self._threads))())
 
     def _catch_up(self) -> View:
         with self._lock:
             view, unsaved = self._database.read(self._new_view)
-            self._view = view
+            # A rollback would not change the stamp, so such a view is checked at every read.
+            is_in_doubt = view.marker is None and self._outgrown and self._outgrown.nonces
+            self._view = None if is_in_doubt else view
+            self._tidy(view.table)
         self._mind(view, unsaved > (0 if view.marker is None else UNSAVED_CHANGES))
         return view
 
@@ -152,25 +186,28 @@ class Freshness:
         """With the number of changes that the stored table lacks."""
         state = read_state(session)
         built, old = state.built, self._view
-        may_be_small = built is None or (built.is_small and self._outgrown != state.token)
-        if not (self._automatic and may_be_small):
-            unsaved = int(tables.is_stale(session))
-            return View(session, state, self._last_table(session, state), None), unsaved
-        ((marker, unsaved, added),) = session.rows(
-            f"SELECT {_MARKER}, count(*), coalesce(sum(size), 0) FROM {{changes}}"
-        )
-        if old is not None and (old.stamp, old.marker) == (state.stamp, marker):
-            return old, unsaved
-        if built is not None and not unsaved:
-            return View(session, state, self._last_table(session, state), marker), unsaved
-        if built is None or built.events + added <= MOST_EVENTS:
-            material = gather(session)
-            if built is None and not material.is_small:
-                return self._first_table(session, material)
-            if material.is_small and (table := self._built_in_memory(material)):
-                return View(session, material.state, table, marker), unsaved
-        self._outgrown = state.token
-        return View(session, state, self._last_table(session, state), None), unsaved
+        outgrown = self._outgrown = self._outgrown and self._outgrown.as_of(session, state)
+        if self._automatic and not outgrown and (built is None or built.is_small):
+            ((marker, unsaved, added),) = session.rows(
+                f"SELECT {_MARKER}, count(*), coalesce(sum(size), 0) FROM {{changes}}"
+            )
+            if old is not None and (old.stamp, old.marker) == (state.stamp, marker):
+                return old, unsaved
+            if built is not None and not unsaved:
+                return View(session, state, self._last_table(session, state), marker), unsaved
+            first = None
+            if built is None or built.events + added <= MOST_EVENTS:
+                material = gather(session)
+                if material.is_small and (table := self._built_in_memory(material)):
+                    return View(session, material.state, table, marker), unsaved
+                # A store that was never refreshed has no last table to serve meanwhile.
+                first = tables.build(material, self._threads) if built is None else None
+            nonces = (
+                session.column("SELECT DISTINCT nonce FROM {changes}") if session.joined else []
+            )
+            outgrown = self._outgrown = _Outgrown(state.salt, state.token, nonces, first)
+        table = (outgrown and outgrown.first) or self._last_table(session, state)
+        return View(session, state, table, None), int(tables.is_stale(session))
 
     def _built_in_memory(self, material: Material) -> Table | None:
         try:
@@ -182,13 +219,6 @@ class Freshness:
             self._failures = {material.state.token: message}
             report_failure(message)
             return None
-
-    def _first_table(self, session: Session, material: Material) -> tuple[View, int]:
-        """A large store that was never refreshed has no table to serve meanwhile."""
-        stored = self._stored
-        if stored is None or stored.provisional or stored.salt != material.state.salt:
-            stored = self._stored = tables.build(material, self._threads)
-        return View(session, material.state, stored, None), 1
 
     def _last_table(self, session: Session, state: State) -> Table:
         """The stored table, or the one before it while that is loaded in the background."""
@@ -204,6 +234,11 @@ class Freshness:
             return replace(tables.build(nothing, self._threads), time=None)
         self._stored = tables.load(session, self._threads)()
         return self._stored
+
+
+def _size(data: Dataset) -> int:
+    kept = sum(array.nbytes for array in list(data.kept.values()))
+    return kept + 20 * len(data.preferences.profiles.items) + 100 * len(data.users)
 
 
 _everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()

@@ -95,7 +95,7 @@ class Keeper:
         self._stopping.set()
         self.stand_down()
         if self._thread is not None and self._thread is not threading.current_thread():
-            self._thread.join(10)
+            self._thread.join(2)
 
     def _run(self, address: Address) -> None:
         # Its own connection, so that it never sees what a lender has not committed.

@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -163,6 +164,12 @@ class SQLiteSession(Session):
         # An empty database beside the store: SQLite's locks work on every system.
         path = f"{address.location}-{self.prefix}lock"
         with closing(sqlite3.connect(path, PAUSE_SECONDS, isolation_level=None)) as lock:
+            # If root's cron job made it, the application must still be able to lock it.
+            with suppress(OSError, AttributeError):
+                store = Path(address.location).stat()
+                if not Path(path).is_symlink():
+                    Path(path).chmod(stat.S_IMODE(store.st_mode))
+                    os.lchown(path, store.st_uid, store.st_gid)
             while not (got := _try_to_lock(lock)) and wait:
                 time.sleep(PAUSE_SECONDS)
             yield got

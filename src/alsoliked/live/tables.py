@@ -5,6 +5,7 @@ reading everyone's preferences would be.
 """
 
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -32,6 +33,8 @@ from alsoliked.models.settings import Popular
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 
+_provisional_tokens: deque[int] = deque(maxlen=100)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -43,7 +46,7 @@ class Table:
     token: int
     generation: int
     provisional: bool
-    """Seen inside the lender's transaction, which may yet roll back."""
+    """Built inside a lender's transaction, which may yet roll back."""
     time: float | None
     """When it was built; None for the stand-in of a store that has no table."""
 
@@ -107,7 +110,7 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
                 f"The table in {session.shown} is damaged. The events are not affected: "
                 "build it again with `alsoliked refresh --full` or refresh(full=True)."
             ) from None
-        names, provisional = names_of(session, layers.people.tolist()), session.joined
+        names = names_of(session, layers.people.tolist())
         if read_state(session).token == state.token:
             break
 
@@ -127,7 +130,7 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
             built.revision,
             state.token,
             built.generation,
-            provisional,
+            state.token in _provisional_tokens,
             built.time,
         )
 
@@ -171,6 +174,8 @@ def rebuild(session: Session, threads: int | None, full: bool = False) -> Table:
             material.is_small,
         )
         table = replace(table, token=nonce(), generation=built.generation)
+        if table.provisional:
+            _provisional_tokens.append(table.token)
         with session.transaction(write=True):
             session.lock_for_writing()
             if _swap(session, material, values, table.token, built):

@@ -86,3 +86,6 @@ def upgrade(op: Operations, prefix: str) -> None:
     )
     if op.get_context().dialect.name == "postgresql":
         op.execute(f'ALTER TABLE "{prefix}pieces" ALTER content SET STORAGE EXTERNAL')
+        # The planner's statistics would keep samples of these after a person is forgotten.
+        for table, column in (("people", "name"), ("events", "id"), ("events", "basket")):
+            op.execute(f'ALTER TABLE "{prefix}{table}" ALTER {column} SET STATISTICS 0')
