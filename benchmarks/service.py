@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 
 import alsoliked
+from alsoliked.server.asks import MAX_BATCH
 from benchmarks.datasets import cached, matrix
 from tests.server.clients import wait_until
 from tests.server.running import serving
@@ -121,15 +122,18 @@ def reads(url, seconds, rounds=3):
 
 
 def writes(url, seconds):
-    random = np.random.default_rng(0)
-    bodies = [batch(random, BATCH, f"write-{number}") for number in range(seconds * 60)]
-    with httpx.Client(base_url=url) as client:
-        started, recorded = time.perf_counter(), 0
-        while bodies and time.perf_counter() - started < seconds:
-            recorded += client.post("/v1/events", content=bodies.pop()).json()["recorded"]
-        rate = recorded / (time.perf_counter() - started)
-    print(f"writes: {rate:,.0f} events/s by {BATCH:,} (target 20,000, {verdict(rate >= 20_000)})")
-    return rate >= 20_000
+    """One client, which waits for each reply. The store rebuilds in the background meanwhile."""
+    random, rates = np.random.default_rng(0), []
+    for size in (MAX_BATCH, BATCH):
+        bodies = [batch(random, size, f"{size}-{n}") for n in range(seconds * 60_000 // size)]
+        with httpx.Client(base_url=url, timeout=60) as client:
+            started, recorded = time.perf_counter(), 0
+            while bodies and time.perf_counter() - started < seconds:
+                recorded += client.post("/v1/events", content=bodies.pop()).json()["recorded"]
+            rates.append(rate := recorded / (time.perf_counter() - started))
+        outcome = f"target 20,000, {verdict(rate >= 20_000)}"
+        print(f"writes in batches of {size:,}: {rate:,.0f} events/s ({outcome})")
+    return min(rates) >= 20_000
 
 
 def mixed(url, seconds):

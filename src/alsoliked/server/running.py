@@ -35,6 +35,8 @@ Opener = Callable[[], Recommender]
 SECONDS_TO_FINISH = 30
 # A read hands over the GIL several times. At Python's 5 ms, a big write would slow each of them.
 SECONDS_A_THREAD_RUNS = 0.0002
+# Tables come and go. These make glibc hand their memory back, where it would keep it by thread.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str(2**23)}
 _TO_STANDARD_ERROR = {
     "handlers": {"errors": {"class": "logging.StreamHandler"}},
     "loggers": {
@@ -50,7 +52,7 @@ def serve(source: str, open_source: Opener, host: str, port: int, workers: int) 
     with tempfile.TemporaryDirectory(prefix="alsoliked-") as name:
         crew = Crew(Path(name), 1 if sys.platform == "win32" else workers)
         model_file = _shared(source, open_source, crew.folder)
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
+        os.environ.update({**_ALLOCATOR, **os.environ, "PROMETHEUS_MULTIPROC_DIR": name})
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         threading.Thread(target=_announce, args=(crew, url), daemon=True).start()
         worker = partial(_worker, model_file, open_source, guard, crew)

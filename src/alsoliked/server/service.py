@@ -81,11 +81,11 @@ class Service:
         self._ready = self._ready or (self._warm and (self._crew is None or self._crew.is_warm()))
         return self._ready
 
-    def complain(self, error: StoreError) -> None:
+    def complain(self, error: Exception) -> None:
         """An outage fails every request, and one line now and then says as much."""
         if (now := time.monotonic()) >= self._next_complaint:
             self._next_complaint = now + SECONDS_BETWEEN_COMPLAINTS
-            log.error("%s", error)
+            log.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
 
     def status(self) -> replies.Status:
         snapshot = self.recommender._current()
@@ -116,7 +116,7 @@ class Service:
             try:
                 warm(self.recommender)
                 self._warm = True
-            except StoreError as error:
+            except Exception as error:
                 self.complain(error)
                 if self._stopping.wait(SECONDS_BETWEEN_TRIES):
                     return

@@ -16,7 +16,8 @@ def warm(recommender: Recommender) -> None:
         _ask_everything(recommender)
         return
     # An empty store has nothing to ask about, and its first visitor should not wait either.
-    ratings = Events.from_columns("aabbc", "xyyzx", [RATING] * 5, [5, 4, 5, 4, 2], [0] * 5)
+    users, items = list("aabbc"), list("xyyzx")
+    ratings = Events.from_columns(users, items, [RATING] * 5, [5, 4, 5, 4, 2], [0] * 5)
     with suppress(InputError):
         _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
 
