@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 
 import alsoliked
@@ -30,7 +31,7 @@ def work(store, job, name, acknowledge):
             for _ in range(SIZES[job])
         ]
         if job == "import":
-            store.import_events(events, refresh=False)
+            store.import_events(events, refresh=False, amount_column="value")
         else:
             store.record_many(events)
         acknowledge()
@@ -45,6 +46,8 @@ def kill_once(target, job, name, delay):
         try:
             store = alsoliked.connect(target, auto_refresh=False)
             work(store, job, name, lambda: os.write(told, b"."))
+        except BaseException:
+            traceback.print_exc()
         finally:
             os._exit(1)
     os.close(told)

@@ -75,6 +75,14 @@ def test_an_export_is_taken_back_whole(connect, tmp_path, format):
     assert copy.catalog().entries == store.catalog().entries
 
 
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_amounts_with_no_type_do_not_come_back_as_ratings(tmp_path, format):
+    with alsoliked.connect(tmp_path / "shop.db") as store:
+        store.record_many({"user": "ada", "item": n, "value": n} for n in (1, 2, 3))
+        store.export(path := tmp_path / f"events.{format}")
+        assert store.import_events(path)[:2] == (0, 3)
+
+
 def test_one_persons_export(shop, connect, tmp_path):
     shop.like("ada", "Dune")
     assert shop.export(tmp_path / "ada.csv", user="ada")["item"].to_list() == [

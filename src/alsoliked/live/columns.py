@@ -78,7 +78,8 @@ class Columns(NamedTuple):
     @classmethod
     def unpacked(cls, content: memoryview) -> "Columns":
         facts, arrays = model_file.unpack(content, "The stored table")
-        return cls(**(facts | arrays))
+        fields: dict[str, Any] = {**facts, **arrays}
+        return cls(**fields)
 
 
 class Layers:

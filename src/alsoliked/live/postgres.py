@@ -1,6 +1,7 @@
 """A store in PostgreSQL, for many processes and machines."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -201,7 +202,8 @@ class PostgresSession(Session):
 
     @classmethod
     def translate(cls, error: Any, message: str, shown: str) -> StoreError:
-        message = message.partition(" DETAIL:")[0].partition(" LINE 1:")[0]
+        # The rest may quote a row.
+        message = re.split(" (?:DETAIL|HINT|CONTEXT|LINE 1):", message)[0]
         if isinstance(error, errors.DeadlockDetected | errors.UniqueViolation):
             return ConflictError(f"A write to {shown} clashed with another. Try again.")
         if isinstance(error, errors.DiskFull):

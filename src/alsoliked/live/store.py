@@ -292,9 +292,9 @@ class Store(Recording, Recommender):
         self._catch_up()
         return super().similar_users_all(n, **filters)
 
-    def predict_all(self, pairs: Any) -> "pl.DataFrame":
+    def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
         self._catch_up()
-        return super().predict_all(pairs)
+        return super().predict_all(pairs, **options)
 
     def save(self, path: Path) -> None:
         """Refresh, and write the model to one file that `alsoliked.load` opens."""
