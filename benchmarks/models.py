@@ -4,6 +4,8 @@ Run as: python -m benchmarks.models [JOB ...] [--sets ml-1m gowalla 10m] [--roun
 """
 
 import argparse
+import contextlib
+import io
 import logging
 import sys
 import warnings
@@ -61,9 +63,9 @@ def als(name, rounds):
             "nu": 0,
             "loss_type": "ORIGINAL",
         }
-        model = IALSRecommender(
-            matrix, FACTORS, **loss, train_epochs=ITERATIONS, n_threads=2
-        ).learn()
+        model = IALSRecommender(matrix, FACTORS, **loss, train_epochs=ITERATIONS, n_threads=2)
+        with contextlib.redirect_stdout(io.StringIO()):
+            model.learn()
         return model.get_user_embedding(), model.get_item_embedding()
 
     seconds, fitted = race(
@@ -112,7 +114,7 @@ def serving(name, rounds):
         "ours": lambda: recommender.recommend_all(10),
         "sparse_dot_topn": lambda: peer_script.top_ten(matrix, penalised),
     }
-    seconds, lists = race(contenders, rounds)
+    seconds, lists = race(contenders, 2 * rounds + 1)
     shared = lists["sparse_dot_topn"][lists["ours"]["user"], lists["ours"]["item"]]
     assert (shared > 0).mean() > 0.99
     met = report(f"{name} recommend_all", seconds, 3)

@@ -154,3 +154,9 @@ def test_an_own_measure_in_an_input_survives_saving(tmp_path):
 
     alsoliked.fit(EVENTS, inputs=[Input(measure=shared)], shrink=0).save(tmp_path / "own.model")
     assert_list(alsoliked.load(tmp_path / "own.model").similar_items("A", 2), {"B": 2, "D": 2})
+
+
+def test_people_are_compared_by_the_heaviest_inputs_measure():
+    fitted = alsoliked.fit(EVENTS, inputs=[Input(measure="dice"), BOTH[1]], shrink=0)
+    assert_list(fitted.similar_users("a", 2), {"b": 1, "c": 1 / 3})
+    assert fitted.similar_items_all(only=[]).is_empty()

@@ -41,7 +41,7 @@ def improve(
         room = aligned_zeros(3, own.shape[1])
         _improve(*rows, targets, ridges, pulls, others, own, start, stop, steps, room)
 
-    work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 16
+    work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 3
     in_blocks(work, len(own), work_steps, threads, "Factorising")
 
 

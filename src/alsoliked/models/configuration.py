@@ -27,10 +27,9 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
 
     `model` is a `Model`, a name, or a table with a `name`. Its fields may also stand on their own.
     """
-    model, rules, reading = None, Rules(), ReadOptions()
-    for layer in (_read(config), options):
-        layer = dict(layer)
-        choice = layer.pop("model", None)
+    rules, reading, layers = Rules(), ReadOptions(), (dict(_read(config)), dict(options))
+    choices = [layer.pop("model", None) for layer in layers]
+    for layer in layers:
         known = [*Rules.__struct_fields__, *ReadOptions.__struct_fields__, *MODEL_FIELDS]
         for name in layer:
             if name not in known:
@@ -39,8 +38,8 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
             layer["weights"] = {**rules.weights, **layer["weights"]}
         rules = changed(rules, **_some(layer, Rules.__struct_fields__))
         reading = changed(reading, **_some(layer, ReadOptions.__struct_fields__))
-        model = _model(model, choice, _some(layer, MODEL_FIELDS))
-    return Settings(model or DEFAULT_MODEL(), rules, reading)
+    fields, overrides = (_some(layer, MODEL_FIELDS) for layer in layers)
+    return Settings(_model(choices[0], fields, choices[1], overrides), rules, reading)
 
 
 def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
@@ -57,12 +56,19 @@ def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
     return MODELS[name](**fields)
 
 
-def _model(earlier: Model | None, choice: Any, fields: dict[str, Any]) -> Model | None:
-    if choice is not None and not (earlier is not None and choice == earlier.name):
-        earlier = model_from(choice)
-    if not fields:
-        return earlier
-    return model_from(fields) if earlier is None else changed(earlier, **fields)
+def _model(first: Any, fields: dict[str, Any], second: Any, overrides: dict[str, Any]) -> Model:
+    """From the file's choice and loose fields, and then the caller's."""
+    model = None if first is None else model_from(first)
+    if second is not None and not (model is not None and second == model.name):
+        other = model_from(second)
+        if not isinstance(second, str):
+            fields = {}
+        elif model is not None:
+            # The rest were meant for the model that the file names.
+            fields = _some(fields, other.__struct_fields__)
+        model = other
+    fields = {**fields, **overrides}
+    return model_from(fields) if model is None else changed(model, **fields)
 
 
 def _implied_by(fields: Mapping[str, Any]) -> type[Model]:
@@ -81,7 +87,7 @@ def _read(config: Config | None) -> Mapping[str, Any]:
     if config is None or isinstance(config, Mapping):
         return config or {}
     try:
-        values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {config}: {error.strerror}.") from None
     except ValueError as error:

@@ -18,7 +18,8 @@ class Engine(ABC):
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model, self.data = model, data
         # How items and people are compared: by the model's own measure, where it has one.
-        self.comparison = model if isinstance(model, KNN) else ItemKNN()
+        usual = model.comparison() if isinstance(model, Blend) else ItemKNN()
+        self.comparison = model if isinstance(model, KNN) else usual
         self.scorer = self.fit()
 
     @abstractmethod

@@ -201,6 +201,11 @@ class Blend(Model, frozen=True, kw_only=True, tag="blend"):
         if self.inputs is not None and not any(one.weight > 0 for one in self.inputs):
             raise InputError("A blend needs at least one input with a weight above 0.")
 
+    def comparison(self) -> ItemKNN:
+        """How people are compared: as by the heaviest input of events."""
+        of_events = [one for one in self.inputs or () if one.by != "content"]
+        return max(of_events, key=lambda one: one.weight, default=Input()).comparison(self.shrink)
+
 
 MODELS: dict[str, type[Model]] = {
     str(model.__struct_config__.tag): model
