@@ -109,3 +109,21 @@ def test_long_work_shows_a_bar_and_stops_at_ctrl_c(tmp_path):
         os.close(screen)
         os.close(terminal)
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_several_files_are_one_source_and_none_is_written_over(tmp_path):
+    parts = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for part, item in zip(parts, "xy", strict=True):
+        part.write_text(f"user,item\nada,{item}\n")
+    assert rows("similar-items", *parts, "x", *EXACT)[0]["item"] == "y"
+    for source in (parts, [tmp_path / "*.csv"], parts[1:]):
+        assert "also an input" in command("fit", *source, "--output", parts[1]).stderr
+    assert parts[1].read_text() == "user,item\nada,y\n"
+
+
+def test_column_options_hold_for_the_pairs(tmp_path):
+    (tmp_path / "r.csv").write_text("who,what,rating\nada,Doom,4\n")
+    (tmp_path / "p.txt").write_text("what,who\nDoom,bo\n")
+    options = ("--user-column", "who", "--item-column", "what", "--model", "item-knn")
+    found = rows("predict", tmp_path / "r.csv", "--pairs", tmp_path / "p.txt", *options)
+    assert found == [{"user": "bo", "item": "Doom", "rating": 4}]

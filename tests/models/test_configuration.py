@@ -20,6 +20,14 @@ def test_keywords_override_a_file(tmp_path):
     assert (rules.weights, reading.user_column) == ({"view": 0.3, "play": 4}, "who")
 
 
+def test_a_files_loose_settings_hold_for_the_model_that_is_chosen():
+    assert settings_from({"measure": "dice"}, model="user-knn").model == UserKNN(measure="dice")
+    assert settings_from({"neighbors": 9}, measure="dice").model == ItemKNN(
+        measure="dice", neighbors=9
+    )
+    assert settings_from({"model": "ease", "ridge": 5}, model="item-knn").model == ItemKNN()
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [

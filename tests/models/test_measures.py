@@ -156,6 +156,17 @@ def test_an_argument_with_a_default_is_a_parameter(examples):
     assert [result.score for result in shop.similar_items("Dune")] == [1, 1]
 
 
+def test_each_fit_sees_a_measures_outer_values_as_they_are_then(examples):
+    def scaled(overlap):
+        return overlap * factor
+
+    scores = []
+    for factor in (1, 3):  # noqa: B007
+        shop = alsoliked.fit(examples / "shop.csv", measure=scaled, shrink=0)
+        scores.append(shop.similar_items("Dune")[0].score)
+    assert scores == [1, 3]
+
+
 def test_a_score_that_is_not_finite_counts_as_none(examples):
     shop = alsoliked.fit(examples / "shop.csv", measure=lambda overlap: 1 / (overlap - 1), shrink=0)
     assert [result.id for result in shop.similar_items("Aster")] == ["Brine", "Cinder"]

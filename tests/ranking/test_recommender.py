@@ -101,6 +101,19 @@ def test_titles_are_shown_and_found(examples):
     ]
     with pytest.raises(InputError, match="Cinder is Heat; Dune is Heat"):
         shop.find_item("Heat")
+    for text, partly in (("1999", True), ("tory", True), ("story 2", False)):
+        with pytest.raises(UnknownIdError):
+            shop.find_item(text, partly=partly)
+
+
+def test_results_stand_for_their_ids(shop):
+    assert ids(shop.recommend("ada", 1, exclude=shop.recommend("ada", 1))) == ["Dune"]
+
+
+def test_buy_again_leaves_out_what_was_rated_low(examples):
+    again = ids(alsoliked.fit(examples / "games.csv").recommend("John", include_seen=True))
+    assert "Doom" in again
+    assert "Commander Keen" not in again
 
 
 def test_an_unknown_item_is_named(shop):

@@ -2,6 +2,9 @@
 
 import importlib
 from collections.abc import Iterable
+from itertools import takewhile
+from os.path import isfile
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -34,8 +37,11 @@ def run(arguments: list[str]) -> None:
     """Build only what these arguments need, since building every flag would slow each start."""
     if arguments and arguments[0] in COMMANDS:
         app = typer.Typer(add_completion=False, **_STYLE)
-        app.command(context_settings=_HELP)(_command(arguments[0]))
-        app(arguments[1:], prog_name=f"alsoliked {arguments[0]}")
+        command, rest = _command(arguments[0]), arguments[1:]
+        app.command(context_settings=_HELP)(command)
+        if "source" in command.__annotations__:
+            rest = _with_files_joined(rest)
+        app(rest, prog_name=f"alsoliked {arguments[0]}")
     else:
         only_listed = arguments in (["--help"], ["-h"], ["--version"])
         application(with_flags=not only_listed)(arguments, prog_name="alsoliked")
@@ -48,6 +54,17 @@ def application(names: Iterable[str] = COMMANDS, with_flags: bool = True) -> typ
         command = _command(name)
         app.command(name, help=command.__doc__)(command if with_flags else lambda: None)
     return app
+
+
+def _with_files_joined(arguments: list[str]) -> list[str]:
+    """Leading files of one type become one SOURCE, since ids may follow it."""
+    from alsoliked.cli.flags import BETWEEN_FILES
+
+    def is_alike(argument: str) -> bool:
+        return Path(argument).suffix == Path(arguments[0]).suffix != "" and isfile(argument)  # noqa: PTH113
+
+    files = list(takewhile(is_alike, arguments))
+    return [BETWEEN_FILES.join(files), *arguments[len(files) :]] if files else arguments
 
 
 def _command(name: str) -> Any:

@@ -62,7 +62,7 @@ def recommend_command(
         write_frame(recommender.recommend_all(n, **options), output, format)
         return
     _mention_stranger(recommender, user)
-    cart = _ids(recommender, item)
+    cart = _ids(recommender, item, partly=True)
     results = recommender.recommend(user, n, items=cart, explain=explain, **options)
     show(results, "item", output, format)
 
@@ -206,13 +206,13 @@ def _filters(
 
 
 def _ids(
-    recommender: "Recommender | SparkRecommender", texts: list[str] | None
+    recommender: "Recommender | SparkRecommender", texts: list[str] | None, partly: bool = False
 ) -> list[str | int] | None:
     """Titles become ids. What fits nothing is passed on, and what fits several is an error."""
 
     def resolved(text: str) -> str | int:
         try:
-            return recommender.find_item(text)
+            return recommender.find_item(text, partly=partly)
         except UnknownIdError:
             return text
 

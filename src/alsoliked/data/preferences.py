@@ -119,6 +119,8 @@ def _tell(summary: Summary, rules: Rules) -> None:
         if name not in summary.types and name not in Rules().all_weights:
             hint = suggestion(name, named) if named else "The events have no types."
             notice(f'No event has the type "{name}". {hint}')
+    if rules.half_life is not None and summary.newest is None:
+        notice("The events have no times, so half_life fades nothing. Set time_column.")
     threshold = rules.threshold(summary.top_rating)
     if summary.highest_rating is not None and summary.highest_rating < np.float32(threshold):
         notice(

@@ -83,8 +83,12 @@ def entries_of(
             bad[frame["place"][int(row)]] = f"{table.label(item)} {quoted(value)} {fault.complaint}"
     ids = labels.texts.gather(labels.codes)
     no_row = (ids == item) & table.named & table.sheet_like | _is_totals_row(table, ids)
-    if "available" in roles:
-        frame = frame.with_columns(_availability(frame.filter(~no_row), roles["available"], bad))
+    if saying := [role for role in roles if role.startswith("available")]:
+        rows = frame.filter(~no_row)
+        said = [_availability(rows, role, roles[role], bad).cast(pl.Int8) for role in saying]
+        frame = frame.with_columns(available=pl.min_horizontal(said) > 0).drop(
+            set(saying) - {"available"}
+        )
     for message in [bad_row(table, place, bad[place], options) for place in sorted(bad)][:5]:
         notice(f"Skipped {message}")
     something = frame.select(
@@ -125,6 +129,12 @@ def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) 
         for role in CATALOG_NAMES:
             if role not in chosen:
                 found = candidates(role, _outermost(role, free()), CATALOG_NAMES)
+                if role == "available":
+                    # Each may rule an item out, so none is passed over for a surer name.
+                    every = {role: (frozenset[str]().union(*CATALOG_NAMES[role]),)}
+                    found = candidates(role, free(), every)
+                    chosen |= {f"{role} {n}": column for n, column in enumerate(found[1:])}
+                    found = found[:1]
                 # MongoDB gives every document an `_id`, whatever else names it.
                 found = [column for column in found if column != "_id"] or found
                 if column := only_one(table, role, found or _named_inside(role, free())):
@@ -172,18 +182,18 @@ def _flagged(frame: pl.DataFrame, flags: list[str]) -> pl.Series:
     return frame.select(pl.concat_str(genres, separator="|", ignore_nulls=True)).to_series()
 
 
-def _availability(frame: pl.DataFrame, column: str, bad: dict[int, str]) -> pl.Expr:
+def _availability(frame: pl.DataFrame, role: str, column: str, bad: dict[int, str]) -> pl.Expr:
     meanings = {}
-    for text in frame["available"].drop_nulls().unique():
+    for text in frame[role].drop_nulls().unique():
         word = plain_name(text.rpartition("schema.org/")[2])
         if word in _AVAILABLE:
             meanings[text] = _AVAILABLE[word]
         elif counts := readings(text):
             meanings[text] = max(counts.values()) > 0
         elif text.lower() not in BLANK_WORDS:
-            for place in frame.filter(available=text)["place"]:
+            for place in frame.filter(pl.col(role) == text)["place"]:
                 bad[place] = f"{column} {quoted(text)} is not yes, no or a number in stock"
-    return pl.col("available").replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    return pl.col(role).replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
 def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:

@@ -27,7 +27,8 @@ def collect(source: Any, options: ReadOptions, ids_only: bool = False) -> Readin
             if not table.columns:
                 empty.append(_without_columns(table, options))
                 continue
-            roles = event_columns(table, options, ids_only)
+            roles = event_columns(table, options, ids_only) if table.named else None
+            roles = roles or _inherited(table, read) or event_columns(table, options, ids_only)
             remarks = [] if ids_only else _unused_numbers(table, roles)
             read.append(TableRows(table, roles, options, orders))
             read[-1].report.remarks += remarks
@@ -44,6 +45,19 @@ def collect(source: Any, options: ReadOptions, ids_only: bool = False) -> Readin
         raise _no_rows(report)
     _tell(report)
     return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts))
+
+
+def _inherited(table: Table, earlier: list[TableRows]) -> Roles | None:
+    """An export cut into parts has its header in the first alone."""
+    last = next((rows for rows in reversed(earlier) if rows.table.named), None)
+    if last is None or len(last.table.columns) != len(table.columns):
+        return None
+    if any(table.form.get(key) != last.table.form.get(key) for key in ("format", "separator")):
+        return None
+    if table.name != last.table.name:
+        notice(f"{table.name} has no header, so it is read with that of {last.table.name}.")
+    places = dict(zip(last.table.columns, table.columns, strict=True))
+    return {role: places[column] for role, column in last.roles.items()}
 
 
 def _without_columns(table: Table, options: ReadOptions) -> SourceReport:

@@ -16,6 +16,8 @@ from alsoliked.files.times import CLOCK, looks_like_a_date
 # Above this, an unnamed number is more likely a time (1973 onwards) than an amount.
 _EPOCH_FROM = 1e8
 
+_ITEM_IDS = {"item": EVENT_NAMES["item"][:2]}
+
 Roles = dict[str, str]
 
 
@@ -150,6 +152,9 @@ def _by_name(table: Table, chosen: dict[str, str | None], roles: list[str]) -> N
             if depth(other) and own and not sure:
                 # A document that holds a list of reviews is itself the item.
                 found = own[:1]
+            elif role == "item" and "id" in own and not candidates(role, free(), _ITEM_IDS):
+                # Beside a title, a bare id may be the item's or the row's.
+                found = [*found, "id"] if found else found
         else:
             for level in _levels(role, depth(chosen.get("user")), depth(chosen.get("item"))):
                 near = [column for column in free() if depth(column) == level]

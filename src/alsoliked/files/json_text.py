@@ -104,12 +104,17 @@ def mapping_rows(whole: Mapping[Any, Any], name: str, vocabulary: Vocabulary) ->
             return ({key: whole[key].get(row) for key in whole} for row in next(iter(values)))
         if "user" not in vocabulary:
             return ({"id": item, **entry} for item, entry in whole.items())
+        first = islice(next(iter(values), ()), 100)
+        if {"user", "item"} <= {role for key in first for role in roles_of(key, vocabulary)}:
+            return values
         if not any(isinstance(inner, Mapping) for rated in values for inner in rated.values()):
             return ((user, *entry) for user, rated in whole.items() for entry in rated.items())
     if "user" not in vocabulary and not keyed_by_column and not lists:
         return whole.items()
     if all(hasattr(value, "__len__") and not isinstance(value, str | Mapping) for value in values):
-        if not keyed_by_column:
+        # Lists of one length under a name such as user_id are columns, whatever the others' names.
+        named = any("user" in roles_of(key, vocabulary) for key in islice(whole, 100))
+        if not keyed_by_column and not (named and len(set(map(len, values))) == 1 < len(whole)):
             return ((user, item) for user, items in whole.items() for item in items)
         if len(set(map(len, values))) > 1:
             raise InputError(f"The columns of {name} differ in length.")

@@ -1,6 +1,5 @@
 """Tell what kind of source this is, and open it as tables."""
 
-import glob
 import importlib
 import io
 import lzma
@@ -24,6 +23,7 @@ from alsoliked.files.documents import numbered, row_tables
 from alsoliked.files.frames import frame_table, pandas_table
 from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.paths import expanded
 from alsoliked.files.tables import Table, with_first
 from alsoliked.files.text import as_utf8, whole_lines
 from alsoliked.notices import progress
@@ -51,7 +51,7 @@ def _tables(
 
         yield from query_tables(source, options.query)
     elif isinstance(source, str | os.PathLike):
-        for path in _paths(os.fspath(source)):
+        for path in expanded(os.fspath(source)):
             yield from _file_tables(path, vocabulary, options)
     elif isinstance(source, list | tuple) and source and all(map(_is_source, source)):
         for each in source:
@@ -90,17 +90,6 @@ def _is_source(value: Any) -> bool:
 
 def _bytes_of(stream: Any) -> BinaryIO:
     return io.BytesIO(stream.read().encode()) if isinstance(stream, io.TextIOBase) else stream
-
-
-def _paths(pattern: str) -> list[str]:
-    path = os.path.expanduser(pattern)  # noqa: PTH111
-    if path == "-" or os.path.lexists(path) or not re.search(r"[*?\[]", path):
-        return [path]
-    matches = glob.glob(path, recursive=True)  # noqa: PTH207
-    if not (files := [match for match in matches if Path(match).is_file()]):
-        raise InputError(f"No file matches {pattern}.")
-    # Later files win, so day-9 comes before day-10.
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda run: run[0].zfill(20), file))
 
 
 def _file_tables(path: str, vocabulary: Vocabulary, options: ReadOptions) -> Iterator[Table]:
@@ -171,6 +160,8 @@ def _stream_tables(
             raise InputError(f'{name} is a database. Pass --query, as in "select * from orders".')
         elif options.query is not None:
             raise InputError(f"A query needs a database URL, and {name} is a file.")
+        elif head.startswith(b"\x89alsoliked"):
+            raise InputError(f"{name} is a saved model, not data. Open it with alsoliked.load.")
         elif head.startswith(b"PAR1\x15"):
             yield _parquet_table(on_disk or b"".join(chunks), name, options)
         elif head.startswith(_WORKBOOK):

@@ -201,7 +201,10 @@ class Times:
             return numbers / 1000
         if self._unit == "serial" or _SERIALS[0] <= lowest <= highest < _SERIALS[1]:
             return np.where(numbers == 0, np.nan, np.round((numbers - _SERIAL_OF_1970) * _DAY, 3))
-        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
+        if 1900 <= lowest <= highest <= 2100 and not (numbers % 1).any():
+            years = (np.nan_to_num(numbers).astype(np.int64) - 1970).astype("datetime64[Y]")
+            return np.where(numbers == 0, np.nan, years.astype("datetime64[s]").astype(np.int64))
+        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M", 1e4), ("%Y%m%d%H%M%S", 1e6)):
             if 19_000_101 * scale <= lowest <= highest < 21_000_101 * scale:
                 seconds = _parse(
                     pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String), format

@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import inspect
-import math
 from collections.abc import Callable
+from types import CellType, FunctionType
 from typing import Any
 
 import numba
@@ -19,11 +19,29 @@ Formula = Callable[..., float]
 
 STATISTICS = (*SUMMED, "size_a", "size_b", "norm_a", "norm_b", "total", "span")
 MOST_PARAMETERS = 4
+# Sums of scores below this stay finite in float32.
+LARGEST_SCORE = 1e24
 # Places in the array of numbers that hold for a whole row.
 SIZE_A, NORM_A, TOTAL, SPAN, SHRINK, VALUE_A, VALUE_B, PARAMETERS = range(8)
 
 _POINTERS = (*[numba.float32] * 2, *[numba.float64] * 3)
 SCORER = numba.void(numba.int64, *map(types.CPointer, _POINTERS))
+
+
+def frozen(formula: Formula) -> Formula:
+    """A copy that holds the values its globals and closure have now, as compiled code will.
+
+    A function that has not changed gives the same copy, which is compiled already.
+    """
+    outside = inspect.getclosurevars(formula)
+    return _frozen(formula, repr((outside.nonlocals, outside.globals)))
+
+
+@functools.lru_cache(maxsize=256)
+def _frozen(formula: Any, state: str) -> Formula:
+    cells = tuple(CellType(cell.cell_contents) for cell in formula.__closure__ or ())
+    names = dict(formula.__globals__)
+    return FunctionType(formula.__code__, names, formula.__name__, formula.__defaults__, cells)
 
 
 @functools.lru_cache(maxsize=256)
@@ -68,7 +86,7 @@ def scorer_for(formula: Formula, layout: int, cached: bool) -> Any:
             if overlap > 0:
                 raw = formula(*_pick(first + second + whole + shared, order))
                 similarity = np.float32(raw * (overlap / (overlap + shrink)))
-            scores[pair] = similarity if abs(similarity) < math.inf else np.float32(0)
+            scores[pair] = similarity if abs(similarity) < LARGEST_SCORE else np.float32(0)
 
     if cached:
         # A cache file of its own, which a change to the formula leaves behind.

@@ -70,7 +70,7 @@ def weigh(
                 if amount > 0 and (roles[kind] == DISLIKE or not against):
                     preference += weights[kind] * (1 if amount == 1 else math.log2(1 + amount))
             items[pairs], preferences[pairs] = item, preference
-            flags[pairs] = pair_flags | AGAINST * against
+            flags[pairs] = pair_flags | (AGAINST | BLOCKED) * against
             if len(ratings):
                 ratings[pairs] = rating
             if len(ages):

@@ -14,7 +14,7 @@ import numpy as np
 
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.formulas import MOST_PARAMETERS, STATISTICS, Formula
+from alsoliked.kernels.formulas import MOST_PARAMETERS, STATISTICS, Formula, frozen
 from alsoliked.kernels.sparse import row_sums
 
 Values = Literal["preferences", "given", "sets", "votes", "residuals"]
@@ -110,6 +110,7 @@ def resolve(choice: str | Formula | None, parameters: Mapping[str, float] | None
         found = replace(MEASURES["cosine"], values="preferences")
     elif not isinstance(choice, str):
         found = from_function(choice)
+        found = replace(found, formula=frozen(found.formula))
     elif (name := choice.strip().lower().replace("_", "-")) in MEASURES:
         found = MEASURES[name]
     else:

@@ -32,7 +32,7 @@ class NeighbourPredictor(Predictor):
         self._basis, self._threads = data.ratings, data.rules.threads
         self._by_user = isinstance(model, UserKNN)
         self._center = model.center or ("none" if model.score == "average" else "baseline")
-        self._neighbours = neighbour_count(model.neighbors)
+        self._neighbours = min(neighbour_count(model.neighbors), 2**31)
         if model.measure is None:
             # Preferences say too little of ratings, and this measure has a shrink of its own.
             measure, shrink = resolve("pearson-baseline"), 0.0

@@ -1,5 +1,7 @@
 """Single answers, in the user's own ids. Nothing here runs Polars, so all is safe after a fork."""
 
+import re
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -9,6 +11,7 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.scorer import Contributions, Scorer, Wanted
+from alsoliked.notices import notice
 from alsoliked.ranking.listing import Listing, completed, page
 from alsoliked.ranking.request import Request
 from alsoliked.ranking.results import Reason, Result
@@ -104,21 +107,26 @@ def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array)
     return np.asarray(predicted.clip(summary.lowest_rating, summary.highest_rating))
 
 
-def item_named(snapshot: Snapshot, text: Id, strict: bool) -> Id:
-    """By id, else by whole title, else by the one title that holds the text."""
+def item_named(snapshot: Snapshot, text: Id, strict: bool, partly: bool = True) -> Id:
+    """By id, else by title. With `partly`, else by the one title that holds these words."""
     ids = snapshot.data.items
     if (number := ids.find(text)) >= 0:
         return ids.labels[number]
     titles, wanted = snapshot.catalog.titles if snapshot.catalog else {}, fold(text)
     # "Toy Story" means "Toy Story (1995)" sooner than "Toy Story 2 (1999)".
-    close = [title for title in titles if wanted and wanted in title]
-    close = [title for title in close if title.startswith(f"{wanted} (")] or close
-    matches = [int(n) for title in ([wanted] if wanted in titles else close) for n in titles[title]]
-    if len(matches) == 1 and (strict or wanted in titles):
-        return ids.labels[matches[0]]
-    if not strict and wanted not in titles:
+    close = [wanted] if wanted in titles else [t for t in titles if t.startswith(f"{wanted} (")]
+    is_guess = not close and partly and strict and any(map(str.isalpha, wanted))
+    if is_guess:
+        words = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)")
+        close = [title for title in titles if wanted in title and words.search(title)]
+    matches = [int(number) for title in close for number in titles[title]]
+    if not matches or not snapshot.titles:
+        if strict:
+            raise UnknownIdError(f'Unknown item "{clean_id(text)}".')
         return text
-    if matches and snapshot.titles:
-        listed = "; ".join(f"{ids.texts[n]} is {snapshot.titles[n]}" for n in matches[:10])
+    listed = "; ".join(f"{ids.texts[n]} is {snapshot.titles[n]}" for n in matches[:10])
+    if len(matches) > 1:
         raise InputError(f'"{text}" fits {len(matches):,} items. Give one by its id: {listed}.')
-    raise UnknownIdError(f'Unknown item "{clean_id(text)}".')
+    if is_guess:
+        notice(f'Took "{text}" for part of a title: {listed}.')
+    return ids.labels[matches[0]]

@@ -8,6 +8,7 @@ from alsoliked.data.events import Events
 from alsoliked.models.configuration import Config, Settings, settings_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import Model
+from alsoliked.notices import notice
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -38,6 +39,11 @@ def read_dataset(data: Any, catalog: Any, settings: Settings) -> Dataset:
         from alsoliked.files.reading import read_events
 
         data = read_events(data, settings.reading).events
+    if catalog is not None and not any(data.items.find(text) >= 0 for text in catalog.items.texts):
+        notice(
+            f'No item of the catalogue, such as "{catalog.items.texts[0]}", is among the events\' '
+            f'items, such as "{data.items.texts[0]}". Check its ids, or set catalog_item_column.'
+        )
     return Dataset.of(data, settings.rules, catalog)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from alsoliked.data.ids import Ids
+from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_pairs
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.notices import notice
@@ -63,8 +64,10 @@ def _picked(per_column: pl.Series, rows: Rows) -> pl.Series:
     return per_column.gather(rows.columns.view(np.uint32))
 
 
-def predictions(snapshot: Snapshot, pairs: Any) -> pl.DataFrame:
-    given = pl.DataFrame(dict(zip(("user", "item"), read_pairs(pairs), strict=True)), strict=False)
+def predictions(snapshot: Snapshot, pairs: Any, options: ReadOptions) -> pl.DataFrame:
+    given = pl.DataFrame(
+        dict(zip(("user", "item"), read_pairs(pairs, options), strict=True)), strict=False
+    )
     data = snapshot.data
     rows, items = _numbers(data.users, given["user"]), _numbers(data.items, given["item"])
     if unknown := np.count_nonzero(items < 0):
@@ -79,7 +82,12 @@ def predictions(snapshot: Snapshot, pairs: Any) -> pl.DataFrame:
     predicted[known] = ratings(snapshot, data.preferences.profiles, rows[known], items[known])
     if not known.all():
         predicted[~known] = ratings(snapshot, NOBODY, np.zeros_like(rows[~known]), items[~known])
-    return given.with_columns(rating=predicted)
+    whole = [
+        given[name].cast(pl.Int64)
+        for name, ids in (("user", data.users), ("item", data.items))
+        if ids.integer and given[name].str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all()
+    ]
+    return given.with_columns(*whole, rating=predicted)
 
 
 def _numbers(ids: Ids, column: pl.Series) -> Array:

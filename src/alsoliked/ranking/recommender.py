@@ -10,6 +10,7 @@ import numpy as np
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, UnknownIdError
+from alsoliked.files.options import ReadOptions
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.item_table import ItemTable
@@ -155,14 +156,15 @@ class Recommender:
         number = known if len(known) else np.array([-1], np.int32)
         return float(answers.ratings(snapshot, profile, np.zeros(1, np.int32), number)[0])
 
-    def predict_all(self, pairs: Any) -> "pl.DataFrame":
+    def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
         """`user, item, rating` for each pair of a file, a frame or an iterable, in order.
 
         An unknown item gets the rating that the user gives in general, and is reported.
+        `options` say how to read the pairs, as in `fit`.
         """
         from alsoliked.ranking.frames import predictions
 
-        return predictions(self._current(), pairs)
+        return predictions(self._current(), pairs, ReadOptions(**options))
 
     def recommend_all(
         self,
@@ -218,9 +220,9 @@ class Recommender:
         listing = listing.of_owners(snapshot.nameable)
         return frame(listing, request.offset, ("user", ids), ("similar", ids))
 
-    def find_item(self, text: Id) -> Id:
-        """The id of the item that has this id or, failing that, this title."""
-        return answers.item_named(self._current(), text, self._strict)
+    def find_item(self, text: Id, *, partly: bool = True) -> Id:
+        """The item with this id, or this title, or (with `partly`) these words in its title."""
+        return answers.item_named(self._current(), text, self._strict, partly)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything needed to answer to one file, atomically."""

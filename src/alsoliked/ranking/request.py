@@ -10,6 +10,7 @@ from alsoliked.data.catalog import Catalog, fold
 from alsoliked.data.ids import Id, Ids
 from alsoliked.errors import InputError, UnknownIdError, suggestion
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import Snapshot
 
 Some: TypeAlias = Id | Iterable[Id]
@@ -60,8 +61,10 @@ def for_users(snapshot: Snapshot, n: int, filters: UserFilters) -> Request:
 
 
 def several(values: object) -> Iterable[object]:
-    """One id where a list is expected means a list of one."""
-    return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    """One id where a list is expected means a list of one. A result stands for its id."""
+    if not isinstance(values, Iterable) or isinstance(values, str | bytes):
+        values = [values]
+    return [value.id if isinstance(value, Result | Reason) else value for value in values]
 
 
 def at_least(lowest: int, value: object, name: str) -> int:

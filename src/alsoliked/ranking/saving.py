@@ -35,7 +35,7 @@ def save(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def open_saved(path: str | os.PathLike[str], threads: int | None, measure: OwnMeasure) -> Snapshot:
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).expanduser().open("rb") as file:
             # Copy-on-write: processes share the pages, and kernels see the arrays they know.
             empty = not os.fstat(file.fileno()).st_size
             content = b"" if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
