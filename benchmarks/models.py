@@ -99,7 +99,7 @@ def ease(name, rounds):
         "ours": lambda: alsoliked.fit(matrix, threads=2),
         "irspack": lambda: DenseSLIMRecommender(matrix, 300).learn(),
     }
-    alsoliked.fit(matrix[:2000, :600])
+    alsoliked.fit(matrix[:4000, :2500])
     return report(f"{name} EASE", race(contenders, rounds)[0], 2)
 
 

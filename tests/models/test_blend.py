@@ -98,7 +98,7 @@ def test_a_misspelt_type_is_reported(caplog):
 
 def test_data_that_is_still_growing_may_lack_an_input():
     inputs = [Input(), Input(by="basket"), Input(by="content"), Input(types=["play"])]
-    events = Events.from_columns("aa", "xy")
+    events = Events.from_columns(["a", "a"], ["x", "y"])
     snapshot = Snapshot.fit(events, Blend(inputs=inputs, shrink=0), Rules(), quiet=True)
     assert_list(alsoliked.Recommender(snapshot).similar_items("x"), {"y": 1})
 

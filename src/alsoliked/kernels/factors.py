@@ -88,7 +88,7 @@ def _descend(
         for at in range(0, len(factors), WIDTH):
             slope = load(gradient, at)
             lanes = lanes + slope * slope / load(ridge, at)
-        before, left = left, total(lanes)
+        before, left = left, np.float32(total(lanes))
         first, turn = (first, left / before) if done else (left, np.float32(0))
         if not left > first * TOLERANCE + 1e-30:
             break

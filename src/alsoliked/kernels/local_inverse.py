@@ -29,7 +29,7 @@ def local_inverse(
     _group(near, np.argsort(-rows.sizes, kind="stable"), np.zeros(height, np.bool_), order)
     diagonal, most = np.empty(height), min(height, WIDTH * (int(near.sizes.max()) + 1))
     lists = Lists.empty(height, min(length, most))
-    rooms: list[tuple[Array, ...]] = []
+    rooms: list[tuple[Array, Array, Array, Array, Array]] = []
 
     def work(start: int, stop: int) -> None:
         try:

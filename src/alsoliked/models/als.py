@@ -25,7 +25,7 @@ from alsoliked.notices import progress
 STEPS_IN_FIT, STEPS_IN_FOLDING = 2, 100
 # By default the likes together weigh this share of the blanks, on top of their own 1 each.
 LIKES_TO_BLANKS = 0.05
-# A score under this share of a profile's highest is left over from the random start.
+# A score under this share of a profile's highest (or of itself) is left from the random start.
 FAINTEST = 1e-3
 
 
@@ -38,8 +38,8 @@ class Loss(NamedTuple):
     @classmethod
     def of(cls, model: ALS, by_user: Rows) -> "Loss":
         entries = max(1, len(by_user.values))
-        users = max(1, np.count_nonzero(by_user.sizes))
-        items = max(1, np.count_nonzero(np.bincount(by_user.columns)))
+        users = max(1, int(np.count_nonzero(by_user.sizes)))
+        items = max(1, int(np.count_nonzero(np.bincount(by_user.columns))))
         automatic = LIKES_TO_BLANKS * users * items / entries
         confidence = automatic if model.confidence is None else model.confidence
         # The largest singular value of random data of this shape. A ridge wipes out those below it.
@@ -141,7 +141,7 @@ class FactorScorer(Scorer):
 
     def steps(self, profiles: Profiles) -> float:
         each = len(self._factors) * (1 + self._factors.shape[1] / 16)
-        return profiles.height * each + len(profiles.items) * self._factors.shape[1]
+        return float(profiles.height * each + len(profiles.items) * self._factors.shape[1])
 
     @lazy
     def _panels(self) -> Array:
@@ -154,5 +154,5 @@ class FactorScorer(Scorer):
         own = aligned_zeros(problems.weighted.height, self._factors.shape[1])
         improve(problems, self._factors, own, STEPS_IN_FOLDING)
         scores = dot_products(own, self._panels)
-        scores *= scores > FAINTEST * scores.max(axis=1, keepdims=True)
+        scores *= scores > FAINTEST * scores.max(axis=1, keepdims=True).clip(FAINTEST)
         return scores

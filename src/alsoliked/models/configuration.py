@@ -4,13 +4,13 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.options import ReadOptions
-from alsoliked.models.settings import DEFAULT_MODEL, MODELS, ItemKNN, Model
+from alsoliked.models.settings import MODELS, ItemKNN, Model
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 MODEL_FIELDS = {field for model in MODELS.values() for field in model.__struct_fields__}
@@ -45,8 +45,9 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
 def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
     if isinstance(choice, Model):
         return choice
-    if isinstance(choice, type) and choice in MODELS.values():
-        return choice()
+    for model in MODELS.values():
+        if choice is cast(object, model):
+            return model()
     fields = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     if "name" not in fields:
         return _implied_by(fields)(**fields)
@@ -73,7 +74,7 @@ def _model(first: Any, fields: dict[str, Any], second: Any, overrides: dict[str,
 
 def _implied_by(fields: Mapping[str, Any]) -> type[Model]:
     """With no model named: the first that has these settings, so a measure means item-kNN."""
-    for model in (DEFAULT_MODEL, ItemKNN, *MODELS.values()):
+    for model in MODELS.values():
         if set(fields) <= set(model.__struct_fields__):
             return model
     return ItemKNN

@@ -97,7 +97,7 @@ def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[Rows, i
     """X turned, and its width. Each of the catalogue's terms is one more person."""
     people = strengths.rows(data.preferences.for_tables.profiles.felt)
     sizes = people.sizes
-    usual = len(people.values) / max(1, np.count_nonzero(sizes)) or 1
+    usual = len(people.values) / max(1, int(np.count_nonzero(sizes))) or 1
     discounts = (sizes.clip(1) / usual) ** -model.activity_discount
     people.values[:] *= people.per_entry(discounts.astype(np.float32))
     if data.terms is not None and model.content_weight:

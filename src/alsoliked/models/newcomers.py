@@ -45,7 +45,8 @@ def lend_factors(factors: Array, data: Dataset) -> None:
 
 
 def _are_new(data: Dataset) -> Mask:
-    return np.bincount(data.preferences.profiles.felt.columns, minlength=len(data.items)) == 0
+    counts = np.bincount(data.preferences.profiles.felt.columns, minlength=len(data.items))
+    return np.asarray(counts == 0)
 
 
 def _by_content(terms: Rows, data: Dataset) -> Similarity:
