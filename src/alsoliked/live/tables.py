@@ -4,6 +4,7 @@ Only what the model learned is stored. Weighing the columns again is quicker tha
 reading everyone's preferences would be.
 """
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
+from alsoliked.data.rules import Rules
+from alsoliked.data.weighing import Weigher
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import pieces, votes
@@ -27,7 +30,7 @@ from alsoliked.live.errors import StoreError
 from alsoliked.live.material import Material, dataset, gather, stored_columns
 from alsoliked.live.people import in_chunks, names_of
 from alsoliked.live.settings import with_threads
-from alsoliked.live.state import Built, as_json, nonce, read_state
+from alsoliked.live.state import Built, State, as_json, nonce, read_state
 from alsoliked.models.configuration import Settings, settings_from
 from alsoliked.models.settings import Popular
 from alsoliked.ranking import model_file
@@ -101,7 +104,7 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
     while True:
         state = read_state(session)
         try:
-            layers = Layers(*stored_columns(session))
+            layers = _layers(session, state)
             facts, arrays = model_file.unpack(pieces.read(session, "table"), "The stored table")
         except ModelFileError:
             if read_state(session).token != state.token:
@@ -135,6 +138,24 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
         )
 
     return finish
+
+
+def _layers(session: Session, state: State) -> Layers:
+    if state.built is None or state.built.events < 1_000_000:
+        return Layers(*stored_columns(session))
+    # Numba takes about as long to start as a large base takes to arrive, so they overlap.
+    (starting := threading.Thread(target=_start_kernels)).start()
+    try:
+        return Layers(*stored_columns(session))
+    finally:
+        starting.join()
+
+
+def _start_kernels() -> None:
+    nothing = np.empty(0, np.int32)
+    Weigher([""], Rules(), 5, 0.0).profiles(
+        np.zeros(1, np.int64), nothing, nothing, None, None, None
+    )
 
 
 def _packed(table: Table, catalog: Catalog | None) -> list[bytes | memoryview]:
