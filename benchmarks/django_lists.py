@@ -1,6 +1,6 @@
 """A top-10 of Django model instances, beside the bare `in_bulk` query for the same ten rows.
 
-python -m benchmarks.django_lists [sqlite|postgres] [small|large]
+python -m benchmarks.django_lists [sqlite|postgres|prepared] [small|large]
 """
 
 import random
@@ -33,6 +33,8 @@ def start_django(kind, stack):
         server = stack.enter_context(running_postgres(fsync="off"))
         database = {"ENGINE": "django.db.backends.postgresql", "NAME": "postgres", "USER": "shop"}
         database |= {"PASSWORD": PASSWORD, "HOST": "127.0.0.1", "PORT": server.port}
+        if kind == "prepared":
+            database["OPTIONS"] = {"prepare_threshold": 5}
     sys.path.insert(0, str(SITE))
     settings.configure(
         DATABASES={"default": database},

@@ -3,15 +3,22 @@
 Django spends longer building that query than the database spends on it, and longer than ranking.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connections, router
-from django.db.models import Field, Manager, Model, QuerySet
+from django.db.models import Manager, Model, QuerySet
 
 MOST_KEYS = 100
 
-_statements: dict[tuple[type[Model], str, int], str | None] = {}
+
+class _Compiled(NamedTuple):
+    statement: str
+    query: Any
+    columns: list[Any]
+    names: list[str]
+
+
+_compiled: dict[tuple[type[Model], str, int], _Compiled | None] = {}
 
 
 def is_plain(manager: "Manager[Any]") -> bool:
@@ -21,12 +28,12 @@ def is_plain(manager: "Manager[Any]") -> bool:
         kind.get_queryset is Manager.get_queryset
         and kind.all is Manager.all
         and kind.filter is Manager.filter
-        and manager._queryset_class is QuerySet  # type: ignore[attr-defined]
+        and manager._queryset_class is QuerySet
         and not manager.model._meta.is_composite_pk
     )
 
 
-def fetch(manager: "Manager[Any]", pks: list[Any]) -> Iterable[Any] | None:
+def fetch(manager: "Manager[Any]", pks: list[Any]) -> list[Any] | None:
     """The rows with these keys, or None if it takes the ORM to ask for them."""
     if not 0 < len(pks) <= MOST_KEYS:
         return None
@@ -34,18 +41,25 @@ def fetch(manager: "Manager[Any]", pks: list[Any]) -> Iterable[Any] | None:
     alias = manager._db or router.db_for_read(model)
     connection, prepare = connections[alias], model._meta.pk.get_db_prep_value
     parameters = [prepare(pk, connection) for pk in pks]
-    if (shape := (model, alias, len(pks))) not in _statements:
-        query = manager.filter(pk__in=pks).order_by().query
-        statement, own = query.get_compiler(alias).as_sql()
-        is_exact = list(own) == parameters and _has_plain_columns(model)
-        _statements[shape] = statement if is_exact else None
-    if (kept := _statements[shape]) is None:
+    if (shape := (model, alias, len(pks))) not in _compiled:
+        _compiled[shape] = _compile(manager.filter(pk__in=pks), alias, parameters)
+    if (compiled := _compiled[shape]) is None:
         return None
-    return manager.raw(kept, parameters, using=alias).iterator()
+    with connection.cursor() as cursor:
+        cursor.execute(compiled.statement, parameters)
+        rows = cursor.fetchall()
+    compiler = compiled.query.get_compiler(connection=connection)
+    if converters := compiler.get_converters(compiled.columns):
+        rows = compiler.apply_converters(rows, converters)
+    return [model.from_db(alias, compiled.names, row) for row in rows]
 
 
-def _has_plain_columns(model: type[Model]) -> bool:
-    """A raw query finds fields by their columns' names, which an expression would lose."""
-    fields = model._meta.concrete_fields
-    is_bare = all(type(field).select_format is Field.select_format for field in fields)
-    return is_bare and len({field.column for field in fields}) == len(fields)
+def _compile(queryset: "QuerySet[Any]", alias: str, parameters: list[Any]) -> _Compiled | None:
+    """None unless the keys are its only parameters, so that it will serve for any others."""
+    query = queryset.order_by().query
+    compiler = query.get_compiler(alias)
+    statement, own = compiler.as_sql()
+    if list(own) != parameters:
+        return None
+    columns: list[Any] = [column for column, *_ in compiler.select or ()]
+    return _Compiled(statement, query, columns, [column.target.attname for column in columns])

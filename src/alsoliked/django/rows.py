@@ -1,7 +1,6 @@
 """From ids in order to model instances, with the queryset's filter applied before the cut."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from django.db.models import Manager, Model, QuerySet
@@ -69,7 +68,7 @@ class Rows(Generic[Row]):
         key_of, attname = self.kind.key_of, self.kind.attname
         rows = fetch(self._source, self.kind.pks(keys)) if self._is_plain else None
         if rows is None:
-            rows = chain.from_iterable(self._parts(keys))
+            rows = [row for part in self._parts(keys) for row in part]
         found = {key_of(getattr(row, attname)): row for row in rows}
         return {key: found[key] for key in keys if key in found}
 
