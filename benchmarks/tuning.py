@@ -24,10 +24,10 @@ MEAN_RATIO = 1.03
 GOWALLA_RECALL, GOWALLA_NDCG, GOWALLA_FIT_SECONDS = 0.187, 0.156, 120
 
 
-def tuned(name, budget, n):
+def tuned(name, budget, n, split=None):
     """The test figures of the tuned settings, and the seconds that a fit with them takes."""
     train, test = (DATA / "splits" / f"{name}.{part}.parquet" for part in ("train", "test"))
-    tuning = alsoliked.tune(train, budget=budget, n=n)
+    tuning = alsoliked.tune(train, budget=budget, n=n, split=split)
     started = time.perf_counter()
     fitted = alsoliked.fit(train, config=tuning.config)
     seconds = time.perf_counter() - started
@@ -46,11 +46,12 @@ def told(text, met):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("splits", nargs="*", default=[*BEST_EASE, "gowalla"])
-    parser.add_argument("--budget", type=float, help="by default 60, and 300 for Gowalla")
+    parser.add_argument("--budget", type=float, help="by default 45, and 300 for Gowalla")
     arguments, ratios, met = parser.parse_args(), [], []
     for name in arguments.splits:
         if name == "gowalla":
-            found, seconds = tuned(name, arguments.budget or 300, 20)
+            # Settings chosen on a random part carry over less well to this set's test file.
+            found, seconds = tuned(name, arguments.budget or 300, 20, "latest")
             recall, ndcg = found["recall"].value, found["ndcg"].value
             met += [
                 told(
@@ -60,7 +61,7 @@ def main():
                 told(f"  fit {seconds:.0f} s", seconds < GOWALLA_FIT_SECONDS),
             ]
         else:
-            ndcg = tuned(name, arguments.budget or 60, 10)[0]["ndcg"].value
+            ndcg = tuned(name, arguments.budget or 45, 10)[0]["ndcg"].value
             ratios.append(ndcg / BEST_EASE[name])
             print(f"  NDCG@10 {ndcg:.4f}, {ratios[-1]:.3f}x the best EASE", flush=True)
     if len(ratios) == len(BEST_EASE):

@@ -86,6 +86,11 @@ def test_people_who_come_and_go_are_split_at_their_own_times():
         divided(rows, split="time")
 
 
+def test_with_no_times_the_latest_are_the_last_rows():
+    rows = tastes(each=5)
+    assert sides(*divided(rows, split="latest").parts)[1] == pairs(rows[4::5])
+
+
 def test_times_that_say_nothing_give_a_random_split():
     assert divided([{**row, "time": START} for row in tastes()]).name == "random"
     few = [{**row, "time": None if n % 9 else START + n} for n, row in enumerate(tastes())]

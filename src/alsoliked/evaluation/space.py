@@ -57,13 +57,14 @@ def rivals(data: Dataset) -> Iterator[Model]:
 
 
 def knobs_of(model: Model, data: Dataset, by_time: bool, fixed: Collection[str]) -> list[Knob]:
-    """Those that can matter on this data, in the order in which they usually gain the most."""
+    """Those that can matter on this data, those that gain most for their cost first."""
     knobs = list(_own_knobs(model, data))
     sizes = np.abs(data.preferences.profiles.felt.values)
-    if isinstance(model, EASE | ALS) and len(sizes) and (by_time or sizes.min() < sizes.max()):
+    ages = data.preferences.ages if by_time and data.events is not None else None
+    may_differ = ages is not None or (len(sizes) and sizes.min() < sizes.max())
+    if isinstance(model, EASE | ALS) and may_differ:
         knobs.insert(2, _added("strength", 0.25, 0.01, 1))
-    ages = data.preferences.ages
-    if by_time and data.events is not None and ages is not None and not isinstance(model, Popular):
+    if ages is not None and not isinstance(model, Popular):
         knobs.insert(0, _fading(float(np.fmax.reduce(ages, initial=0))))
     return [knob for knob in knobs if knob.name not in fixed]
 
@@ -75,11 +76,12 @@ def _own_knobs(model: Model, data: Dataset) -> Iterator[Knob]:
         yield _added("dropout", 0.15, 0, 0.95)
         if data.terms is not None:
             yield _multiplied("content_weight", 3, 0.01, 1e4)
-        yield _low_rank(int(np.clip(len(data.items) // 160, 32, 256)))
         yield _added("history_discount", -0.1, -1, 1)
         yield _added("activity_discount", 0.1, 0, 1)
-        yield _multiplied("rank", 2, 4, 512)
+        # Last, since these make every later trial slower.
+        yield _low_rank(int(np.clip(len(data.items) // 80, 32, 512)))
         yield _multiplied("neighbors", 2, 20, 1200)
+        yield _multiplied("rank", 2, 4, 1024)
     elif isinstance(model, ALS):
         yield _multiplied("regularization", 2, 1e-3, 100)
         yield _multiplied("factors", 2, 4, 512)

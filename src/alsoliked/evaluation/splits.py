@@ -38,7 +38,8 @@ def split_of(data: Dataset, plan: Plan, for_one_cut: int = PEOPLE_FOR_ONE_CUT) -
     if plan.folds:
         about = f"Held out each of {plan.folds} random parts of each person's items in turn."
         return Split("folds", about, divider.folds(plan.folds, plan.seed))
-    if plan.split in ("time", "latest") and divider.time is None:
+    by_row = plan.split == "latest" and data.events is not None
+    if plan.split in ("time", "latest") and divider.time is None and not by_row:
         raise InputError(
             "Most events have no time, so they cannot be split by it. Name the column with "
             "time_column (--time-column), or use the random split."
@@ -127,10 +128,14 @@ class _Divider:
     def hold_out(self, name: SplitName, plan: Plan) -> tuple[Mask, str]:
         """Which records are held out, and that in words. One with no time counts as old."""
         share = f"{100 * plan.share:g}%"
-        if name == "random" or self.time is None:
+        if name == "random":
             ranks, sizes = self._shuffled(plan.seed)
             held = ranks < _held_count(sizes, plan.share)
             return held, f"Held out a random {share} of each person's items (seed {plan.seed})."
+        if self.time is None:
+            rows = np.arange(len(self.user), dtype=float)
+            held = rows >= self._own_cuts(rows, plan.share)[self.user]
+            return held, f"Held out the last {share} of each person's rows, there being no times."
         if name == "latest":
             held = self.time >= self._own_cuts(self.time, plan.share)[self.user]
             return held, f"Held out the latest {share} of each person's events."
