@@ -74,6 +74,7 @@ def test_one_bad_event_is_named_and_none_is_recorded(client, store):
     for mistake, field in mistakes:
         response = client.post("/v1/events", json=[good, good | mistake])
         assert (response.status_code, response.json()["field"]) == (400, f"[1].{field}")
+    assert "empty" in client.post("/v1/events").json()["error"]
     assert store.events_of("zed") == []
 
 
@@ -135,7 +136,7 @@ def test_before_a_refresh_nothing_removed_is_shown_and_status_says_stale(store, 
         assert client.get("/v1/items?item=Flint").json()["title"] == "New"
         assert client.get("/v1/status").json()["stale"]
         assert "alsoliked_table_stale 1.0" in client.get("/metrics").text
-        post(client, "refresh", {})
+        assert client.post("/v1/refresh").status_code == 200
         status = client.get("/v1/status").json()
         assert (status["stale"], status["events"], status["table_age"] < 60) == (False, 7, True)
 

@@ -53,8 +53,10 @@ def refuse_query(query: bytes) -> None:
 
 
 def from_body(body: bytes, kind: Any) -> Any:
+    if not body and not isinstance(kind, type):
+        raise Refusal(400, "The body is empty. Send a JSON array.")
     try:
-        return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=kind)
+        return msgspec.json.decode(body.removeprefix(BOM_UTF8) or b"{}", type=kind)
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
         raise Refusal(400, f"{place or 'The body'}: {problem}.", place or None) from None

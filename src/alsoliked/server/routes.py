@@ -116,7 +116,7 @@ class Routes:
         return await service.run(operation.lane, self._of, operation, ask, access)
 
     def _of_body(self, operation: Operation, body: bytes, access: Access) -> bytes:
-        return self._of(operation, parsing.from_body(body or b"{}", operation.ask), access)
+        return self._of(operation, parsing.from_body(body, operation.ask), access)
 
     def _of(self, operation: Operation, ask: object, access: Access) -> bytes:
         if access is Access.READ:

@@ -1,6 +1,8 @@
 """A reply, as an ASGI app whose headers were put together once."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -14,7 +16,7 @@ def headers(media_type: str, **more: str) -> Headers:
 JSON = headers("application/json")
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct):
     status: int
     headers: Headers
     body: bytes
