@@ -195,3 +195,9 @@ def test_an_outage_gives_503_and_the_service_recovers(postgres, postgres_url, ex
         post(client, "events", event)
         assert ids(ready(client).get(FOR_ADA)) == ["Dune"]
     assert caplog.text.count("Cannot use") == 1 and PASSWORD not in caplog.text
+
+
+def test_a_delete_whose_body_would_be_passed_over_is_refused(client, store):
+    store.record("zed", "Aster", "purchase")
+    response = client.request("DELETE", "/v1/events?user=zed&item=Aster", json={"type": "view"})
+    assert (response.status_code, len(store.events_of("zed"))) == (400, 1)

@@ -10,6 +10,7 @@ import alsoliked
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, limit_threads, open_store
 from alsoliked.evaluation.plan import DEFAULT_BUDGET
+from alsoliked.files.paths import check_destination
 from alsoliked.files.writing import choose_format, opened, write_rows
 from alsoliked.notices import notice
 
@@ -100,8 +101,6 @@ def _opened(
 ) -> AbstractContextManager[object]:
     """The source as the library takes it, once it is clear that no input will be written over."""
     limit_threads(given)
-    from alsoliked.evaluation.sources import check_destination
-
     for output in filter(None, outputs):
         check_destination(output, source, test, given.get("catalog"))
     if is_store(source, given):

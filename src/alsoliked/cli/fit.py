@@ -7,7 +7,7 @@ import typer
 
 from alsoliked.cli import flags, spark
 from alsoliked.cli.sources import open_source
-from alsoliked.errors import InputError
+from alsoliked.files.paths import check_destination
 from alsoliked.notices import notice
 
 
@@ -21,9 +21,8 @@ def fit_command(
     given: flags.Given,
 ) -> None:
     """Fit once and save, so that later commands answer at once."""
-    if not output.expanduser().parent.is_dir():
-        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
     if spark.wanted(master, block_size):
+        check_destination(output)
         with spark.fitted(master, block_size, source, given) as model:
             model.save(output)
         notice(f"Saved the table of {len(model.items):,} items, and no users, to {output}.")

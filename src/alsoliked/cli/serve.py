@@ -30,9 +30,7 @@ def serve_command(
 ) -> None:
     """Answer over HTTP, with a page to explore. Only a store takes writes."""
     if create and not is_store(source, given):
-        raise InputError(
-            "--create makes a store. Name one: shop.db, say, or a postgresql:// URL."
-        )
+        raise InputError("--create makes a store. Name one: shop.db, say, or a postgresql:// URL.")
     import_extra("granian", "server")
     from alsoliked.server.running import serve
 

@@ -1,7 +1,7 @@
 """What is known of items apart from events."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -32,11 +32,13 @@ def fold(name: object) -> str:
 
 
 class Catalog:
-    """An entry for each of `items`, in the same order."""
+    """An entry for each of `items`, in the same order.
 
-    def __init__(self, items: Ids, entries: Sequence[Entry]) -> None:
-        self.items = items
-        self.entries = entries
+    `unsaid` are the items that are available only because the source did not say.
+    """
+
+    def __init__(self, items: Ids, entries: Sequence[Entry], unsaid: Container[str] = ()) -> None:
+        self.items, self.entries, self.unsaid = items, entries, unsaid
 
     def over(self, items: Ids) -> "Catalog":
         """The same entries lined up with other items, blank where there is none."""

@@ -1,5 +1,6 @@
 """One number for each user and item: what every model is fitted on."""
 
+import time
 import zlib
 from dataclasses import dataclass, replace
 
@@ -43,8 +44,17 @@ class Summary(msgspec.Struct, frozen=True):
             mixed = events.type is not None
             ratings = events.value[events.of_types([RATING])] if mixed else events.value
             lowest, highest = _extreme(np.fmin, ratings), _extreme(np.fmax, ratings)
-        newest = None if events.time is None else _extreme(np.fmax, events.time)
+        newest = None if events.time is None else newest_of(events.time)
         return cls(types, rules.top_rating(highest or 0), lowest, highest, newest)
+
+
+def newest_of(times: Array) -> float | None:
+    """A time in the future is a clock's mistake, and must not make all the rest old."""
+    newest, tomorrow = _extreme(np.fmax, times), time.time() + 86_400
+    if newest is None or newest <= tomorrow:
+        return newest
+    past = _extreme(np.fmax, times[times <= tomorrow])
+    return newest if past is None else past
 
 
 def _extreme(pick: np.ufunc, values: Array) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime, time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from django.db.models import Model
 from django.dispatch import Signal
@@ -87,12 +87,15 @@ class Doing:
         `value` is an amount, `basket` an order, and an event with a known `id` counts once.
         """
         from alsoliked.live.checking import checked_event
+        from alsoliked.live.rivals import CLEARS
 
         item, place = conf().kinds.key(instance), storage()
         details = type, value, moment(time), _reference(basket), _reference(id)
         event = checked_event(STRANGER, item, *details)
         if place.defers():
             place.use(lambda store: _check(store, event))
+        if event.type in CLEARS and (value, time, basket, id) == (None,) * 4:
+            return self._mark(cast("Mark", event.type), instance)
         told: dict[str, Any] = {}
         if event.type == "rating":
             told = {"rating": event.value}

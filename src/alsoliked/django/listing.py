@@ -43,7 +43,8 @@ def ranked(
         return list(latest)
 
     def explain(keys: list[str]) -> "list[Result]":
-        return ask(section, len(keys), only=keys, explain=True)
+        found = ask(section, len(keys), only=keys, explain=True)
+        return list(map(section.without_dislikes, found))
 
     page = rows.page(rank, offset, offset + n)
     shown = [results[key] for key in page]

@@ -65,9 +65,7 @@ def popular(
     """What the most people liked, bought or played: ever, or in the `days` up to the last event."""
 
     def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-        # An empty store has no times to count back from.
-        is_empty = not len(section._current().data.users)
-        return [] if is_empty else section.popular(length, days=days, **options)
+        return section.popular(length, days=days, **options)
 
     return ranked(Rows(among, conf().kinds.of), ask, n, offset, has_causes=False)
 

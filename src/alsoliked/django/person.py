@@ -36,7 +36,7 @@ class Taste(Doing):
         n: int = 10,
         *,
         offset: int = 0,
-        cart: Iterable[Model] | None = None,
+        cart: Model | Iterable[Model] | None = None,
         fallback: bool = True,
         include_seen: bool = False,
     ) -> list[Row]:
@@ -45,7 +45,8 @@ class Taste(Doing):
         Popular ones fill a short list unless `fallback` is off. `include_seen` is "buy again".
         """
         kinds, person = conf().kinds, identify(self._who).key
-        items = None if cart is None else [kinds.key(instance) for instance in cart]
+        held = [cart] if isinstance(cart, Model) else cart
+        items = None if held is None else [kinds.key(instance) for instance in held]
 
         def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
             return section.recommend(

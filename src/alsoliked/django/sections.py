@@ -7,6 +7,7 @@ which would make every book similar to every other.
 from bisect import bisect_left
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from alsoliked.data.ids import Id, Ids
@@ -73,6 +74,13 @@ class Section(Recommender):
 
     def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
         return self._snapshot, self._profile
+
+    def without_dislikes(self, result: Result) -> Result:
+        """A dislike may raise a score, but "Because of" it would read as a mistake."""
+        profile, texts = self._profile, self._snapshot.data.items.texts
+        disliked = {texts[item] for item in profile.items[profile.preferences < 0].tolist()}
+        reasons = tuple(reason for reason in result.because or () if reason.id not in disliked)
+        return msgspec.structs.replace(result, because=reasons)
 
     def top_rated(self, n: int, *, fallback: bool, only: Some | None) -> list[Result]:
         request = for_items(self._snapshot, n, {} if only is None else {"only": only}, False)

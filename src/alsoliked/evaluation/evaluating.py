@@ -13,8 +13,9 @@ from alsoliked.evaluation.heldout import HeldOut
 from alsoliked.evaluation.metrics import Estimate
 from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.results import ERRORS, Detail, Evaluation, Metric
-from alsoliked.evaluation.sources import Source, check_destination, open_source
+from alsoliked.evaluation.sources import Source, open_source
 from alsoliked.evaluation.splits import Split, split_against, split_of
+from alsoliked.files.paths import check_destination
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Config
 from alsoliked.models.settings import Model, Popular

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec.structs import asdict, fields
@@ -95,20 +94,3 @@ def departures(options: Options) -> dict[str, Any]:
     """The settings that are not at their defaults."""
     values = asdict(options)
     return {f.name: values[f.name] for f in fields(options) if values[f.name] != f.default}
-
-
-def check_destination(path: str | os.PathLike[str], *inputs: Any) -> None:
-    """Refuse, before any long work, a file that cannot be written or that holds the data."""
-    target = Path(path).expanduser()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
-    if target.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    for given in inputs:
-        for one in given if isinstance(given, list) and len(given) < 1000 else [given]:
-            if isinstance(one, str | os.PathLike) and _place(one) == _place(target):
-                raise InputError(f"{path} is also an input, and would be lost. Write elsewhere.")
-
-
-def _place(path: str | os.PathLike[str]) -> str:
-    return os.path.realpath(Path(path).expanduser())

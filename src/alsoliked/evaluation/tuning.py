@@ -14,10 +14,11 @@ from alsoliked.evaluation.budget import Budget, OutOfTime
 from alsoliked.evaluation.plan import DEFAULT_BUDGET, Allowance, Plan, SplitName
 from alsoliked.evaluation.results import Interval
 from alsoliked.evaluation.search import Search, Trial
-from alsoliked.evaluation.sources import Source, check_destination, departures, open_source
+from alsoliked.evaluation.sources import Source, departures, open_source
 from alsoliked.evaluation.space import Candidate, knobs_of, rivals
 from alsoliked.evaluation.splits import Split, split_of
 from alsoliked.files.atomic import replacing
+from alsoliked.files.paths import check_destination
 from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
 from alsoliked.models.settings import EASE, Model
 from alsoliked.notices import progress

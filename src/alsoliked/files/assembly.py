@@ -28,6 +28,8 @@ class Part:
     twice: Mask | None
     """The kept rows that gave two events."""
     guessed: bool
+    names_no_one: bool
+    """Whether its baskets stand for people."""
 
     def event_ids(self) -> list[str | None] | None:
         if not self.own_ids:
@@ -140,7 +142,8 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
         twice = ~np.isnan(rating)
         events = _with_ratings_apart(events, twice, rating)
     rows.report.events = len(events)
-    return Part(events, rows.own_ids, rows.table.sheet_like, kept, twice, not id_was_named)
+    sheet_like, names_no_one = rows.table.sheet_like, "user" not in ids
+    return Part(events, rows.own_ids, sheet_like, kept, twice, not id_was_named, names_no_one)
 
 
 def _with_ratings_apart(events: Events, twice: Array, rating: Array) -> Events:

@@ -49,7 +49,8 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
         raise InputError(
             f'The catalogue has no column "{name}" for --{role.replace("_", "-")}-column.'
         )
-    return Catalog(items, [Entry(**fields[item]) for item in items.texts])
+    unsaid = {item for item, said in fields.items() if "available" not in said}
+    return Catalog(items, [Entry(**fields[item]) for item in items.texts], unsaid)
 
 
 def _add(known: dict[str, Any], entry: dict[str, Any]) -> None:

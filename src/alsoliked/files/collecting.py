@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from alsoliked.data.ids import Ids
+from alsoliked.data.events import Events
 from alsoliked.errors import InputError
+from alsoliked.files import stand_ins
 from alsoliked.files.assembly import Part, merge, part_of
 from alsoliked.files.columns import Roles, event_columns, kind_of, listed
 from alsoliked.files.names import EVENT_NAMES
@@ -18,7 +19,9 @@ from alsoliked.files.tables import Table
 from alsoliked.notices import notice
 
 
-def collect(source: Any, options: ReadOptions, ids_only: bool = False) -> Reading:
+def collect(
+    source: Any, options: ReadOptions, ids_only: bool = False, to_store: bool = False
+) -> Reading:
     orders: list[str] = [options.date_order] if options.date_order else []
     read: list[TableRows] = []
     empty: list[SourceReport] = []
@@ -37,12 +40,11 @@ def collect(source: Any, options: ReadOptions, ids_only: bool = False) -> Readin
         rows = read.pop(0)
         rows.finish()
         parts.append(part_of(rows, id_was_named=options.id_column is not None))
-    if options.baskets and len(parts) > 1:
-        parts = [_baskets_apart(part, number) for number, part in enumerate(parts, 1)]
     report = Report(reports + empty)
     parts = [part for part in parts if len(part.events)]
     if not parts:
         raise _no_rows(report)
+    parts = _baskets_apart(parts, options.baskets, to_store)
     _tell(report)
     return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts))
 
@@ -84,10 +86,17 @@ def _unused_numbers(table: Table, roles: Roles) -> list[str]:
     ]
 
 
-def _baskets_apart(part: Part, number: int) -> Part:
-    """Line 1 of two files is two baskets."""
-    baskets = Ids([f"{number}:{line}" for line in part.events.users.texts])
-    return replace(part, events=replace(part.events, users=baskets, baskets=baskets))
+def _baskets_apart(parts: list[Part], by_line: bool, to_store: bool) -> list[Part]:
+    meets_users = to_store or not all(part.names_no_one for part in parts)
+
+    def apart(part: Part, number: int) -> Events:
+        if by_line and to_store:
+            return stand_ins.lines_by_content(part.events)
+        if by_line and len(parts) > 1:
+            return stand_ins.lines_of_file(part.events, number)
+        return stand_ins.orders(part.events) if part.names_no_one and meets_users else part.events
+
+    return [replace(part, events=apart(part, number)) for number, part in enumerate(parts, 1)]
 
 
 def _event_ids(parts: list[Part]) -> list[str | None] | None:

@@ -11,8 +11,11 @@ from alsoliked.files.report import Reading
 __all__ = ["Reading", "read_events", "read_pairs"]
 
 
-def read_events(source: Any, options: ReadOptions = DEFAULTS) -> Reading:
-    """Read a path, glob, "-", database URL, frame, SciPy matrix, iterable, or a list of sources."""
+def read_events(source: Any, options: ReadOptions = DEFAULTS, to_store: bool = False) -> Reading:
+    """Read a path, glob, "-", database URL, frame, SciPy matrix, iterable, or a list of sources.
+
+    With `to_store`, the events will meet those of other readings.
+    """
     if isinstance(source, Events):
         if not len(source):
             raise InputError("There are no rows in the data.")
@@ -21,7 +24,7 @@ def read_events(source: Any, options: ReadOptions = DEFAULTS) -> Reading:
         return Reading.of(matrix_events(source, options), "the matrix", "sparse matrix")
     from alsoliked.files.collecting import collect
 
-    return collect(source, options)
+    return collect(source, options, to_store=to_store)
 
 
 def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> tuple[list[str], list[str]]:

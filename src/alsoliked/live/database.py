@@ -19,12 +19,18 @@ from alsoliked.live.address import Address
 from alsoliked.live.errors import ConflictError, StoreError
 
 Result = TypeVar("Result")
+Value = TypeVar("Value")
 Rest = ParamSpec("Rest")
 Row = tuple[Any, ...]
 Lender = Callable[[], Any]
 
 ATTEMPTS = 5
 FORK_PATIENCE_SECONDS = 10
+KEYS_AT_ONCE = 5000
+
+
+def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[Value]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 class Session(ABC):

@@ -6,15 +6,17 @@ from alsoliked.errors import AlsolikedError, InputError
 
 
 class EventError(InputError):
-    """An event that cannot be recorded. Nothing of its batch was."""
+    """An event or entry that cannot be recorded. Nothing of its batch was."""
 
-    def __init__(self, field: str, problem: str, position: int | None = None) -> None:
-        self.field, self.problem, self.position = field, problem, position
-        place = "" if position is None else f"events[{position}]{'.' if field else ''}"
+    def __init__(
+        self, field: str, problem: str, position: int | None = None, batch: str = "events"
+    ) -> None:
+        self.field, self.problem, self.position, self._batch = field, problem, position, batch
+        place = "" if position is None else f"{batch}[{position}]{'.' if field else ''}"
         super().__init__(f"{place}{field}: {problem}" if place or field else problem)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.field, self.problem, self.position)
+        return type(self), (self.field, self.problem, self.position, self._batch)
 
 
 class StoreError(AlsolikedError):

@@ -13,16 +13,18 @@ from alsoliked.errors import InputError
 from alsoliked.files.report import Reading
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.sparse import grouped
-from alsoliked.live import material, people, writing
+from alsoliked.live import material, people, rivals, writing
 from alsoliked.live.checking import EARLIEST, LARGEST_VALUE, LATEST, check_rating, optional_id
 from alsoliked.live.columns import Columns
-from alsoliked.live.database import Row, Session
+from alsoliked.live.database import Row, Session, in_chunks
 from alsoliked.live.errors import EventError
 from alsoliked.live.settings import StoredSettings
-from alsoliked.live.state import State, read_state
+from alsoliked.live.state import State, nonce, read_state
 from alsoliked.notices import progress
 
 ROWS_AT_ONCE = 50_000
+# On a real scale of 10 or 100, far more ratings than this are past the top of the next one down.
+STRAY_SHARE = 0.15
 
 
 class Counts(NamedTuple):
@@ -70,7 +72,7 @@ def admitting(settings: StoredSettings, events: Events) -> StoredSettings:
         return settings
     lowest, highest = float(ratings.min()), float(ratings.max())
     if not settings.scale_is_fixed:
-        settings = settings.with_scale(Rules().top_rating(highest))
+        settings = settings.with_scale(_scale_of(ratings, highest))
     if settings.lowest_rating is None:
         settings = settings.with_scale(settings.scale, min(0.0, lowest))
     try:
@@ -79,6 +81,17 @@ def admitting(settings: StoredSettings, events: Events) -> StoredSettings:
     except EventError as error:
         raise InputError(f"Nothing was imported: {error.problem}") from None
     return settings
+
+
+def _scale_of(ratings: Array, highest: float) -> float:
+    top = Rules().top_rating(highest)
+    for lower in (5, 10):
+        if 0 < (above := np.count_nonzero(ratings > lower)) < STRAY_SHARE * len(ratings):
+            raise InputError(
+                f"Nothing was imported: only {above:,} of {len(ratings):,} ratings are above "
+                f"{lower}, up to {highest:g}. Fix them, or set scale (--scale {top:g})."
+            )
+    return top
 
 
 def add(session: Session, reading: Reading) -> Counts:
@@ -120,6 +133,8 @@ def add(session: Session, reading: Reading) -> Counts:
     }
     _insert(session, columns, by_owner.columns)
     writing.note_changes(session, sizes)
+    if {"like", "dislike", "hide"}.intersection(events.types):
+        rivals.settle(session, [key for key in sizes if key > 0])
     added = len(by_owner.columns)
     return Counts(added, int(len(events) - added - forgotten), int(forgotten))
 
@@ -183,23 +198,45 @@ def _retries(
     receipts: Sequence[str | None],
     wanted: Mask,
 ) -> Mask:
-    """The rows whose id is in the store, or earlier in the reading."""
+    """The rows whose id is in the store, or earlier in the reading.
+
+    One whose value has been edited since is no retry: the stored event makes way for it.
+    """
     has_any = session.rows("SELECT 1 FROM {events} WHERE receipt IS NOT NULL LIMIT 1")
     known = writing.recorded_under(session, list(filter(None, receipts))) if has_any else {}
+    has_marks = has_any and not rivals.CLEARS.keys().isdisjoint(events.types)
+    spent = rivals.spent_among(session, filter(None, receipts)) if has_marks else ()
+    outdated = []
     retries, chosen = np.zeros(len(events), bool), np.flatnonzero(wanted)
     kinds = repeat(0) if events.type is None else events.type[chosen].tolist()
     columns = (chosen.tolist(), person[chosen].tolist(), events.item[chosen].tolist(), kinds)
     for position, key, item, kind in zip(*columns, strict=False):
-        if receipt := receipts[position]:
+        if (receipt := receipts[position]) in spent:
+            retries[position] = True
+        elif receipt:
             event = key, items[item], events.types[kind]
             if (earlier := known.setdefault(receipt, event)) is not event:
-                if earlier != event:
+                if earlier[:3] != event:
                     raise InputError(
                         f'Nothing was imported: "{ids[position]}" is the id of two different '
                         "events. If that column does not name events, pass --id-column none."
                     )
-                retries[position] = True
+                if len(earlier) > 3 and _is_edited(events, position, *earlier[3:]):
+                    known[receipt] = event
+                    outdated.append(receipt)
+                else:
+                    retries[position] = True
+    for chunk in in_chunks(outdated):
+        session.remove_events("receipt IN ?", [session.many(chunk)], nonce())
     return retries
+
+
+def _is_edited(events: Events, position: int, value: float | None, time: float | None) -> bool:
+    """Whether the row gives another value, and is not from before the stored one."""
+    if events.value is None or np.isnan(given := events.value[position]):
+        return False
+    is_older = events.time is not None and time is not None and events.time[position] < time - 1e-6
+    return not is_older and (value is None or bool(given != np.float32(value)))
 
 
 def _repeats(

@@ -10,9 +10,9 @@ from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.ids import Ids, clean_id
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live.checking import UNSTORABLE, required_id
-from alsoliked.live.database import Session
+from alsoliked.live.database import Session, in_chunks
 from alsoliked.live.errors import EventError
-from alsoliked.live.people import in_chunks, known_item
+from alsoliked.live.people import known_item
 from alsoliked.live.state import as_json, nonce, read_state, revise
 
 Edits = list[tuple[str, dict[str, Any]]]
@@ -33,6 +33,8 @@ def checked_edits(entries: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | Cat
                 raise InputError(f"an entry is a dict, not {type(row).__name__}.")
             fields = {name: value for name, value in row.items() if name != "item"}
             edits.append(checked_edit(row.get("item"), fields))
+        except EventError as error:
+            raise EventError(error.field, error.problem, position, "items") from None
         except InputError as error:
             raise InputError(f"items[{position}]: {error}") from None
     return edits
@@ -43,7 +45,7 @@ def edits_in(catalog: Catalog, states_availability: bool) -> Edits:
     edits = []
     for item, entry in zip(catalog.items.texts, catalog.entries, strict=True):
         fields = msgspec.to_builtins(entry)
-        if states_availability:
+        if states_availability and item not in catalog.unsaid:
             fields["available"] = entry.available
         edits.append(checked_edit(item, fields))
     return edits

@@ -9,8 +9,8 @@ from alsoliked.live import queries, writing
 from alsoliked.live.checking import checked_event, required_id
 from alsoliked.live.database import Database, Session
 from alsoliked.live.freshness import Freshness
-from alsoliked.live.people import CLEARS
 from alsoliked.live.queries import EVERYTHING, VoteCounts
+from alsoliked.live.rivals import CLEARS
 from alsoliked.ranking.request import at_least, several
 
 Mark = Literal["like", "dislike", "hide", "bookmark"]

@@ -1,25 +1,16 @@
 """People's names, and their leaving: by being forgotten, or merged into an account."""
 
 import time
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from alsoliked.data.ids import WHOLE_FLOAT
-from alsoliked.live.database import Session
+from alsoliked.live import rivals
+from alsoliked.live.database import KEYS_AT_ONCE, Session, in_chunks
 from alsoliked.live.state import State, nonce, read_state, revise
-
-Value = TypeVar("Value")
 
 # How a write holds its people, on PostgreSQL: against their leaving; against each other's
 # marks and retries as well; against every other write.
 PRESENT, IN_TURN, ALONE = "KEY SHARE", "NO KEY UPDATE", "UPDATE"
-CLEARS = {"like": ("dislike", "hide"), "dislike": ("like", "hide"), "hide": (), "bookmark": ()}
-"""The marks, and what each takes the place of."""
-KEYS_AT_ONCE = 5000
-
-
-def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[Value]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def known_user(session: Session, state: State, user: str) -> str:
@@ -85,33 +76,15 @@ def merge(session: Session, guest: str, account: str) -> int:
     if old == new or not session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", old):
         return 0
     admit(session, {old: guest, new: account}, ALONE)
-    cutoffs, overruled = _cutoffs(session, [old]), _overruled(session, old, new)
+    cutoffs, overruled = _cutoffs(session, [old]), rivals.between(session, old, new)
     moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
     change = nonce()
     session.insert(
         "changes", ("person", "nonce", "size"), [(old, change, -moved), (new, change, moved)]
     )
-    if overruled:
-        session.remove_events("arrival IN ?", [session.many(overruled)], nonce())
+    rivals.clear(session, overruled)
     _depart(session, {old: _blank(guest)}, cutoffs, new)
     return moved
-
-
-def _overruled(session: Session, one: int, other: int) -> list[int]:
-    """The marks that would have been cleared had these two been one person all along."""
-    marks = session.rows(
-        "SELECT item, type, person, arrival FROM {events} WHERE person IN ? AND type IN ? "
-        "ORDER BY time NULLS FIRST, arrival",
-        session.many([one, other]),
-        session.many(CLEARS),
-    )
-    standing: dict[tuple[str, str, int], list[int]] = {}
-    overruled = []
-    for item, mark, person, arrival in marks:
-        for earlier in (mark, *CLEARS[mark]):
-            overruled += standing.pop((item, earlier, one + other - person), [])
-        standing.setdefault((item, mark, person), []).append(arrival)
-    return overruled
 
 
 def _blank(name: str) -> str:

@@ -190,14 +190,32 @@ class SQLiteSession(Session):
         self._patiently(lambda: self.rows("PRAGMA journal_mode = WAL"))
 
     def scrub(self) -> None:
+        if self.column("PRAGMA journal_mode") != ["wal"]:
+            return
         deadline = time.monotonic() + self.timeout
-        while self.column("PRAGMA wal_checkpoint(TRUNCATE)")[0]:
+        while not self._empty_log():
             if time.monotonic() > deadline:
                 raise StoreUnavailableError(
                     f"That is done, but a long read of {self.shown} keeps old pages in its log. "
                     "When the read is over, call forget again."
                 )
-            time.sleep(PAUSE_SECONDS)
+            time.sleep(10 * PAUSE_SECONDS)
+
+    def _empty_log(self) -> bool:
+        # This holds up every writer for as long as it waits for readers, so it waits only briefly.
+        (patience,) = self.column("PRAGMA busy_timeout")
+        self.rows(f"PRAGMA busy_timeout = {int(PAUSE_SECONDS * 1000)}")
+        try:
+            return not self.column("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_LOCKED:
+                raise
+            raise StoreUnavailableError(
+                "That is done, but a query still open on this connection keeps old pages in the "
+                "log. When it is over, call forget again."
+            ) from None
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {patience}")
 
     def is_idle(self) -> bool:
         return not self.connection.in_transaction

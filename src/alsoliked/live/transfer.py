@@ -49,7 +49,7 @@ class Delivery(NamedTuple):
             entries = read_catalog(catalog, how)
             is_named = (how.available_column or "none").lower() != "none"
             edits = items.edits_in(entries, is_named or not entries.available.all())
-        reading = None if source is None else read_events(source, how)
+        reading = None if source is None else read_events(source, how, to_store=True)
         if reading is not None:
             importing.check(reading)
         return cls(reading, edits, options)

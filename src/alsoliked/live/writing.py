@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from alsoliked.data.events import RATING
-from alsoliked.live import people
+from alsoliked.live import people, rivals
 from alsoliked.live.checking import Event, check_against
-from alsoliked.live.database import Row, Session
+from alsoliked.live.database import Row, Session, in_chunks
 from alsoliked.live.errors import EventError
-from alsoliked.live.people import CLEARS, in_chunks, known_item, known_user
+from alsoliked.live.people import known_item, known_user
+from alsoliked.live.rivals import CLEARS
 from alsoliked.live.state import State, nonce, read_state, save_settings
 
 COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
@@ -63,7 +64,7 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
         kind, standing = events[0].type, {row[-1] for row in stored}
         if not renew and kind in standing and standing.isdisjoint(CLEARS[kind]):
             return 0
-        rows = _after_clearing(session, rows, stored)
+        rows = rivals.after_clearing(session, rows, stored)
     sizes = Counter(row[0] for row in rows)
     people.write_names(session, {key: names[key] for key in erased if key in sizes})
     session.insert("events", COLUMNS, rows)
@@ -96,42 +97,29 @@ def _fix_scale(session: Session, events: Sequence[Event], numbered: bool) -> Non
 
 
 def recorded_under(session: Session, receipts: Sequence[str]) -> dict[str, Row]:
-    """The person, item and type of the events that have these receipts."""
-    query = "SELECT receipt, person, item, type FROM {events} WHERE receipt IN ?"
+    """The person, item, type, value and time of the events that have these receipts."""
+    query = "SELECT receipt, person, item, type, value, time FROM {events} WHERE receipt IN ?"
     chunks = (session.rows(query, session.many(chunk)) for chunk in in_chunks(receipts))
     return {row[0]: row[1:] for rows in chunks for row in rows}
 
 
 def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[Row]:
     known = recorded_under(session, [row[-1] for row in rows if row[-1]])
+    spent = rivals.spent_among(session, (row[-1] for row in rows if row[-1] and row[2] in CLEARS))
     fresh = []
     for position, row in enumerate(rows):
+        if row[-1] in spent:
+            continue
         if (earlier := known.get(row[-1])) is None:
             fresh.append(row)
             if row[-1]:
                 known[row[-1]] = row[:3]
-        elif earlier != row[:3]:
+        elif earlier[:3] != row[:3]:
             was_merged = row[0] in people.departures(session, [row[0]])
-            if earlier[1:] != row[1:3] or not was_merged:
+            if earlier[1:3] != row[1:3] or not was_merged:
                 problem = f'"{row[-2]}" is the id of a different event. Give each event its own.'
                 raise EventError("id", problem, position if numbered else None)
     return fresh
-
-
-def _after_clearing(session: Session, rows: list[Row], stored: list[Row]) -> list[Row]:
-    """A mark replaces the same mark, and those it clears, in the store and earlier in `rows`."""
-    replaced: set[Row] = set()
-    kept = []
-    for row in reversed(rows):
-        key, item, kind = row[:3]
-        if row[:3] not in replaced:
-            kept.append(row)
-        # Likes in a basket with no customer are no one's marks.
-        if kind in CLEARS and key > 0:
-            replaced.update((key, item, other) for other in (kind, *CLEARS[kind]))
-    if old := [row[0] for row in stored if row[1:] in replaced]:
-        session.remove_events("arrival IN ?", [session.many(old)], nonce())
-    return kept[::-1]
 
 
 def remove(session: Session, user: str, item: str, kind: str | None) -> int:

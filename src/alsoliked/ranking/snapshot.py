@@ -64,6 +64,8 @@ class Snapshot:
         preferences = self.data.preferences
         if not (isinstance(days, Real) and days >= 0):
             raise InputError(f"days must be a number of at least 0, not {days!r}.")
+        if not len(preferences.users):
+            return self.popularity
         if preferences.ages is None:
             raise InputError("The events have no times, so there is no recent window to count in.")
         recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)

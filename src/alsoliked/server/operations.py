@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from alsoliked.server.access import Access
 
-Lane = Literal["read", "write", "rebuild"]
+Lane = Literal["read", "write", "rebuild", "forget"]
 Answer = Callable[[Any, Any], Any]
 
 

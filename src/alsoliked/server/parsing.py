@@ -3,6 +3,7 @@
 import functools
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -50,6 +51,13 @@ def refuse_query(query: bytes) -> None:
     """Beside a body, a filter in the query would otherwise be passed over in silence."""
     for name, _ in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
         raise Refusal(400, f"{name[:100]}: this takes its fields in a JSON body.", name[:100])
+
+
+def refuse_body(headers: Iterable[tuple[bytes, bytes]]) -> None:
+    """Likewise: a DELETE that passed over the `type` in its body would remove too much."""
+    for name, value in headers:
+        if name == b"transfer-encoding" or (name == b"content-length" and value != b"0"):
+            raise Refusal(400, "This takes its fields in the query, and no body.")
 
 
 def from_body(body: bytes, kind: Any) -> Any:

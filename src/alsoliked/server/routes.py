@@ -110,6 +110,7 @@ class Routes:
             parsing.refuse_query(query)
             body = await request.body()
             return await service.run(operation.lane, self._of_body, operation, body, access)
+        parsing.refuse_body(request.scope["headers"])
         ask = parsing.from_query(query, operation.ask)
         if service.answers_at_once and isinstance(ask, asks.ItemListing) and ask.is_plain:
             return self._of(operation, ask, access)

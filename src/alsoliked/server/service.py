@@ -59,7 +59,7 @@ class Service:
         # These start no thread until they are used, so a server may fork after making the app.
         self._lanes = {
             lane: ThreadPoolExecutor(count, f"alsoliked-{lane}")
-            for lane, count in {**threads, "rebuild": 1}.items()
+            for lane, count in {**threads, "rebuild": 1, "forget": 1}.items()
         }
 
     def start(self) -> None:

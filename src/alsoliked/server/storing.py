@@ -173,7 +173,7 @@ def merge(store: Store, ask: Merge) -> Moved:
     return {"moved": store.merge(ask.guest, ask.account)}
 
 
-@STORING.on("DELETE", "/v1/users", lane="write")
+@STORING.on("DELETE", "/v1/users", lane="forget")
 def forget(store: Store, ask: asks.OfUser) -> Removed:
     """Erase a person. No answer names them from now on."""
     return {"removed": store.forget(ask.user)}

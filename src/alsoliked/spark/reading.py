@@ -14,7 +14,7 @@ from pyspark.sql.types import StructType
 
 from alsoliked.data.events import RATING, Events
 from alsoliked.data.ids import Ids
-from alsoliked.data.preferences import Preferences, Summary
+from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.collecting import _no_rows, _tell, _unused_numbers
@@ -140,7 +140,7 @@ def _summary(summaries: list[Summary], rules: Rules) -> Summary:
     """A few events with the same types and extremes give the same summary, and notices."""
     types = sorted({name for summary in summaries for name in summary.types})
     ratings = {r for s in summaries for r in (s.lowest_rating, s.highest_rating) if r is not None}
-    newest = max((s.newest for s in summaries if s.newest is not None), default=math.nan)
+    newest = newest_of(np.array([summary.newest for summary in summaries], float))
     kinds, values = types + [RATING] * len(ratings), [math.nan] * len(types) + list(ratings)
     ids = ["any"] * len(kinds)
     events = Events.from_columns(ids, ids, kinds, values, [newest] * len(kinds))

@@ -179,9 +179,9 @@ class SparkRecommender:
             numbered = numbered.join(ids.toDF(f"{column}_number", column), f"{column}_number")
         return numbered.select("user", "similar", "rank", "score")
 
-    def find_item(self, text: Id) -> Id:
-        """The id of the item that has this id or, failing that, this title."""
-        return item_named(self._outline, text, strict=True)
+    def find_item(self, text: Id, *, partly: bool = True) -> Id:
+        """The item with this id, or this title, or (with `partly`) these words in its title."""
+        return item_named(self._outline, text, True, partly)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the item table to one file on the driver, for `alsoliked.load` or `serve`.

@@ -55,6 +55,10 @@ def upgrade(op: Operations, prefix: str) -> None:
         sqlite_where=has_id,
         postgresql_where=has_id,
     )
+    # The receipts of marks that a later one replaced, so that a late retry undoes nothing.
+    op.create_table(
+        f"{prefix}spent", sa.Column("receipt", id_text, primary_key=True), sqlite_with_rowid=False
+    )
     # Whose events differ from the stored table. A rebuild deletes just the rows that it saw, so
     # the order in which writers commit does not matter.
     op.create_table(

@@ -64,6 +64,14 @@ class Command(StoreCommand):
             self.stdout.write(f"Events imported: {added:,}.{rest}")
 
 
+def _filtered(rows: Any, lookup: str, value: Any) -> Any:
+    try:
+        return rows.filter(**{lookup: value})
+    except ValidationError:
+        # A boolean field takes "True", but not "true".
+        return rows.filter(**{lookup: TRUTHS.get(str(value).lower(), value)})
+
+
 def _rows(label: str, filters: list[str]) -> Any:
     try:
         rows = apps.get_model(label)._default_manager.all()
@@ -77,7 +85,7 @@ def _rows(label: str, filters: list[str]) -> Any:
         if lookup.endswith("__isnull"):
             value = TRUTHS.get(text.lower(), text)
         try:
-            rows = rows.filter(**{lookup: value})
+            rows = _filtered(rows, lookup, value)
             str(rows.query)  # Some values are checked only when the query is compiled.
         except (FieldError, ValidationError, ValueError, TypeError) as error:
             problem = " ".join(error.messages) if isinstance(error, ValidationError) else error

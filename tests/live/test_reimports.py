@@ -1,0 +1,110 @@
+"""What arrives late, twice, edited or wrong must not undo or distort what the store holds."""
+
+import time
+from contextlib import closing
+from threading import Thread
+
+import pytest
+
+import alsoliked
+from alsoliked.errors import InputError
+from tests.live.support import driver, eventually
+
+
+def test_a_late_retry_of_a_replaced_mark_changes_nothing(store):
+    like = {"user": "ada", "item": "Doom", "type": "like", "id": "1"}
+    store.record(**like)
+    store.dislike("ada", "Doom")
+    assert not store.record(**like)
+    assert store.import_events([like], id_column="id")[:2] == (0, 1)
+    both = [like | {"item": "Myst", "id": "2"}, like | {"item": "Myst", "type": "dislike", "id": 3}]
+    store.record_many(both)
+    assert store.record_many(both[:1]) == 0
+    assert (store.likes("ada"), sorted(store.dislikes("ada"))) == ([], ["Doom", "Myst"])
+
+
+def test_of_rival_marks_in_an_import_the_later_stays(store):
+    marks = [
+        ("Doom", "like", "2024-01-02"),
+        ("Doom", "dislike", "2024-01-01"),
+        ("Myst", "like", "2024-01-01"),
+        ("Myst", "dislike", "2024-01-02"),
+        ("Riven", "dislike", None),
+        ("Riven", "like", None),
+    ]
+    rows = [{"user": "ada", "item": item, "type": kind, "time": day} for item, kind, day in marks]
+    for _ in range(2):
+        store.import_events(rows)
+        assert (store.likes("ada"), sorted(store.dislikes("ada"))) == (["Doom"], ["Myst", "Riven"])
+
+
+def test_baskets_of_two_files_stay_apart_and_a_grown_file_adds_its_new_lines(store, tmp_path):
+    (monday := tmp_path / "monday.txt").write_text("tea,milk\njam,bread\n")
+    (tuesday := tmp_path / "tuesday.txt").write_text("soap,towel\njam,bread\n")
+    store.record("1", "saw")
+    assert store.import_events(monday, baskets=True)[:2] == (4, 0)
+    assert store.import_events(tuesday, baskets=True)[:2] == (4, 0)
+    monday.write_text("tea,milk\njam,bread\ntea,milk\n")
+    assert store.import_events(monday, baskets=True)[:2] == (2, 4)
+    for by in ("user", "basket"):
+        assert [result.id for result in store.similar_items("tea", by=by)] == ["milk"]
+    assert [event.item for event in store.events_of("1")] == ["saw"]
+
+
+def test_an_order_is_not_the_customer_with_the_same_number(store, tmp_path):
+    (orders := tmp_path / "orders.csv").write_text("order,item\n1,tea\n1,milk\n")
+    (people := tmp_path / "people.csv").write_text("user,item\n1,saw\n")
+    store.import_events(people)
+    store.import_events(orders)
+    assert store.users == alsoliked.fit([orders, people]).users == ["1", "order:1"]
+
+
+def test_a_stray_rating_does_not_set_the_scale(store):
+    rows = [{"user": "ada", "item": n, "rating": 4 if n else 45} for n in range(20)]
+    with pytest.raises(InputError, match="only 1 of 20 ratings are above 5"):
+        store.import_events(rows)
+    assert store.import_events(rows, scale=100).added == 20
+
+
+def test_an_edited_row_replaces_the_event_with_its_id_unless_it_is_older(store):
+    def imported(rating, day):
+        row = {"event_id": 1, "user": "ada", "item": "Doom", "rating": rating, "date": day}
+        return store.import_events([row])[:2], store.rating("ada", "Doom")
+
+    assert imported(4.1, "2024-01-02") == ((1, 0), 4.1)
+    assert imported(4.1, "2024-01-02") == ((0, 1), 4.1)
+    assert imported(2, "2024-01-02") == ((1, 0), 2)
+    assert imported(5, "2024-01-01") == ((0, 1), 2)
+    assert store.status().events == 1
+
+
+def test_a_blank_cell_puts_nothing_back_on_sale(store, tmp_path):
+    store.set_available(["Doom", "Myst"], False)
+    (path := tmp_path / "stock.csv").write_text("item,available\nDoom,\nMyst,yes\nRiven,no\n")
+    store.import_events(catalog=path)
+    available = [store.item(item).available for item in ("Doom", "Myst", "Riven")]
+    assert available == [False, True, False]
+
+
+def test_one_wrong_clock_does_not_make_everything_old(store):
+    assert store.popular(days=7) == []
+    store.record("ada", "Doom")
+    store.record("bo", "Myst", time="2900-01-01")
+    assert [result.id for result in store.popular(days=7)] == ["Doom", "Myst"]
+
+
+def test_writes_go_on_while_forget_waits_for_a_reader(tmp_path):
+    path = str(tmp_path / "shop.db")
+    with alsoliked.connect(path, timeout=30) as store, closing(driver(path)) as reader:
+        store.record("ada-secret", "Doom")
+        reader.execute("BEGIN").execute("SELECT * FROM alsoliked_events").fetchall()
+        (forgetting := Thread(target=store.forget, args=["ada-secret"])).start()
+        eventually(lambda: not store.events_of("ada-secret"))
+        time.sleep(0.1)
+        with closing(driver(path)) as writer:
+            writer.execute("PRAGMA busy_timeout = 1000")
+            writer.execute("CREATE TABLE other (n)")
+        assert forgetting.is_alive()
+        reader.execute("COMMIT")
+        forgetting.join()
+        assert not any(b"ada-secret" in file.read_bytes() for file in tmp_path.iterdir())
