@@ -22,7 +22,8 @@ def profiles_of(
     if by_position:
         riders = np.arange(len(events), dtype=np.int32).view(np.float32)
     else:
-        riders = np.require([] if events.value is None else events.value, np.float32, "CW")
+        given = [] if events.value is None else events.value
+        riders = np.require(given, np.float32, ["C", "W"])
     rows = grouped(events.item, events.user, riders, len(events.items), threads)
     del riders
     rows = transposed(rows, len(events.users), threads)
@@ -36,7 +37,9 @@ def profiles_of(
 
     def weigh(start: int, stop: int) -> tuple[int, Array]:
         starts, items, carried = rows.part(start, stop)
-        types, values, times = None, None if events.value is None else carried, None
+        types: Array | None = None
+        times: Array | None = None
+        values: Array | None = None if events.value is None else carried
         if by_position:
             order, columns = (
                 carried.view(np.int32).astype(np.intp),

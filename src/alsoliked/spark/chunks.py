@@ -118,7 +118,8 @@ def _read(
     if "time" in roles and (times := given[roles["time"]]).dtype.is_numeric():
         survey.counted_times = _extreme_times(times.gather(sources), events)
     types = np.zeros(len(events), np.int16) if events.type is None else events.type
-    columns = {"item": events.item, "type": types, "value": events.value, "time": events.time}
+    columns: dict[str, Array | None] = {"item": events.item, "type": types}
+    columns |= {"value": events.value, "time": events.time}
     return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, survey)
 
 
