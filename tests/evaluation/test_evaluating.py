@@ -133,3 +133,24 @@ def test_a_store_is_judged_under_its_own_settings(tmp_path):
         assert alsoliked.evaluate(shop) == alsoliked.evaluate(rows, JACCARD, like_threshold=3)
         other = alsoliked.evaluate(shop, config={"model": "ease"}, ridge=5)
         assert other == alsoliked.evaluate(rows, ridge=5, like_threshold=3)
+
+
+def test_a_config_changes_only_what_it_names_of_a_fitted_model():
+    fitted = alsoliked.fit(tastes(), "item-knn")
+    assert alsoliked.evaluate(fitted, config={"neighbors": 20}).model == alsoliked.ItemKNN(
+        neighbors=20
+    )
+    assert alsoliked.evaluate(fitted, config={"ridge": 5}).model == alsoliked.EASE(ridge=5)
+
+
+def test_what_would_give_a_false_verdict_is_refused():
+    rated = [row | {"rating": 5} for row in tastes()]
+    counted = [row | {"quantity": 1} for row in tastes(1)]
+    baskets = [["tea", "milk"], ["jam", "bread"]]
+    for source, options, cause in [
+        (alsoliked.fit(rated), {"test": counted}, "--rating-column"),
+        (baskets, {"test": baskets, "baskets": True}, "name nobody"),
+        (alsoliked.fit(tastes(timed=True), half_life=3), {}, "faded"),
+    ]:
+        with pytest.raises(alsoliked.InputError, match=cause):
+            alsoliked.evaluate(source, **options)

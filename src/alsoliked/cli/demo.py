@@ -1,5 +1,8 @@
 """A first look, on a made-up games shop."""
 
+import shutil
+import sys
+
 import alsoliked
 from alsoliked.cli.lists import show
 
@@ -30,4 +33,5 @@ def demo_command() -> None:
         print(f"{heading}:\n", flush=True)
         show(results, kind, None, "table")
         print()
-    print("Now on your own data: alsoliked recommend FILE --user ID --explain")
+    program = "alsoliked" if shutil.which("alsoliked") else f"{sys.executable} -m alsoliked"
+    print(f"Now on your own data: {program} recommend FILE --user ID --explain")

@@ -93,7 +93,8 @@ def tune_command(
     with opened(output) as file:
         file.write(tuning.to_toml().encode())
     if output is not None:
-        notice(f"{tuning}\nUse these settings with --config {output}.")
+        catalog = ", and the same --catalog" if given.get("catalog") else ""
+        notice(f"{tuning}\nUse these settings with --config {output}{catalog}.")
 
 
 def _opened(

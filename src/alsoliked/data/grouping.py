@@ -22,7 +22,7 @@ def profiles_of(
     if by_position:
         riders = np.arange(len(events), dtype=np.int32).view(np.float32)
     else:
-        given = [] if events.value is None else events.value
+        given = np.empty(0) if events.value is None else events.value
         riders = np.require(given, np.float32, ["C", "W"])
     rows = grouped(events.item, events.user, riders, len(events.items), threads)
     del riders

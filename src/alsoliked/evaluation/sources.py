@@ -11,7 +11,14 @@ from alsoliked.data.events import Events
 from alsoliked.data.options import Options
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.models.configuration import Config, Settings, settings_from
+from alsoliked.files.options import DEFAULTS
+from alsoliked.models.configuration import (
+    Config,
+    Settings,
+    implies_another,
+    read_config,
+    settings_from,
+)
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import Model
 from alsoliked.ranking.fitting import load, read_dataset
@@ -83,11 +90,13 @@ def _fitted(
 def _over(
     model: Model, rules: Rules, config: Config | None, options: Mapping[str, Any]
 ) -> Settings:
-    base = {"model": model, **asdict(rules)}
-    if config is not None:
-        given = settings_from(config)
-        base |= {"model": given.model, **departures(given.rules), **departures(given.reading)}
-    return settings_from(base, **options)
+    settings = Settings(model, rules, DEFAULTS)
+    for layer in (read_config(config), options):
+        base = {**asdict(settings.rules), **asdict(settings.reading)}
+        if not implies_another(settings.model, layer):
+            base["model"] = settings.model
+        settings = settings_from(base, **layer)
+    return settings
 
 
 def departures(options: Options) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsoliked.data.events import Events
+from alsoliked.data.events import RATING, Events
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.errors import InputError
@@ -45,6 +45,11 @@ def split_of(data: Dataset, plan: Plan, for_one_cut: int = PEOPLE_FOR_ONE_CUT) -
             "time_column (--time-column), or use the random split."
         )
     names: list[SplitName] = ["random"] if divider.time is None else ["time", "latest", "random"]
+    if data.events is None and data.rules.half_life is not None and divider.time is not None:
+        raise InputError(
+            "A fitted model's preferences have faded from its newest event, which a split would "
+            "hold out. Use the data file, or a test file (--test)."
+        )
     enough = int(np.clip(len(data.users) // 4, FEWEST_PEOPLE, for_one_cut))
     excuse = ""
     for name in [plan.split] if plan.split else names:
@@ -63,7 +68,17 @@ def split_against(source: Source, test: Any) -> Split:
     if hasattr(test, "tocsr") and own.highest_rating is None and reading.rating_column is None:
         # A matrix names no column, and a few small counts would pass for ratings.
         reading = changed(reading, amount_column="values")
+    if reading.baskets:
+        raise InputError(
+            "Baskets name nobody, so those of a test file cannot be matched with the source's. "
+            "Give both files as the source, and leave out --test."
+        )
     test = _by_person(read_events(test, reading).events)
+    if own.all_ratings and RATING not in test.types and test.value is not None:
+        raise InputError(
+            "The source holds ratings, but the test data's numbers were read as amounts, so even "
+            "the lowest would count as a like. Name their column with --rating-column."
+        )
     # Whether 5 is a like depends on the scale, so both parts must be read on the same one.
     top = Summary.of(test, data.rules).top_rating
     if own.highest_rating is not None and top > own.top_rating:

@@ -107,7 +107,8 @@ def tune(
     """Search for `budget` seconds for the best NDCG@n on a part held out from `data`.
 
     `data` is as for `evaluate`. The search starts from the defaults, or from `config`, and keeps
-    them unless something does better. A model or setting given as an argument stays as given.
+    them unless something does better. A model or setting given as an argument stays as given;
+    to hold a setting at its default, give it as a keyword.
     """
     clock = Budget(Allowance(budget=budget).budget)
     plan = Plan(n=n, split=split, holdout=holdout, seed=seed)

@@ -18,7 +18,7 @@ from alsoliked.files.columns import (
 )
 from alsoliked.files.escapes import quoted
 from alsoliked.files.labels import Labels, as_text
-from alsoliked.files.names import CATALOG_NAMES, plain_name
+from alsoliked.files.names import CATALOG_NAMES, plain_name, shopify_order_columns
 from alsoliked.files.numbers import BLANK_WORDS, readings
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.rows import TOTAL, bad_row
@@ -115,7 +115,8 @@ def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) 
         unmet.pop(role, None)
 
     def free() -> list[str]:
-        return [column for column in table.columns if column not in chosen.values()]
+        taken = {*chosen.values(), *shopify_order_columns(table.columns).values()}
+        return [column for column in table.columns if column not in taken]
 
     if not table.named:
         for role in ("catalog_item", "title", "category", "text"):

@@ -1,5 +1,6 @@
 """Which column plays which role."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import polars as pl
@@ -7,7 +8,13 @@ import polars as pl
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.escapes import printable, quoted
 from alsoliked.files.headers import FIGURE
-from alsoliked.files.names import EVENT_NAMES, ID_ENDINGS, Vocabulary, plain_name
+from alsoliked.files.names import (
+    EVENT_NAMES,
+    ID_ENDINGS,
+    Vocabulary,
+    plain_name,
+    shopify_order_columns,
+)
 from alsoliked.files.numbers import BLANK_WORDS, looks_numeric
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.tables import Table, as_strings
@@ -16,6 +23,7 @@ from alsoliked.files.times import CLOCK, looks_like_a_date
 # Above this, an unnamed number is more likely a time (1973 onwards) than an amount.
 _EPOCH_FROM = 1e8
 
+_SMALL_NUMBER = re.compile(r"(\d|10)([.,]\d+)?")
 _ITEM_IDS = {"item": EVENT_NAMES["item"][:2]}
 
 Roles = dict[str, str]
@@ -107,16 +115,32 @@ def event_columns(table: Table, options: ReadOptions, ids_only: bool = False) ->
     roles = ["user", "item"] if ids_only else list(EVENT_NAMES)
     chosen = given_columns(table, roles, options)
     if not table.named:
+        if "item" not in chosen:
+            _refuse_grid(table)
         _by_position(table, chosen, ids_only)
     else:
         _by_name(table, chosen, roles)
     found = {role: column for role, column in chosen.items() if column is not None}
     for role in ("user", "item"):
         if role not in found and (role == "item" or "basket" not in found):
+            _refuse_grid(table)
             raise _missing(table, role)
     if found.get("user") == found["item"]:
         raise InputError(f"{table.name}: {found['item']} cannot be both the user and the item.")
     return found
+
+
+def _refuse_grid(table: Table) -> None:
+    """A column of ratings for each item would otherwise pass for items called 1 to 5."""
+
+    def holds_ratings(column: str) -> bool:
+        return all(_SMALL_NUMBER.fullmatch(text) for text in filled(table, column)[1:])
+
+    if len(table.columns) >= 5 and all(map(holds_ratings, table.columns[1:50])):
+        raise InputError(
+            f"{table.name} seems to have a column for each item. Unpivot it into rows of user, "
+            "item and rating; or, if one column holds the items, name it with --item-column."
+        )
 
 
 def _missing(table: Table, role: str) -> InputError:
@@ -134,8 +158,13 @@ def _missing(table: Table, role: str) -> InputError:
 
 
 def _by_name(table: Table, chosen: dict[str, str | None], roles: list[str]) -> None:
+    of_order = shopify_order_columns(table.columns)
+    if "name" in of_order and "basket" in roles and of_order["name"] not in chosen.values():
+        chosen.setdefault("basket", of_order["name"])
+
     def free() -> list[str]:
-        return [column for column in table.columns if column not in chosen.values()]
+        taken = {*chosen.values(), *of_order.values()}
+        return [column for column in table.columns if column not in taken]
 
     def depth(column: str | None) -> str:
         return table.lists.get(column or "", "")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 # For each role, sets of names from the surest down. A later set counts only where no column
 # matches an earlier one.
@@ -33,7 +33,7 @@ _THINGS = (
 _ORDERS = "order invoice basket cart receipt transaction"
 
 USER = (
-    _names(_PEOPLE, "", "s", *ID_ENDINGS) | _names("uid"),
+    _names(_PEOPLE, "", "s", *ID_ENDINGS) | _names("uid customeruserid"),
     _names(_PEOPLE, "name", "email") | _names("email login account accountid profileid"),
     _names("session sessionid anonymousid authorid author"),
 )
@@ -45,7 +45,7 @@ ITEM = (
     _names(_THINGS, "description") | _names("description"),
 )
 TITLE = (
-    _names(_THINGS, "name", "title") | _names("title"),
+    _names(_THINGS, "name", "title") | _names("title lineitemname"),
     _names("name label displayname"),
 )
 
@@ -112,6 +112,13 @@ CATALOG_NAMES: Vocabulary = {
         _names("parent parentid parentsku family style styleid"),
     ),
 }
+
+
+def shopify_order_columns(columns: Iterable[str]) -> dict[str, str]:
+    """In Shopify's export of order lines, `Name` and `Id` are the order's. By plain name."""
+    plain = {plain_name(column): column for column in columns}
+    is_shopify = "lineitemname" in plain or "lineitemsku" in plain
+    return {name: plain[name] for name in ("name", "id") if is_shopify and name in plain}
 
 
 def roles_of(name: object, vocabulary: Vocabulary) -> set[str]:

@@ -25,6 +25,8 @@ TOTAL = re.compile(
     r"( (g[eé]n[eé]ral|result|all|rows|sales))?\s*(\(.*\))?:?",
     re.IGNORECASE,
 )
+# How many times the orders of the best real customer it takes to be everyone with no account.
+GUEST_FACTOR = 3
 
 
 def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
@@ -132,6 +134,7 @@ class TableRows:
         if self.table.sheet_like:
             self.skip(self._totals_row(), "totals row")
             self.skip(self._repeated_headers(), "repeated header")
+            self._blank_guests()
         nobody = [self.labels[role].blank() for role in ("user", "basket") if role in self.labels]
         if all(mask is not None for mask in nobody):
             who = "user" if "user" in self.labels else "basket"
@@ -140,6 +143,19 @@ class TableRows:
         if self.times is not None:
             faults.append(("time", self.times.finish(self.kept)))
         self._judge([(role, fault) for role, found in faults for fault in found])
+
+    def _blank_guests(self) -> None:
+        """Shops such as WooCommerce give every guest's order to customer 0."""
+        users, orders = self.labels.get("user"), self.labels.get("basket")
+        if users is None or orders is None or not (is_zero := users.texts == "0").any():
+            return
+        owners = np.zeros(len(orders.texts), np.int32)
+        owners[orders.codes] = users.codes
+        counts = np.bincount(owners, minlength=len(users.texts))
+        others = counts[(~is_zero & (users.texts != "")).to_numpy()].max(initial=1)
+        if (guests := int(counts[is_zero.to_numpy()].sum())) > GUEST_FACTOR * others:
+            users.texts = users.texts.set(is_zero, "")
+            self.report.remarks.append(f"Took customer 0, who has {guests:,} orders, for guests.")
 
     def _totals_row(self) -> Array | None:
         """The last row, if it starts with a word such as Total and its user has no other row."""

@@ -101,4 +101,4 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 @functools.cache
 def _announce() -> None:
-    notice("Compiling kernels for this machine. This takes a few seconds, and only once.")
+    notice("Compiling kernels for this machine. Each takes a few seconds, on its first use only.")

@@ -11,7 +11,14 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
-from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings, _read, settings_from
+from alsoliked.models.configuration import (
+    MODEL_FIELDS,
+    Config,
+    Settings,
+    implies_another,
+    read_config,
+    settings_from,
+)
 
 DEFAULT_SCALE = 5.0
 MOST_TYPES = 10_000
@@ -66,11 +73,8 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         if not options:
             return self
         chosen = dict(self.chosen)
-        if options.get("model") is None and options.keys() & MODEL_FIELDS:
-            current = self.resolved.model.__struct_fields__
-            if not options.keys() & MODEL_FIELDS <= set(current):
-                # As in `fit`, a measure alone means item-kNN.
-                chosen.pop("model", None)
+        if implies_another(self.resolved.model, options):
+            chosen.pop("model", None)
         model, rules, _ = settings_from(chosen, **options)
         names = (chosen.keys() | options.keys()) & set(rules.__struct_fields__) - {"threads"}
         kept = {name: getattr(rules, name) for name in sorted(names)}
@@ -93,7 +97,7 @@ def split_options(
 ) -> tuple[dict[str, Any], ReadOptions, int | None]:
     """Into what a store keeps, how to read a source, and the threads that this process may use."""
     options = {name: value for name, value in options.items() if (name, value) != ("model", None)}
-    from_file = dict(_read(config))
+    from_file = dict(read_config(config))
     merged = from_file | options
     checked = settings_from(from_file, **options)
     if from_file.keys() & {"model", *MODEL_FIELDS}:

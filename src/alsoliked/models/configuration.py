@@ -10,7 +10,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.options import ReadOptions
-from alsoliked.models.settings import MODELS, ItemKNN, Model
+from alsoliked.models.settings import MODELS, Model
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 MODEL_FIELDS = {field for model in MODELS.values() for field in model.__struct_fields__}
@@ -27,7 +27,7 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
 
     `model` is a `Model`, a name, or a table with a `name`. Its fields may also stand on their own.
     """
-    rules, reading, layers = Rules(), ReadOptions(), (dict(_read(config)), dict(options))
+    rules, reading, layers = Rules(), ReadOptions(), (dict(read_config(config)), dict(options))
     choices = [layer.pop("model", None) for layer in layers]
     for layer in layers:
         known = [*Rules.__struct_fields__, *ReadOptions.__struct_fields__, *MODEL_FIELDS]
@@ -57,6 +57,12 @@ def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
     return MODELS[name](**fields)
 
 
+def implies_another(model: Model, options: Mapping[str, Any]) -> bool:
+    """Whether they name no model but set what this one lacks: a measure alone means item-kNN."""
+    foreign = options.keys() & MODEL_FIELDS - set(model.__struct_fields__)
+    return options.get("model") is None and bool(foreign)
+
+
 def _model(first: Any, fields: dict[str, Any], second: Any, overrides: dict[str, Any]) -> Model:
     """From the file's choice and loose fields, and then the caller's."""
     model = None if first is None else model_from(first)
@@ -77,14 +83,16 @@ def _implied_by(fields: Mapping[str, Any]) -> type[Model]:
     for model in MODELS.values():
         if set(fields) <= set(model.__struct_fields__):
             return model
-    return ItemKNN
+    for name in sorted(fields.keys() - MODEL_FIELDS):
+        raise InputError(f'Unknown setting "{name}". {suggestion(name, MODEL_FIELDS)}')
+    raise InputError(f"No one model has all these settings: {', '.join(sorted(fields))}.")
 
 
 def _some(values: Mapping[str, Any], names: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in names}
 
 
-def _read(config: Config | None) -> Mapping[str, Any]:
+def read_config(config: Config | None) -> Mapping[str, Any]:
     if config is None or isinstance(config, Mapping):
         return config or {}
     try:
@@ -93,4 +101,10 @@ def _read(config: Config | None) -> Mapping[str, Any]:
         raise InputError(f"Cannot read {config}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{config} is not TOML in UTF-8: {error}.") from None
-    return {name.replace("-", "_"): value for name, value in values.items()}
+    if isinstance(values.get("model"), dict):
+        values["model"] = _underscored(values["model"])
+    return _underscored(values)
+
+
+def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.replace("-", "_"): value for name, value in table.items()}
