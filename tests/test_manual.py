@@ -26,7 +26,7 @@ def test_examples_run(page, examples, tmp_path, monkeypatch):
     shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    names = {}
+    names = {"__name__": "__main__"}
     for language, code in blocks(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)

@@ -1,5 +1,6 @@
 import pytest
 
+from alsoliked.files.catalogs import read_catalog
 from alsoliked.files.reading import read_pairs
 from tests.files.listing import read, refusal, rows
 
@@ -183,3 +184,26 @@ def test_too_many_event_types_means_the_wrong_column(saved):
 def test_pairs_keep_their_order_and_ignore_the_rest(saved):
     path = saved("b,Myst,400\na,Doom,x\nb,Myst,7\n")
     assert read_pairs(path) == (["b", "a", "b"], ["Myst", "Doom", "Myst"])
+
+
+def test_shopifys_name_and_id_are_the_orders(saved):
+    path = saved(
+        "Name,Email,Lineitem name,Lineitem sku,Id\n"
+        "#1001,ada@example.com,Tea,T1,5000\n#1001,ada@example.com,Jam,J1,\n"
+    )
+    assert rows(path, "item basket") == [("T1", "#1001"), ("J1", "#1001")]
+    assert read(path).event_ids is None
+    assert [entry.title for entry in read_catalog(path).entries] == ["Jam", "Tea"]
+
+
+@pytest.mark.parametrize(("orders", "users"), [(3, ["0", "7"]), (4, ["7"])])
+def test_a_customer_0_with_far_the_most_orders_is_the_guests(saved, orders, users):
+    lines = "".join(f"{number},0,Tea\n" for number in range(orders))
+    events = read(saved(f"order_id,customer_id,sku\n{lines}99,7,Jam\n")).events
+    assert (events.users.texts, len(events)) == (users, orders + 1)
+
+
+@pytest.mark.parametrize("last", ["Emma", "1917"])
+def test_a_column_for_each_item_is_refused(saved, last):
+    path = saved(f"Name,Alien,Dune,Moon,{last}\nAda,4,,5,3\nBo,2,4,,1\n")
+    assert "a column for each item" in refusal(path, skip_bad_rows=True)

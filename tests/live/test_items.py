@@ -20,7 +20,7 @@ def test_an_edit_changes_only_the_fields_given(store):
 
 
 def test_a_bad_entry_is_named_and_changes_nothing(store):
-    with pytest.raises(InputError, match=r'items\[1\]: titel: .*"title"'):
+    with pytest.raises(InputError, match=r'items\[1\].titel: .*"title"'):
         store.set_items([{"item": 1, "title": "Doom"}, {"item": 2, "titel": "Myst"}])
     with pytest.raises(InputError, match="available"):
         store.set_available(1, "no")

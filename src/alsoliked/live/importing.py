@@ -204,7 +204,7 @@ def _retries(
     """
     has_any = session.rows("SELECT 1 FROM {events} WHERE receipt IS NOT NULL LIMIT 1")
     known = writing.recorded_under(session, list(filter(None, receipts))) if has_any else {}
-    has_marks = has_any and not rivals.CLEARS.keys().isdisjoint(events.types)
+    has_marks = not rivals.CLEARS.keys().isdisjoint(events.types)
     spent = rivals.spent_among(session, filter(None, receipts)) if has_marks else ()
     outdated = []
     retries, chosen = np.zeros(len(events), bool), np.flatnonzero(wanted)

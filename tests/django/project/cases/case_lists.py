@@ -135,8 +135,8 @@ class SmallShop(TestCase):
         self.assertEqual((top(Draft), top(Draft, fallback=False)), ([draft], []))
 
     def test_popular_within_days(self):
-        taste(self.me).record(self.emma, "purchase", time=timezone.now() + timedelta(30))
-        self.assertEqual(popular(Book, days=7), [self.emma])
+        taste(self.me).record(self.emma, "purchase", time=timezone.now() + timedelta(0.5))
+        self.assertEqual(popular(Book, days=0.25), [self.emma])
 
     def test_lists_of_likes(self):
         near = taste(self.near)
