@@ -11,7 +11,7 @@ from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
 from alsoliked.files.catalogs import read_catalog
-from alsoliked.models.configuration import Config, Settings, _read, settings_from
+from alsoliked.models.configuration import Config, Settings, read_config, settings_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import KNN, ItemKNN, Model, UserKNN
 from alsoliked.notices import notice
@@ -81,7 +81,7 @@ def fit(
 
 
 def _settings(config: Config | None, model: Any, options: dict[str, Any]) -> tuple[Settings, KNN]:
-    written = _read(config)
+    written = read_config(config)
     settings = settings_from(written, model=model, **options)
     if model is None and "model" not in written:
         if not isinstance(settings.model, MODELS):
