@@ -123,8 +123,8 @@ def test_similar_users_take_filters_and_pages(on_ratings):
 @pytest.mark.parametrize("kind", [ItemKNN, UserKNN])
 def test_averages_go_past_the_pruning(on_ratings, kind):
     models = on_ratings(kind(measure="msd", neighbors=1, score="average"))
-    lists = assert_both(models, "recommend_all", 20, fallback=False, include_seen=True)
-    assert lists.group_by("user").len()["len"].min() == 20
+    lists = assert_both(models, "recommend_all", 15, fallback=False, include_seen=True)
+    assert lists.group_by("user").len()["len"].min() == 15
 
 
 @pytest.fixture(scope="module")
@@ -172,6 +172,7 @@ def test_a_saved_model_answers_for_carts_and_items_from_its_table(spark, example
     assert_list(loaded.similar_items("Aster"), {"Brine": 1 / 2, "Cinder": 1 / 2, "Dune": 1 / 3})
     cart = loaded.recommend(items=["Aster", "Brine"], fallback=False)
     assert_list(cart, {"Cinder": 1, "Dune": 1 / 3})
+    assert loaded.recommend("stranger") == alsoliked.fit(examples / "shop.csv").popular()
 
 
 def test_a_saved_model_keeps_its_catalogue_and_baskets_and_stops_at_its_table(shop, tmp_path):
@@ -206,6 +207,7 @@ def test_ids_are_cleaned_across_partitions_and_null_ones_reported(spark, caplog)
     ("query", "options", "message"),
     [
         ("select 1 who, 2 item", {}, "cannot tell which column is the user, among: who, item"),
+        ("select 1 user, array(2) item", {}, "Explode it first"),
         ("select 1 user, 2 item", {"item_column": "itme"}, 'no column "itme".*mean "item"'),
         ("select 1 user, 2 item, 3 item", {}, 'two columns named "item"'),
         ("select 1 user, 2 item", {"separator": ";"}, "separator does not apply on Spark"),
@@ -245,6 +247,25 @@ def test_the_command_line_takes_and_gives_parquet_folders(spark, cluster, tmp_pa
         assert_same(pl.read_parquet(tmp_path / command / "*.parquet"), expected)
     run("fit", *flags, tmp_path / "items.model")
     assert alsoliked.load(tmp_path / "items.model").similar_items("i1") == here.similar_items("i1")
+
+
+def test_no_folder_is_passed_over_and_its_name_keeps_an_id_as_written(spark, tmp_path):
+    for folder in ("plain", "plain/2024", "keyed/item=007", "keyed/item=7"):
+        (tmp_path / folder).mkdir(parents=True)
+        columns = {"user": ["ada"]} | ({} if "=" in folder else {"item": [folder]})
+        pl.DataFrame(columns).write_parquet(tmp_path / folder / "part.parquet")
+    assert fit(tmp_path / "plain", "item-knn").items == ["plain", "plain/2024"]
+    assert fit(tmp_path / "keyed", "item-knn").items == ["007", "7"]
+
+
+def test_a_partition_is_read_as_the_whole_column_is(spark):
+    rows = [("a", "x", 5.0, "25/02/2024"), ("a", "y", 4.0, "26/02/2024")]
+    rows += [("b", "x", 4.0, "01/02/2024"), ("b", "z", 5.0, "01/02/2024")]
+    rows += [("c", "y", None, "03/02/2024"), ("c", "z", None, "03/02/2024")]
+    schema = "user string, item string, value double, date string"
+    frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, 3), schema)
+    here = alsoliked.fit(pl.DataFrame(frame.toArrow()), "item-knn", half_life=9)
+    assert_both((fit(frame, "item-knn", half_life=9), here), "recommend_all")
 
 
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):

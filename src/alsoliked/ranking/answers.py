@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from alsoliked.data.catalog import fold
+from alsoliked.data.events import RATING
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, UnknownIdError
@@ -98,6 +99,8 @@ def shared(snapshot: Snapshot, mine: Profiles, theirs: Profiles) -> tuple[Reason
 def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array) -> Array:
     """Predictions, kept within the ratings that people gave."""
     summary = snapshot.data.preferences.summary
+    if RATING in summary.types and not len(snapshot.data.users):
+        raise InputError("This model holds no people, so it predicts no ratings.")
     if summary.highest_rating is None:
         raise InputError(
             "The data has no ratings to predict from. If a column holds them, name it with "

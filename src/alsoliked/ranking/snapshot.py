@@ -58,7 +58,7 @@ class Snapshot:
 
     @lazy
     def popularity(self) -> Popularity:
-        return Popularity(self.data.preferences.popularity)
+        return Popularity(self.data.kept.get("popularity", self.data.preferences.popularity))
 
     def popularity_within(self, days: float) -> Popularity:
         preferences = self.data.preferences

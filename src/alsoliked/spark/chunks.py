@@ -89,6 +89,9 @@ def _read(
     given: pl.DataFrame, name: str, place: tuple[str, int], roles: Roles, settings: Settings
 ) -> Chunk:
     frame, ids = given, {}
+    if "value" in roles and "type" not in roles and not given[roles["value"]].count():
+        # The other chunks' numbers are ratings, so these are blank ones.
+        roles = {"rating" if role == "value" else role: name for role, name in roles.items()}
     for role in filter(roles.__contains__, owners.ROLES):
         ids[role], stand_in = owners.cleaned(given[roles[role]])
         if list(roles.values()).count(roles[role]) == 1:

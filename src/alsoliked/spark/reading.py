@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import StructType
+from pyspark.sql.types import ArrayType, MapType, StructType
 
 from alsoliked.data.events import RATING, Events
 from alsoliked.data.ids import Ids
+from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
@@ -53,6 +54,13 @@ def read(
     roles = event_columns(table, options)
     remarks = _unused_numbers(table, roles)
     roles.pop("id", None)
+    for column in roles.values():
+        if isinstance(frame.select(columns[column]).schema[0].dataType, ArrayType | MapType):
+            raise InputError(f"{name}: {column} holds several values a row. Explode it first.")
+    if "value" in roles:
+        with explained():
+            if frame.where(columns[roles["value"]].isNotNull()).isEmpty():
+                del roles["value"]
     # They travel under their positions, since PySpark takes a dot in a name for a path.
     chosen = [columns[name].alias(str(at)) for at, name in enumerate(dict.fromkeys(roles.values()))]
     if path is not None and roles.keys() & {"rating", "amount", "value"}:
@@ -67,6 +75,11 @@ def read(
     )
     survey = surveys.counted().total(combined)
     if survey.problem is not None:
+        if len(survey.date_orders) == 1 and options.date_order is None:
+            # A part whose own dates could be either way round follows the rest.
+            store.clear()
+            settled = changed(options, date_order=survey.date_orders[0])
+            return read(frame, path, settings._replace(reading=settled), sizing, store)
         raise InputError(survey.problem[1])
     _check_times(survey, options)
     source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)

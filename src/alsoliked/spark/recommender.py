@@ -225,7 +225,9 @@ class SparkRecommender:
         shared = self._people.shared
         if self.model.score == "sum":
             # There are no ratings to predict from. Only an average needs a rating for a cart.
-            summary = msgspec.structs.replace(shared.summary, highest_rating=None)
+            summary = msgspec.structs.replace(
+                shared.summary, lowest_rating=None, highest_rating=None
+            )
             shared = shared._replace(summary=summary)
         data = Dataset(shared.preferences(), self._outline.catalog)
         data.keep_rows("neighbours", lambda: self._by[by].table)

@@ -17,6 +17,7 @@ from alsoliked.errors import AlsolikedError, InputError
 
 CONNECT_SECONDS = 10
 _MASTER = re.compile(r"local(\[.+\])?|yarn|k8s://.+|spark://(?P<hosts>[^/,]+:\d+(,[^/,]+:\d+)*)")
+_INFERENCE = "spark.sql.sources.partitionColumnTypeInference.enabled"
 _GET_JAVA = "Install Java 17 or 21, and put it on the PATH or set JAVA_HOME."
 
 
@@ -72,7 +73,14 @@ def read_parquet(master: str | None, path: str) -> DataFrame:
             # Spark would log a page of Java for a mistyped path, above our one line.
             spark.sparkContext.setLogLevel("OFF")
             stack.callback(spark.sparkContext.setLogLevel, "WARN")
-        return spark.read.option("mergeSchema", True).parquet(path)
+            spark.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
+        # A folder `user=007` is not the user 7.
+        stack.callback(spark.conf.set, _INFERENCE, spark.conf.get(_INFERENCE) or "true")
+        spark.conf.set(_INFERENCE, "false")
+        # Spark passes over other subfolders unless told, and then takes none for a column.
+        files = spark.read.schema("a int").parquet(path, recursiveFileLookup=True).inputFiles()
+        has_keys = any(re.search(r"/[^/=]+=[^/]*/", file) for file in files)
+        return spark.read.parquet(path, mergeSchema=True, recursiveFileLookup=not has_keys)
 
 
 @contextmanager
@@ -104,6 +112,12 @@ def _plainly(text: str) -> AlsolikedError:
         return InputError(f"{other[1]} is not Parquet, which is what --spark reads.")
     if "UNABLE_TO_INFER_SCHEMA" in text:
         return InputError("There are no Parquet files in the source.")
+    if "CANNOT_MERGE_SCHEMAS" in text:
+        return InputError("The files give one column different types. Cast them in a Spark frame.")
+    if raised := re.findall(
+        r"^[\w.]+(?:Error|Exception): .+", text.partition("Traceback")[2], re.M
+    ):
+        return AlsolikedError(f"Spark failed: {raised[0][:500]}")
     lines = [line.strip(": ") for line in text.splitlines() if line.strip() and line[0] != "\t"]
     telling = [line for line in lines if not line.startswith("An error occurred while")]
     return AlsolikedError(f"Spark failed: {(telling or [text])[0][:500]}")
