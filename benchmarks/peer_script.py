@@ -29,7 +29,8 @@ def main(source, output):
     events = pl.read_csv(source, schema=kinds)
     user, item = (events[name].to_physical().to_numpy() for name in kinds)
     matrix = scipy.sparse.csr_matrix((np.ones(len(user), np.float32), (user, item)))
-    del events, user, item
+    # The names last only as long as some column has them.
+    events, user, item = events.head(1), None, None
     table = similaripy.cosine(matrix.T, k=101, verbose=False, format_output="csr", num_threads=2)
     best = top_ten(matrix, with_seen_pushed_down(table)).tocoo()
     numbers = {"user": best.row, "item": best.col}

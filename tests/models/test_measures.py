@@ -187,7 +187,7 @@ def test_a_bad_measure_is_explained(examples, measure, cause):
 
 
 @pytest.mark.parametrize("shape", [(700, 130), (90, 1100)])
-@pytest.mark.parametrize("values", [[1], [0.5, 3, 4.5], [1, 2] * 100 + [0.25]])
+@pytest.mark.parametrize("values", [[1], [0.5, 3, 7.5], [1, 7, 10], [1, 2] * 100 + [0.25]])
 def test_crowded_columns_add_up_exactly(shape, values):
     random = np.random.default_rng(0)
     held = random.random(shape) < random.random((shape[0], 1)) ** 0.5 * random.random(shape[1])

@@ -2,8 +2,9 @@
 
 A few long histories and blockbuster items make most of the pairs. Where only the overlap is needed
 a crowd is a bitmap: with B bytes, target t is bit `t // B` of byte `t % B`, so that shifting and
-masking whole words gives counts in order. For dot products of ratings it is a byte a target, which
-counts half stars. Either way the sums are exact, and so equal to those from walking the lists.
+masking whole words gives counts in order. For dot products of ratings it is likewise half a byte a
+target, which counts notches: half stars, or whole ones on a longer scale. Either way the sums are
+exact, and so equal to those from walking the lists.
 """
 
 import numpy as np
@@ -14,31 +15,46 @@ from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
 
 # Adding a dense column costs about as much as walking a list of one target in this many.
-CROWDED = {COUNTED: 64, WITH_DOT: 20}
+CROWDED = {COUNTED: 64, WITH_DOT: 28}
 SHORTEST_CROWD = 32
 AT_ONCE = 8
 MOST_IN_A_BYTE = 248
+MOST_NOTCHES = 15
 NIBBLE_ONES, LOW_NIBBLES = np.uint64(0x1111111111111111), np.uint64(0x0F0F0F0F0F0F0F0F)
+SEVENS = np.uint64(0x7777777777777777)
 
 
-def crowds_of(by_column: Rows, count: int, layout: int) -> tuple[Array, Array]:
-    """Each column's crowd number, and the crowds. Number 0, which is empty, stands for none."""
+def crowds_of(by_column: Rows, count: int, layout: int) -> tuple[Array, Array, float]:
+    """Each column's crowd number, the crowds, and the notches in a star.
+
+    Number 0, which is empty, stands for none.
+    """
     crowded = np.zeros(by_column.height, bool)
     if layout in CROWDED:
         crowded = by_column.sizes >= max(SHORTEST_CROWD, count // CROWDED[layout])
     numbers = (np.cumsum(crowded) * crowded).astype(np.int32)
-    size = 64 * -(-count // (512 if layout == COUNTED else 64))
+    width = 1 if layout == COUNTED else 4
+    size, per_star = 64 * -(-count * width // 512), 2.0
     crowds = np.zeros((1 + np.count_nonzero(crowded), size), np.uint8)
     if len(crowds) > 1:
-        bits, places = np.divmod(np.arange(count, dtype=np.uint32), size)
-        masks = (1 << bits).astype(np.uint8)
-        _fill(by_column, numbers, places, masks, layout == COUNTED, crowds)
-    return numbers, crowds
+        if layout != COUNTED and by_column.values.max() * per_star > MOST_NOTCHES:
+            per_star = 1.0
+        slots, places = np.divmod(np.arange(count, dtype=np.uint32), size)
+        ones = (1 << slots * width).astype(np.uint8)
+        _fill(by_column, numbers, places, ones, 0.0 if layout == COUNTED else per_star, crowds)
+    return numbers, crowds, per_star
+
+
+@step
+def notches(rating: float, per_star: float) -> int:
+    """0 for a value that is not a whole number of them, or is too many."""
+    count = per_star * rating
+    return int(count) if 0 < count <= MOST_NOTCHES and count == int(count) else 0
 
 
 @kernel
 def _fill(
-    by_column: Rows, numbers: Array, places: Array, masks: Array, as_bits: bool, crowds: Array
+    by_column: Rows, numbers: Array, places: Array, ones: Array, per_star: float, crowds: Array
 ) -> None:
     starts, holders, values = by_column
     for column in range(len(numbers)):
@@ -46,45 +62,83 @@ def _fill(
             continue
         crowd = crowds[numbers[column]]
         for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-            holder, halves = np.uint32(holders[entry]), 2 * values[entry]
-            if as_bits:
-                crowd[places[holder]] |= masks[holder]
-            elif 0 < halves < 256 and halves == int(halves):
-                crowd[holder] = halves
-            else:
+            holder, held = np.uint32(holders[entry]), 1
+            if per_star:
+                held = notches(values[entry], per_star)
+            crowd[places[holder]] |= ones[holder] * held
+            if not held:
                 numbers[column] = 0
                 break
 
 
 @step
 def add_ratings(
-    chosen: Array, weights: Array, count: int, crowds: Array, tallies: Array, sums: Array
+    chosen: Array,
+    weights: Array,
+    alike: Array,
+    crowds: Array,
+    per_star: float,
+    tallies: Array,
+    sums: Array,
 ) -> None:
-    """Add the first `count` chosen crowds to each target's overlap and dot product.
+    """Add the chosen crowds to each target's overlap and dot product. `weights` are in notches.
 
-    `chosen` and `weights` have room for a few more. `tallies` is zeroed room for five crowds.
+    Those of one weight are added as bytes and multiplied once. `alike` is room for their numbers
+    and a few more, and `tallies` is zeroed room for eight crowds.
     """
-    size, real = crowds.shape[1], np.float32
-    dots, tallied = tallies.view(np.float32)[:size], tallies.view(np.uint8)[4 * size : 5 * size]
-    for spare in range(count, count + AT_ONCE):
-        chosen[spare] = weights[spare] = 0
-    for at in range(0, count, AT_ONCE):
-        a, b, c, d, e, f, g, h = _eight(crowds, chosen, at)
-        wa, wb, wc, wd = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
-        we, wf, wg, wh = weights[at + 4], weights[at + 5], weights[at + 6], weights[at + 7]
-        for t in range(len(dots)):
-            dots[t] += (
-                (wa * real(a[t]) + wb * real(b[t])) + (wc * real(c[t]) + wd * real(d[t]))
-            ) + ((we * real(e[t]) + wf * real(f[t])) + (wg * real(g[t]) + wh * real(h[t])))
-        for t in range(len(tallied)):
-            held = (a[t] > 0) + (b[t] > 0) + (c[t] > 0) + (d[t] > 0)
-            tallied[t] += held + (e[t] > 0) + (f[t] > 0) + (g[t] > 0) + (h[t] > 0)
-        if at + AT_ONCE >= count or (at + AT_ONCE) % MOST_IN_A_BYTE == 0:
-            for t in range(len(sums) // 2):
-                sums[2 * t] += real(tallied[t])
-                sums[2 * t + 1] += dots[t] * real(0.5)
-            for t in range(len(tallies)):
-                tallies[t] = 0
+    words, unit, pending = crowds.shape[1], np.float32(per_star**-2), 0
+    added, tallied = tallies[: 2 * words].view(np.uint8), tallies[2 * words :].view(np.uint8)
+    dots = tallies[4 * words :].view(np.uint16)
+    for weight in range(1, MOST_NOTCHES + 2):
+        count = 0
+        for entry in range(len(chosen)):
+            alike[np.uint64(count)] = chosen[entry]
+            count += weights[entry] == weight
+        for spare in range(count, count + 2 * AT_ONCE):
+            alike[spare] = 0
+        # One turn past the last weight hands over what is left.
+        for at in range(0, count + (weight > MOST_NOTCHES), AT_ONCE):
+            if count:
+                _add_nibbles(crowds, alike, at, tallies)
+                for target in range(len(added)):
+                    dots[target] += np.uint16(weight) * added[target]
+                pending += AT_ONCE
+            if pending == MOST_IN_A_BYTE or not count:
+                for target in range(len(sums) // 2):
+                    sums[2 * target] += np.float32(tallied[target])
+                    sums[2 * target + 1] += np.float32(dots[target]) * unit
+                for word in range(len(tallies)):
+                    tallies[word] = 0
+                pending = 0
+
+
+@step
+def _add_nibbles(crowds: Array, chosen: Array, at: int, tallies: Array) -> None:
+    """Set a byte for each target to the sum of eight crowds, and add to another how many hold it."""
+    a, b, c, d, e, f, g, h = _eight(crowds, chosen, at)
+    words, four, mask = len(a), np.uint64(4), LOW_NIBBLES
+    low, high = tallies[:words], tallies[words:]
+    for word in range(words):
+        lows = (a[word] & mask) + (b[word] & mask) + (c[word] & mask) + (d[word] & mask)
+        lows += (e[word] & mask) + (f[word] & mask) + (g[word] & mask) + (h[word] & mask)
+        highs = (a[word] >> four & mask) + (b[word] >> four & mask) + (c[word] >> four & mask)
+        highs += (d[word] >> four & mask) + (e[word] >> four & mask) + (f[word] >> four & mask)
+        low[word], high[word] = lows, highs + (g[word] >> four & mask) + (h[word] >> four & mask)
+    for soon in range(at + AT_ONCE, at + 2 * AT_ONCE):
+        for word in range(0, 64, 8):
+            prefetch(crowds[chosen[soon]], word)
+    low, high = tallies[2 * words :], tallies[3 * words :]
+    for word in range(words):
+        held = _held(a[word]) + _held(b[word]) + _held(c[word]) + _held(d[word])
+        held += _held(e[word]) + _held(f[word]) + _held(g[word]) + _held(h[word])
+        low[word] += held & mask
+        high[word] += held >> four & mask
+
+
+@step
+def _held(nibbles: np.uint64) -> np.uint64:
+    """1 in each half byte that is not 0."""
+    return ((nibbles & SEVENS) + SEVENS | nibbles) >> np.uint64(3) & NIBBLE_ONES
 
 
 @register_jitable(inline="always")  # type: ignore[untyped-decorator]

@@ -4,12 +4,12 @@ One row at a time, so that the same code fills a table, answers for one person a
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows, narrowed
-from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of
+from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of, notches
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.pairs import (
@@ -20,7 +20,7 @@ from alsoliked.kernels.pairs import (
     WITH_DOT,
     WITH_SQUARED,
     adder,
-    prefetch,
+    prefetch_row,
 )
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
@@ -40,6 +40,7 @@ class Targets(NamedTuple):
     crowd_layout: int
     crowd_numbers: Array
     crowds: Array
+    per_star: float
 
     @classmethod
     def of(cls, by_column: Rows, sizes: Array, norms: Array, layout: int) -> "Targets":
@@ -84,7 +85,7 @@ def compare(
         np.empty(count, np.float32),
         np.arange(count, dtype=np.int32),
         np.empty(count + 1, np.int32),
-        np.empty((4, len(targets.starts) + 2 * AT_ONCE), np.int32),
+        np.empty((5, len(targets.starts) + 2 * AT_ONCE), np.int32),
         np.zeros(targets.crowds.shape[1] * (len(targets.crowds) > 1), np.uint64),
         room_for_keys(count),
         best,
@@ -174,12 +175,8 @@ def _accumulator(add: Callable[..., None], reads_values: bool) -> Callable[..., 
         starts, holders, their_values = targets.starts, targets.holders, targets.values
         for entry in range(len(columns)):
             if entry + LOOK_AHEAD < len(columns):
-                soon = starts[np.uint32(columns[entry + LOOK_AHEAD])]
-                prefetch(holders, soon)
-                prefetch(holders, soon + 32)
-                if reads_values:
-                    prefetch(their_values, soon)
-                    prefetch(their_values, soon + 16)
+                later = np.uint32(columns[entry + LOOK_AHEAD])
+                prefetch_row(starts, holders, their_values, later, reads_values)
             column, value = np.uint32(columns[entry]), values[entry] if reads_values else 0
             for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
                 add(sums, holders[place], value, their_values[place] if reads_values else value)
@@ -205,19 +202,21 @@ def _add_crowds(
 ) -> int:
     """Add the crowded columns. Put the others and their values in `split`, and say how many."""
     others, other_values = split[0], split[1].view(np.float32)
-    chosen, weights = split[2], split[3].view(np.float32)
-    count = 0
+    chosen, weights = split[2], split[3]
+    # A plain 0 would be typed as a constant first, and what it is passed to compiled twice.
+    count: Any = np.int64(0)
     for entry in range(len(columns)):
         number = targets.crowd_numbers[np.uint32(columns[entry])]
         crowded, other = np.uint64(count), np.uint64(entry - count)
-        chosen[crowded], weights[crowded] = number, values[entry]
+        chosen[crowded], weights[crowded] = number, notches(values[entry], targets.per_star)
         others[other], other_values[other] = columns[entry], values[entry]
-        count += number > 0
+        count += (number > 0) & ((targets.crowd_layout == COUNTED) | (weights[crowded] > 0))
+    crowds = targets.crowds.view(np.uint64)
     if targets.crowd_layout == COUNTED:
-        add_bitmaps(chosen, count, targets.crowds.view(np.uint64), tallies, sums.view(np.int32))
+        add_bitmaps(chosen, count, crowds, tallies, sums.view(np.int32))
     else:
-        add_ratings(chosen, weights, count, targets.crowds, tallies, sums)
-    return len(columns) - count
+        add_ratings(chosen[:count], weights, split[4], crowds, targets.per_star, tallies, sums)
+    return int(len(columns) - count)
 
 
 @step

@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.jit import step
 
 # Each statistic adds the product of two forms, given as coefficients of (1, a, b).
 _ONE, _A, _B, _DIFFERENCE = (1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 1, -1)
@@ -97,3 +98,17 @@ def _prefetch(typing: Any, array: Any, position: Any) -> Any:
 
 
 prefetch: Callable[[Array, int | np.uint64], None] = intrinsic(_prefetch)
+
+# Past this many entries, the processor's own prefetching has caught on.
+PREFETCHED = 384
+
+
+@step
+def prefetch_row(starts: Array, columns: Array, values: Array, row: Any, with_values: bool) -> None:
+    """Rows are visited in no order, so waiting for memory would take longer than the sums do."""
+    start = starts[row]
+    for place in range(start, min(starts[row + 1], start + PREFETCHED), 32):
+        prefetch(columns, place)
+        if with_values:
+            prefetch(values, place)
+            prefetch(values, place + 16)

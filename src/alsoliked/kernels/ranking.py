@@ -6,7 +6,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.jit import lean_kernel, step
-from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.pairs import prefetch_row
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
@@ -96,11 +96,7 @@ def _accumulate(
         steps += starts[np.uint32(row) + 1] - starts[np.uint32(row)]
     for entry in range(-LOOK_AHEAD, len(rows)):
         if entry + LOOK_AHEAD < len(rows):
-            soon = starts[np.uint32(rows[entry + LOOK_AHEAD])]
-            for offset in range(0, 128, 32):
-                prefetch(items, soon + offset)
-                prefetch(values, soon + offset)
-                prefetch(values, soon + offset + 16)
+            prefetch_row(starts, items, values, np.uint32(rows[entry + LOOK_AHEAD]), True)
         if entry < 0:
             continue
         row, weight = np.uint32(rows[entry]), weights[entry]
