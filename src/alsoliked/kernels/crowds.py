@@ -114,7 +114,7 @@ def add_ratings(
 
 @step
 def _add_nibbles(crowds: Array, chosen: Array, at: int, tallies: Array) -> None:
-    """Set a byte for each target to the sum of eight crowds, and add to another how many hold it."""
+    """For each target, set one byte to the sum of eight crowds, and count them in another."""
     a, b, c, d, e, f, g, h = _eight(crowds, chosen, at)
     words, four, mask = len(a), np.uint64(4), LOW_NIBBLES
     low, high = tallies[:words], tallies[words:]

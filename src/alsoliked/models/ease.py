@@ -54,9 +54,9 @@ class WeightTable(ItemTable):
     def ceilings(self) -> Array:
         return np.asarray(self.table.sizes >= self.neighbours, np.float32)
 
-    def _factor(self, query: Rows, reached: Array) -> float:
+    def factors(self, queries: Rows, floors: Array) -> Array:
         # No similarity reaches 2: a cosine, plus a fraction of another.
-        return room_below(reached, 2 * float(np.abs(query.values).sum()))
+        return room_below(floors, 2 * row_sums(queries.with_values(np.abs(queries.values))))
 
 
 def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> Rows:

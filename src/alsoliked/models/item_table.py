@@ -1,6 +1,7 @@
 """Scoring and explaining from a pruned item-by-item table, however the table was made."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,13 +11,17 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums
+from alsoliked.kernels.totals import add_positive_rows
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
+    SCORES_AT_ONCE,
     SUM,
     Contributions,
+    Further,
     Scorer,
     TableRanker,
     Wanted,
+    a_few_at_a_time,
     room_below,
 )
 
@@ -63,23 +68,28 @@ class ItemTable(Scorer):
             row_sums(queries.with_values(queries.values * self.ceilings[queries.columns] > 0)) > 0
         )
 
-    def beyond(self, profile: Profiles, allowed: Mask | None) -> Array:
-        query, similarity = self._queries(profile), self.unpruned()
+    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
         narrow = allowed is not None and np.count_nonzero(allowed) * 4 < len(allowed)
-        among = similarity.among(allowed if narrow else None)
-        totals, divisors = np.zeros((2, len(among.numbers)))
-        rows = similarity.rows(query.columns, among)
-        for weight, row in zip(query.values.tolist(), rows, strict=True):
-            positive = np.maximum(row, 0)
-            totals += weight * positive
-            if self._averaged:
-                divisors += positive
-        np.divide(totals, divisors, out=totals, where=divisors > 0)
-        reached = self._ranker.scores(query)
-        scores = np.zeros(self.table.height, np.float32)
-        scores[among.numbers] = totals * self._factor(query, reached)
-        scores[reached > 0] = 0
-        return scores
+        among = self.unpruned().among(allowed if narrow else None)
+        for some in a_few_at_a_time(profiles, len(among.numbers)):
+            queries = self._queries(some)
+            totals = self._unpruned_scores(queries, among)
+            reached, floors = self._ranker.scores_among(queries, among.places)
+            totals *= self.factors(queries, floors)[:, None]
+            totals[reached > 0] = 0
+            yield Further(among.numbers, totals.astype(np.float32))
+
+    def _unpruned_scores(self, queries: Rows, among: Any) -> Array:
+        seeds, numbers = np.unique(queries.columns, return_inverse=True)
+        queries, width = queries._replace(columns=numbers.astype(np.int32)), len(among.numbers)
+        totals = np.zeros((queries.height, width))
+        divisors = np.zeros((queries.height, width if self._averaged else 0))
+        rows, count = self.unpruned().rows(seeds, among), max(1, SCORES_AT_ONCE // max(1, width))
+        for first in range(0, len(seeds), count):
+            add_positive_rows(queries, first, np.array(list(islice(rows, count))), totals, divisors)
+        if self._averaged:
+            np.divide(totals, divisors, out=totals, where=divisors > 0)
+        return totals
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         query, ranker = self._queries(profile), self._ranker
@@ -88,7 +98,8 @@ class ItemTable(Scorer):
         if missed and self.is_cut(profile)[0]:
             similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
             chosen[items[missed]] = True
-            among, factor = similarity.among(chosen), self._factor(query, ranker.scores(query))
+            among = similarity.among(chosen)
+            (factor,) = self.factors(query, ranker.scores_among(query, among.places)[1])
             rows = np.array(list(similarity.rows(query.columns, among)), float)
             for place in missed:
                 entries = rows[:, among.places[items[place]]]
@@ -115,7 +126,9 @@ class ItemTable(Scorer):
     def _queries(self, profiles: Profiles) -> Rows:
         return profiles.weighted if self._averaged is None else self._averaged(profiles)
 
-    def _factor(self, query: Rows, reached: Array) -> float:
+    def factors(self, queries: Rows, floors: Array) -> Array:
+        """What scales each query's scores past the table, given its lowest from the table."""
         if self._averaged:
-            return 1.0
-        return room_below(reached, float(query.values.clip(0) @ self.ceilings[query.columns]))
+            return np.ones(queries.height)
+        most = queries.values.clip(0) * self.ceilings[queries.columns]
+        return room_below(floors, row_sums(queries.with_values(most)))

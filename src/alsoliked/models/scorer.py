@@ -1,6 +1,7 @@
 """What ranking asks of a model. Ids, filters, paging and the fallback are not a model's concern."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from alsoliked.kernels.arrays import Array, Mask, Rows, narrowed
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import Room, best_of_each, rank_by_table
 from alsoliked.kernels.sparse import taken
+from alsoliked.kernels.totals import totals_among
 
 _EVERY_ITEM = np.empty(0, np.bool_)
 SUM, MEAN_BY_TABLE, MEAN_BY_WEIGHTS = range(3)
+SCORES_AT_ONCE = 1_000_000
 
 
 class Wanted(NamedTuple):
@@ -30,6 +33,13 @@ class Contributions(NamedTuple):
     numbers: Array
     scores: Array
     input: str | None = None
+
+
+class Further(NamedTuple):
+    items: Array
+    """In order, and with every allowed item among them."""
+    scores: Array
+    """A row for each of the next profiles, and a column for each of `items`."""
 
 
 class Scorer(ABC):
@@ -52,12 +62,12 @@ class Scorer(ABC):
         """For which profiles pruning may have hidden items from `best`."""
         return np.zeros(profiles.height, bool)
 
-    def beyond(self, profile: Profiles, allowed: Mask | None) -> Array:
-        """For a profile that `is_cut`, a score for each item that `best` cannot reach.
+    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
+        """For profiles that are cut, a few at a time, scores for the items that `best` missed.
 
         They are worked out from the data, and do not depend on what else is allowed.
         """
-        return np.empty(0, np.float32)
+        return iter(())
 
 
 class TableRanker:
@@ -68,6 +78,7 @@ class TableRanker:
         self._narrow_table = (table.starts, narrowed(table.columns, width), table.values)
         # Taking from a list is atomic, so threads share these with no lock for a fork to strand.
         self._rooms: list[Room] = []
+        self._wide_rooms: list[Array] = []
 
     def best(self, queries: Rows, profiles: Profiles, wanted: Wanted) -> Lists:
         lists = Lists.empty(len(profiles.users), wanted.length)
@@ -92,14 +103,25 @@ class TableRanker:
 
     def scores(self, query: Rows) -> Array:
         """One query's score for every item."""
-        rows = taken(self.table, query.columns)
-        weights = rows.per_entry(query.values)
-        totals = np.bincount(rows.columns, weights * rows.values, self.width).astype(float)
-        if self.average:
-            counted = rows.values if self.average == MEAN_BY_TABLE else weights
-            divisors = np.bincount(rows.columns, counted, self.width)
-            np.divide(totals, divisors, out=totals, where=divisors != 0)
-        return totals
+        return np.asarray(self.scores_among(query)[0][0])
+
+    def scores_among(self, queries: Rows, places: Array | None = None) -> tuple[Array, Array]:
+        """Each query's scores, and its lowest positive one of any item.
+
+        `places` gives each item's column, or -1 for none. By default every item has one.
+        """
+        places = np.arange(self.width, dtype=np.int32) if places is None else places[: self.width]
+        found, floors = (
+            np.zeros((queries.height, places.max(initial=-1) + 1)),
+            np.empty(queries.height),
+        )
+        try:
+            room = self._wide_rooms.pop()
+        except IndexError:
+            room = np.zeros((2, self.width))
+        totals_among(queries, self.table, self.average, places, room, found, floors)
+        self._wide_rooms.append(room)
+        return found, floors
 
     def entries(self, query: Rows, items: Array) -> Array:
         """For each item, what each of one query's rows holds for it: NaN for nothing."""
@@ -134,7 +156,14 @@ def best_of_scores(scores: Array, profiles: Profiles, wanted: Wanted) -> Lists:
     return lists
 
 
-def room_below(reached: Array, ceiling: float) -> float:
-    """The factor that keeps scores of up to `ceiling` from passing any that pruning reached."""
-    floor = float(reached.min(initial=np.inf, where=reached > 0))
-    return min(1.0, floor / ceiling) if ceiling > 0 else 1.0
+def a_few_at_a_time(profiles: Profiles, width: int) -> Iterator[Profiles]:
+    """So that `width` scores for each take little room."""
+    count = max(1, SCORES_AT_ONCE // max(1, width))
+    for start in range(0, profiles.height, count):
+        yield profiles.part(start, min(start + count, profiles.height))
+
+
+def room_below(floors: Array, ceilings: Array) -> Array:
+    """The factors that keep scores of up to `ceilings` from passing any that pruning reached."""
+    factors = np.divide(floors, ceilings, out=np.ones(len(floors)), where=ceilings > 0)
+    return np.asarray(factors.clip(max=1))

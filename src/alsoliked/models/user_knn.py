@@ -1,5 +1,7 @@
 """User-kNN: recommend what a person's nearest people like."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from alsoliked.data.lazy import lazy
@@ -10,9 +12,11 @@ from alsoliked.models.engine import Engine
 from alsoliked.models.scorer import (
     MEAN_BY_WEIGHTS,
     Contributions,
+    Further,
     Scorer,
     TableRanker,
     Wanted,
+    a_few_at_a_time,
     room_below,
 )
 from alsoliked.models.settings import neighbour_count
@@ -63,17 +67,24 @@ class Neighbourhood(Scorer):
             return super().is_cut(profiles)
         return self._nearest(profiles).sizes >= self._neighbours
 
-    def beyond(self, profile: Profiles, allowed: Mask | None) -> Array:
-        reached = self._ranker.scores(self._nearest(profile))
-        scores = np.where(reached > 0, 0, self._ranker.scores(self._everyone(profile)))
-        return np.asarray(scores * self._factor(reached, scores), np.float32)
+    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
+        ranker, people = self._ranker, len(self._engine.data.users)
+        items = np.arange(ranker.width) if allowed is None else np.flatnonzero(allowed)
+        for some in a_few_at_a_time(profiles, max(ranker.width, people)):
+            reached, floors = ranker.scores_among(self._nearest(some))
+            scores = ranker.scores_among(self._everyone(some))[0]
+            scores *= reached <= 0
+            kept = scores[:, items]
+            if not ranker.average:
+                kept *= room_below(floors, scores.max(axis=1))[:, None]
+            yield Further(items, kept.astype(np.float32, order="C"))
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         ranker, nearest = self._ranker, self._nearest(profile)
         found = [ranker.parts(nearest, entries) for entries in ranker.entries(nearest, items)]
         missed = [place for place, (people, _) in enumerate(found) if not len(people)]
         if missed and self.is_cut(profile)[0]:
-            everyone, scores = self._everyone(profile), self.beyond(profile, None)
+            everyone, scores = self._everyone(profile), next(self.beyond(profile, None)).scores[0]
             for place, entries in zip(missed, ranker.entries(everyone, items[missed]), strict=True):
                 people, parts = ranker.parts(everyone, entries)
                 found[place] = people, parts / parts.sum() * scores[items[place]]
@@ -89,6 +100,3 @@ class Neighbourhood(Scorer):
         counted = similarities != 0 if self._is_signed else similarities > 0
         people = np.nonzero(counted)[1].astype(np.int32)
         return Rows(starts_of(counted.sum(axis=1)), people, similarities[counted])
-
-    def _factor(self, reached: Array, further: Array) -> float:
-        return 1.0 if self._ranker.average else room_below(reached, float(further.max()))

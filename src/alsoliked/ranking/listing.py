@@ -8,10 +8,11 @@ import numpy as np
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import stacked, where
+from alsoliked.kernels.ranking import best_of_each
+from alsoliked.kernels.sparse import row_sums, stacked, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popular import Popularity
-from alsoliked.models.scorer import Scorer, Wanted, best_of_scores
+from alsoliked.models.scorer import Further, Scorer, Wanted
 from alsoliked.ranking.request import Request
 
 
@@ -46,8 +47,15 @@ def completed(
     short = np.flatnonzero(lists.counts < wanted.length)
     if not len(short):
         return Listing(lists.packed())
-    for row in short[scorer.is_cut(profiles.take(short))].tolist():
-        _go_beyond(lists, row, scorer, profiles.one(row), wanted)
+    if wanted.allowed is not None:
+        theirs = profiles.take(short)
+        is_barred = wanted.allowed[theirs.items] & (theirs.flags & wanted.barred_flags > 0)
+        taken = lists.counts[short] + row_sums(theirs.weighted.with_values(is_barred))
+        short = short[taken < np.count_nonzero(wanted.allowed)]
+    if len(short) and len(short := short[scorer.is_cut(profiles.take(short))]):
+        for further in scorer.beyond(profiles.take(short), wanted.allowed):
+            some, short = np.split(short, [len(further.scores)])
+            _lengthen(lists, some, further, profiles.take(some), wanted)
     if fallback is None:
         return Listing(lists.packed())
     from_model = lists.counts.copy()
@@ -56,15 +64,29 @@ def completed(
     return Listing(rows, rows.ranks >= rows.per_entry(from_model))
 
 
-def _go_beyond(lists: Lists, row: int, scorer: Scorer, profile: Profiles, wanted: Wanted) -> None:
-    count = int(lists.counts[row])
-    if wanted.allowed is not None and np.count_nonzero(wanted.allowed) <= count:
-        return
-    scores = scorer.beyond(profile, wanted.allowed)
-    scores[lists.labels[row, :count]] = 0
-    more = best_of_scores(scores[None], profile, wanted._replace(length=wanted.length - count))
-    lists.labels[row, count:], lists.scores[row, count:] = more.labels[0], more.scores[0]
-    lists.counts[row] += more.counts[0]
+def _lengthen(
+    lists: Lists, rows: Array, further: Further, profiles: Profiles, wanted: Wanted
+) -> None:
+    items, scores = further
+    if wanted.allowed is not None:
+        scores *= wanted.allowed[items]
+    counts, ranks = lists.counts[rows], np.arange(wanted.length)
+    listed, own = np.nonzero(ranks < counts[:, None]), profiles.flags & wanted.barred_flags > 0
+    for owners, left_out in (
+        (listed[0], lists.labels[rows[listed[0]], listed[1]]),
+        (profiles.weighted.per_entry(np.arange(len(rows)))[own], profiles.items[own]),
+    ):
+        columns = np.searchsorted(items, left_out).clip(max=len(items) - 1)
+        is_there = items[columns] == left_out
+        scores[owners[is_there], columns[is_there]] = 0
+    more = Lists.empty(len(rows), wanted.length)
+    best_of_each(scores, *more)
+    added = np.minimum(more.counts, wanted.length - counts)
+    owners, places = np.nonzero(ranks < added[:, None])
+    at = rows[owners], counts[owners] + places
+    lists.labels[at] = items[more.labels[owners, places]]
+    lists.scores[at] = more.scores[owners, places]
+    lists.counts[rows] += added
 
 
 def page(rank: Callable[[int], Listing], request: Request) -> Listing:

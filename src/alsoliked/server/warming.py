@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 from alsoliked.data.events import RATING, Events
+from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
+from alsoliked.models.scorer import Further
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -22,6 +24,11 @@ def warm(recommender: Recommender) -> None:
         _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
 
 
+def _go_past_the_table(snapshot: Snapshot, profile: Profiles) -> list[Further]:
+    """As a narrow filter would."""
+    return list(snapshot.engine.scorer.beyond(profile, None))
+
+
 def _ask_everything(recommender: Recommender) -> None:
     data = recommender._current().data
     user, item = data.users.texts[0], data.items.texts[0]
@@ -30,6 +37,7 @@ def _ask_everything(recommender: Recommender) -> None:
         lambda: recommender.recommend(user, explain=True),
         lambda: recommender.recommend(user, 1_000, exclude=some),
         lambda: recommender.recommend(items=[item], only=some, explain=True),
+        lambda: _go_past_the_table(*recommender._person(user)),
         lambda: recommender.similar_items(item, explain=True),
         lambda: recommender.similar_items(item, by="basket"),
         lambda: recommender.similar_users(user, explain=True),

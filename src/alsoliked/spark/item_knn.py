@@ -11,7 +11,7 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows, starts_of
 from alsoliked.kernels.lists import Lists
 from alsoliked.models.item_table import ItemTable
-from alsoliked.models.scorer import MEAN_BY_TABLE, SUM, TableRanker, Wanted, room_below
+from alsoliked.models.scorer import MEAN_BY_TABLE, SUM, TableRanker, Wanted
 from alsoliked.models.settings import KNN, neighbour_count
 from alsoliked.spark.comparing import Side, Vectors
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
@@ -80,19 +80,15 @@ class _Scoring(NamedTuple):
         """What `ItemTable.beyond` takes from the pruned table."""
         weights, listed = self._weights(asked.profiles), known(asked.listed)
         ranker = TableRanker(self.table, self.table.height, self.average)
-        ceilings, allowed = self.item_table().ceilings, self.ask.request.allowed
-        factors, items = np.ones(weights.height), []
+        allowed, floors, items = self.ask.request.allowed, np.empty(weights.height), []
         for person in range(weights.height):
-            query = weights.part(person, person + 1)
-            scores = ranker.scores(query)
-            if not self.average:
-                ceiling = float(query.values.clip(0) @ ceilings[query.columns])
-                factors[person] = room_below(scores, ceiling)
+            (scores,), (floors[person],) = ranker.scores_among(weights.part(person, person + 1))
             scores[listed.row(person)[0]] = 1
             reached = np.flatnonzero(scores > 0).astype(np.int32)
             items.append(reached if allowed is None else reached[allowed[reached]])
         starts, columns = starts_of(np.array(list(map(len, items)))), np.concatenate(items)
         all_reached = Rows(starts, columns, np.zeros(len(columns), np.float32))
+        factors = self.item_table().factors(weights, floors)
         return replace(asked, listed=None, weights=weights, reached=all_reached, factors=factors)
 
     def _weights(self, profiles: Profiles) -> Rows:

@@ -171,6 +171,6 @@ def _with_everyone(groups: list[Asked], parts: list[Tile]) -> Iterable[Asked]:
 def _with_factors(groups: list[Asked], parts: list[Bounds]) -> Iterable[Asked]:
     for group in groups:
         own = [part for part in parts if part.first_person == group.numbers[0]]
-        floors = np.array([part.floors for part in own]).T
+        floors = np.min([part.floors for part in own], axis=0)
         ceilings = np.max([part.ceilings for part in own], axis=0)
-        yield replace(group, factors=np.array(list(map(room_below, floors, ceilings.tolist()))))
+        yield replace(group, factors=room_below(floors, ceilings))
