@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, narrowed
+from alsoliked.kernels.arrays import Array, Rows, narrowed, starts_of
 from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of, notches
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
 from alsoliked.kernels.jit import lean_kernel, step
+from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import (
     COUNTED,
     LAYOUTS,
@@ -27,6 +28,7 @@ from alsoliked.kernels.selection import keep_best, room_for_keys
 # With fewer steps than targets by this factor, listing the touched beats scanning them all.
 SPARSE_FACTOR = 3
 LOOK_AHEAD = 4
+BEST, DENSE, SPARSE = range(3)
 
 
 class Targets(NamedTuple):
@@ -58,20 +60,42 @@ class Scoring(NamedTuple):
     constants: Array
 
 
-def compare(
-    vectors: Rows,
-    selves: Array,
-    targets: Targets,
-    scoring: Scoring,
-    best: Array,
-    scores: Array,
-    counts: Array,
-) -> None:
-    """Fill a row of `best`, `scores` and `counts` with each vector's nearest targets.
+def nearest_targets(
+    vectors: Rows, selves: Array, targets: Targets, scoring: Scoring, length: int
+) -> Rows:
+    """Each vector's nearest, best first. `selves` holds its own number among the targets, or -1."""
+    lists = Lists.empty(vectors.height, length)
+    _run(vectors, selves, targets, scoring, BEST, lists)
+    return lists.packed()
 
-    `selves` is each vector's own number among the targets, or -1. Where `best` has no columns,
-    `scores` (zeroed, a column a target) gets every similarity instead, negative ones too.
-    """
+
+def dense_scores(vectors: Rows, selves: Array, targets: Targets, scoring: Scoring) -> Array:
+    """Every similarity, negative ones too: a row a vector, a column a target."""
+    scores = np.zeros((vectors.height, len(targets.sizes)), np.float32)
+    _run(
+        vectors,
+        selves,
+        targets,
+        scoring,
+        DENSE,
+        Lists.empty(len(scores), 0)._replace(scores=scores),
+    )
+    return scores
+
+
+def sparse_scores(vectors: Rows, selves: Array, targets: Targets, scoring: Scoring) -> Rows:
+    """The same without the zeros, in no order."""
+    steps = targets.starts[vectors.columns + 1] - targets.starts[vectors.columns]
+    most = np.diff(starts_of(steps)[vectors.starts]).clip(max=len(targets.sizes)).sum()
+    lists = Lists.empty(1, most + 1)._replace(counts=np.empty(vectors.height, np.int32))
+    _run(vectors, selves, targets, scoring, SPARSE, lists)
+    starts = starts_of(lists.counts)
+    return Rows(starts, lists.labels[0, : starts[-1]], lists.scores[0, : starts[-1]])
+
+
+def _run(
+    vectors: Rows, selves: Array, targets: Targets, scoring: Scoring, form: int, lists: Lists
+) -> None:
     count, width = len(targets.sizes), len(LAYOUTS[scoring.layout])
     _compare(
         vectors,
@@ -88,9 +112,10 @@ def compare(
         np.empty((5, len(targets.starts) + 2 * AT_ONCE), np.int32),
         np.zeros(targets.crowds.shape[1] * (len(targets.crowds) > 1), np.uint64),
         room_for_keys(count),
-        best,
-        scores.view(np.int32),
-        counts,
+        form,
+        lists.labels,
+        lists.scores.view(np.int32),
+        lists.counts,
     )
 
 
@@ -117,11 +142,13 @@ def _compare(
     split: Array,
     tallies: Array,
     keys: Array,
+    form: int,
     best: Array,
     best_bits: Array,
     counts: Array,
 ) -> None:
     bits, constants, layout = scores.view(np.int32), scoring.constants, scoring.layout
+    written = np.uint64(0)
     for row in range(len(selves)):
         start, stop = vectors.starts[row], vectors.starts[row + 1]
         columns, values = vectors.columns[start:stop], vectors.values[start:stop]
@@ -162,11 +189,17 @@ def _compare(
             for place in range(len(sums)):
                 sums[place] = 0
 
-        if best.shape[1]:
+        if form == BEST:
             counts[row] = keep_best(bits, labels, count, keys, best[row], best_bits[row])
-        else:
+        elif form == DENSE:
             for place in range(count):
                 best_bits[row, np.uint32(labels[place])] = bits[place]
+        else:
+            before = written
+            for place in range(count):
+                best[0, written], best_bits[0, written] = labels[place], bits[place]
+                written += np.uint64(scores[place] != 0)
+            counts[row] = written - before
 
 
 def _accumulator(add: Callable[..., None], reads_values: bool) -> Callable[..., None]:

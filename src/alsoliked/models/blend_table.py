@@ -11,12 +11,11 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import stacked, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import ItemTable
-from alsoliked.models.scorer import Contributions
+from alsoliked.models.scorer import Contributions, TableRanker
 from alsoliked.models.settings import Blend, Input, neighbour_count
 from alsoliked.models.similarity import Among, Similarity
 from alsoliked.notices import notice
@@ -55,16 +54,19 @@ class Sum:
         count, width = first.vectors.height, len(among.numbers)
         length = max(1, min(neighbours, width))
 
-        def work(start: int, stop: int) -> Rows:
-            totals = np.zeros((stop - start, width), np.float32)
-            for weight, part, own in zip(self.weights, self.parts, among.each, strict=True):
-                scores = part.dense(part.vectors.part(start, stop), np.arange(start, stop), own)
-                totals += np.multiply(scores, weight, out=scores)
-            lists = Lists.empty(stop - start, length)
-            best_of_each(totals, *lists)
-            return lists.packed()
+        weights, kinds = np.array(self.weights, np.float32), np.arange(len(self.parts))
 
-        steps = sum(part.steps(count) + 4 * count * width for part in self.parts)
+        def work(start: int, stop: int) -> Rows:
+            parts, height = zip(self.parts, among.each, strict=True), stop - start
+            rows = stacked([part.sparse(start, stop, own) for part, own in parts])
+            # An item's sum is a query that takes its own row from each part.
+            own = (np.arange(height)[:, None] + kinds * height).astype(np.int32).ravel()
+            sums = Rows(np.arange(height + 1) * len(kinds), own, np.tile(weights, height))
+            return TableRanker(rows, width).unfiltered(sums, length).packed()
+
+        steps = sum(
+            3 * part.steps(count, own) for part, own in zip(self.parts, among.each, strict=True)
+        )
         found = stacked(in_blocks(work, count, steps, first.threads, "Finding neighbours"))
         return found._replace(columns=among.numbers[found.columns])
 

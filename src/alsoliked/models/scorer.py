@@ -101,6 +101,13 @@ class TableRanker:
         self._rooms.append(room)
         return lists
 
+    def unfiltered(self, queries: Rows, length: int) -> Lists:
+        """`best` for queries that are no one's profile."""
+        no_items, no_flags = np.empty(0, np.int32), np.empty(0, np.uint8)
+        starts, users = np.zeros(queries.height + 1, np.int64), np.empty(queries.height, np.int32)
+        no_one = Profiles(starts, users, no_items, queries.values[:0], no_flags, None)
+        return self.best(queries, no_one, Wanted(length, None, 0))
+
     def scores(self, query: Rows) -> Array:
         """One query's score for every item."""
         return np.asarray(self.scores_among(query)[0][0])

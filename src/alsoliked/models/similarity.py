@@ -10,8 +10,13 @@ from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 from alsoliked.kernels import formulas
 from alsoliked.kernels.arrays import Array, Mask, Rows
-from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.neighbours import Scoring, Targets, compare
+from alsoliked.kernels.neighbours import (
+    Scoring,
+    Targets,
+    dense_scores,
+    nearest_targets,
+    sparse_scores,
+)
 from alsoliked.kernels.pairs import COUNTED, layout_for
 from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed
 from alsoliked.kernels.threads import in_blocks
@@ -71,10 +76,8 @@ class Similarity:
         scoring = self._scoring(vectors, among)
 
         def work(start: int, stop: int) -> Rows:
-            lists = Lists.empty(stop - start, length)
             own = among.places[selves[start:stop]]
-            compare(vectors.part(start, stop), own, among.targets, scoring, *lists)
-            return lists.packed()
+            return nearest_targets(vectors.part(start, stop), own, among.targets, scoring, length)
 
         steps = self.steps(vectors.height, among) + vectors.height * 30 * length
         found = stacked(in_blocks(work, vectors.height, steps, self.threads, "Finding neighbours"))
@@ -82,13 +85,18 @@ class Similarity:
 
     def dense(self, vectors: Rows, selves: Array, among: Among | None = None) -> Array:
         """Every similarity, negative ones too: a row a vector, a column for each of `among`."""
-        among, count = among or self._everyone, vectors.height
+        return dense_scores(*self._comparison(vectors, selves, among or self._everyone))
+
+    def sparse(self, start: int, stop: int, among: Among) -> Rows:
+        """The same for some of this matrix's own vectors, without the zeros and in no order."""
+        vectors, selves = self.vectors.part(start, stop), np.arange(start, stop)
+        return sparse_scores(*self._comparison(vectors, selves, among))
+
+    def _comparison(
+        self, vectors: Rows, selves: Array, among: Among
+    ) -> tuple[Rows, Array, Targets, Scoring]:
         vectors = self._reweighed(vectors, target=False)
-        scores = np.zeros((count, len(among.numbers)), np.float32)
-        unused, _, counts = Lists.empty(count, 0)
-        scoring = self._scoring(vectors, among)
-        compare(vectors, among.places[selves], among.targets, scoring, unused, scores, counts)
-        return scores
+        return vectors, among.places[selves], among.targets, self._scoring(vectors, among)
 
     def rows(self, numbers: Array, among: Among | None = None) -> Iterator[Array]:
         """The rows of `dense` for some of this matrix's own vectors, remembered for a while."""
