@@ -5,9 +5,7 @@ python -m benchmarks.reading [clean | messy | growth [FORM ...]]
 
 import gzip
 import logging
-import subprocess
 import sys
-import time
 
 import numpy as np
 import polars as pl
@@ -120,18 +118,16 @@ def messy():
 
 
 def growth(*forms):
-    """Whole processes, less one that reads a thousand rows."""
+    """The memory is a whole process's, less that of one which reads a thousand rows."""
     met = []
     for form in forms or FORMS:
-        # A child's peak starts from its parent's, so this process must stay small.
-        subprocess.run([sys.executable, "-m", "benchmarks.reading", "save", form], check=True)
-        costs = []
-        for rows in (SIZES[0], *SIZES):
-            path = saved_as(form, rows)
-            started = time.perf_counter()
-            peak = peak_megabytes([sys.executable, "-m", "benchmarks.reading", "load", path])
-            costs.append(np.array([time.perf_counter() - started, peak]))
-        small, large = costs[2] - costs[1], costs[3] - costs[1]
+        paths, load = save(form), [sys.executable, "-m", "benchmarks.reading", "load"]
+        least, *peaks = (peak_megabytes([*load, path]) for path in paths)
+        seconds, _ = race({path: lambda path=path: len(preferences(path).users) for path in paths})
+        small, large = (
+            np.array([seconds[path], peak - least])
+            for path, peak in zip(paths[1:], peaks, strict=True)
+        )
         met.append(all(large <= LINEAR * small))
         print(
             f"{form}: 1M rows {small[0]:.2f} s, {small[1]:.0f} MB; 10M rows {large[0]:.2f} s, "
@@ -143,7 +139,7 @@ def growth(*forms):
 
 if __name__ == "__main__":
     logging.disable()
-    jobs = {"clean": clean, "messy": messy, "growth": growth, "load": preferences, "save": save}
+    jobs = {"clean": clean, "messy": messy, "growth": growth, "load": preferences}
     if sys.argv[1:]:
         sys.exit(not jobs[sys.argv[1]](*sys.argv[2:]))
     sys.exit(not all([growth(), clean(), messy()]))

@@ -74,7 +74,7 @@ class Labels:
             blank = (texts == "").arg_true().to_numpy()
             self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
             self._integer &= new.dtype.is_numeric() or len(blank) == len(new)
-        return np.isin(codes, self._blank_codes) if self._blank_codes else None
+        return np.isin(codes, self._blank_codes, kind="sort") if self._blank_codes else None
 
     def finish(self) -> list[Fault]:
         self.codes = self._codes.array

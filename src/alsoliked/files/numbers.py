@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alsoliked.files.interning import Fault, Growing, Interner
+from alsoliked.files.interning import Fault, Growing, Interner, renumber
 from alsoliked.files.tables import MARKS, as_strings
 
 BLANK_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>")
@@ -63,22 +63,24 @@ class Numbers:
         self._leftovers = _Leftovers()
         self._marks_seen: set[str] = set()
         self._whole_seen = False
-        self._few: tuple[Interner, NDArray[np.float32]] | None = Interner(), np.empty(0, np.float32)
+        # Ratings and quantities repeat. While few differ, the numbers start with each just once,
+        # and the first rows are kept as places among those.
+        self._few: Interner | None = Interner()
+        self._places, self._distinct = Growing(np.int32), 0
 
     def add(self, values: pl.Series) -> None:
         if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
             values = as_strings(values)
-        if self._few is not None and values.dtype == pl.String:
-            # Ratings and quantities repeat, so while they are plain each is read only once.
-            interner, known = self._few
-            codes, new = interner.add(values)
-            if len(new):
-                numbers, odd = self._cast(new)
-                known = np.append(known, numbers)
-                self._few = None if odd.any() or len(known) > _FEW else (interner, known)
-            if self._few is not None:
-                self._numbers.add(known.take(codes))
-                return
+        if values.dtype != pl.String or self._distinct > _FEW:
+            self._few = None
+        if self._few is not None:
+            places, values = self._few.add(values)
+            self._places.add(places)
+            self._distinct += len(values)
+        if len(values):
+            self._add_each(values)
+
+    def _add_each(self, values: pl.Series) -> None:
         numbers, odd = self._cast(values)
         if odd.any():
             left = self._leftovers
@@ -107,6 +109,23 @@ class Numbers:
 
     def finish(self, nan_is_blank: bool) -> list[Fault]:
         self.values: NDArray[np.float32] = self._numbers.array
+        faults, places = self._settle_leftovers(nan_is_blank), self._places.array
+        if not len(places):
+            return faults
+        faults = [self._in_rows(fault, places) for fault in faults]
+        distinct, rest = np.split(self.values, [self._distinct])
+        first = renumber(places, distinct.view(np.int32)).view(np.float32)
+        self.values = np.concatenate([first, rest]) if len(rest) else first
+        return faults
+
+    def _in_rows(self, fault: Fault, places: NDArray[np.int32]) -> Fault:
+        entries = np.full(self._numbers.length, -1)
+        entries[fault.rows] = np.arange(len(fault.rows))
+        entries = np.concatenate([entries[places], entries[self._distinct :]])
+        rows = np.flatnonzero(entries >= 0)
+        return Fault(rows, fault.values.gather(entries[rows]), fault.complaint, fault.fix)
+
+    def _settle_leftovers(self, nan_is_blank: bool) -> list[Fault]:
         left, self._leftovers = self._leftovers, _Leftovers()
         if not left.texts:
             return []

@@ -105,12 +105,13 @@ class Times:
 
     def _all_alike(self, values: pl.Series) -> Array | None:
         """The common case in one pass: every value is a date in the one format of the first."""
-        if values.dtype != pl.String or not len(values) or values.null_count():
+        if values.dtype != pl.String or (blanks := values.null_count()) == len(values):
             return None
-        if (format := formats_of(values[0]).get(None)) is None:
+        formats = formats_of(values[values.is_not_null().arg_max() or 0])
+        if (format := formats.get(None) or formats.get(next(iter(self._orders), None))) is None:
             return None
         seconds = _parse(values, format)
-        return None if np.isnan(seconds).any() else seconds
+        return None if np.count_nonzero(np.isnan(seconds)) > blanks else seconds
 
     def _add_texts(self, texts: pl.Series, rows: Array, seconds: Array, counted: Array) -> None:
         # Nearly always the first value's format fits all; only the rest are sorted by shape.
