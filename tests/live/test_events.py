@@ -206,3 +206,10 @@ def test_a_closed_store_says_so(store):
     store.close()
     with pytest.raises(StoreError, match="closed"):
         store.recommend("ada")
+
+
+def test_undo_takes_back_a_whole_basket_or_a_whole_row(store):
+    kept, undone = (store.add_basket(["Tea", "Jam"], user="ada") for _ in range(2))
+    store.import_events([{"event_id": 7, "user": "ada", "item": "Doom", "rating": 5, "qty": 2}])
+    assert (store.undo(undone), store.undo(undone), store.undo(7)) == (True, False, True)
+    assert [event.basket for event in store.events_of("ada")] == [kept, kept]

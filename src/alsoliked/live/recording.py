@@ -89,14 +89,16 @@ class Recording(Marks):
             raise InputError("A basket needs at least one item.")
         first = checked_event(user, names[0], type, None, time, basket, None)
         events = [
-            first._replace(item=item, id=required_id(f"{basket}/{first.type}/{number}", "id"))
+            first._replace(
+                item=item, id=required_id(writing.line_id(basket, first.type, number), "id")
+            )
             for number, item in enumerate(names, 1)
         ]
         self._add(events, numbered=False)
         return basket
 
     def undo(self, id: Id) -> bool:
-        """Remove the event that was recorded with this id. Returns False if there is none."""
+        """Remove the event or basket that has this id. Returns False if there is none."""
         name = required_id(id, "id")
         return bool(self._write(lambda session: writing.undo(session, name)))
 

@@ -134,7 +134,21 @@ def remove(session: Session, user: str, item: str, kind: str | None) -> int:
 
 
 def undo(session: Session, event_id: str) -> int:
-    return session.remove_events("receipt = ?", [read_state(session).receipt(event_id)], nonce())
+    """A row that gave a rating as well is two events, and a basket is several."""
+    state = read_state(session)
+    own = [state.receipt(name) for name in (event_id, f"{event_id}:{RATING}")]
+    if removed := session.remove_events("receipt IN ?", [session.many(own)], nonce()):
+        return removed
+    firsts = [state.receipt(line_id(event_id, kind, 1)) for kind in state.settings.types]
+    owners = {row[0] for row in recorded_under(session, firsts).values()}
+    condition = "person IN ? AND basket = ?"
+    return len(owners) and session.remove_events(
+        condition, [session.many(owners), event_id], nonce()
+    )
+
+
+def line_id(basket: str, kind: str, number: int) -> str:
+    return f"{basket}/{kind}/{number}"
 
 
 def prune(session: Session, before: float) -> int:
