@@ -48,7 +48,7 @@ class SQLiteSession(Session):
             )
         connection = sqlite3.connect(
             f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
-            WAIT_SECONDS,
+            timeout=WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
