@@ -200,8 +200,10 @@ def opening(database, size):
 
 def refreshing(database, size):
     with opened(database, size) as shop:
+        # Other jobs leave changes to far more people than 1,000 events do.
+        shop.refresh()
         events, model = shop.events(), shop.model
-        # Loads the kernels for both. Changes left by other jobs only make the refresh longer.
+        # Loads the kernels for both.
         alsoliked.fit(Events.from_columns(*zip(*some_events(shop, 500), strict=True)), model)
 
         def write():
