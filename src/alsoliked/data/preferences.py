@@ -36,7 +36,8 @@ class Summary(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, events: Events, rules: Rules) -> "Summary":
         types = events.types if len(events) else ()
-        if events.type is not None:
+        # Counting them all is slow, and the first few thousand usually show that each occurs.
+        if events.type is not None and len(np.unique(events.type[:5000])) < len(types):
             counts = np.bincount(events.type, minlength=len(types))
             types = tuple(name for name, count in zip(types, counts, strict=False) if count)
         lowest = highest = None
