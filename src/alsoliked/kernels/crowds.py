@@ -7,11 +7,15 @@ target, which counts notches: half stars, or whole ones on a longer scale. Eithe
 exact, and so equal to those from walking the lists.
 """
 
+import functools
+from typing import Any, NamedTuple
+
+import numba
 import numpy as np
 from numba.extending import register_jitable
 
 from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.jit import callback, kernel, step
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
 
 # Adding a dense column costs about as much as walking a list of one target in this many.
@@ -24,25 +28,67 @@ NIBBLE_ONES, LOW_NIBBLES = np.uint64(0x1111111111111111), np.uint64(0x0F0F0F0F0F
 SEVENS = np.uint64(0x7777777777777777)
 
 
-def crowds_of(by_column: Rows, count: int, layout: int) -> tuple[Array, Array, float]:
-    """Each column's crowd number, the crowds, and the notches in a star.
+class Crowds(NamedTuple):
+    numbers: Array
+    """Each column's crowd. Number 0, which is empty, stands for none."""
+    words: Array
+    shape: Array
+    """What an adder, which gets bare pointers, must know: see `_unpacked`."""
+    per_star: float
+    """The notches in a star; 0 for bitmaps."""
+    adder: int
+    """The address of what adds them, which is compiled only for data that has crowds; else 0."""
 
-    Number 0, which is empty, stands for none.
-    """
+
+def room_to_split(columns: int) -> Array:
+    """For a vector's other columns and their values, its crowds and their weights, and a spare."""
+    return np.empty((5, columns + 2 * AT_ONCE), np.int32)
+
+
+def crowds_of(by_column: Rows, count: int, layout: int) -> Crowds:
     crowded = np.zeros(by_column.height, bool)
     if layout in CROWDED:
         crowded = by_column.sizes >= max(SHORTEST_CROWD, count // CROWDED[layout])
     numbers = (np.cumsum(crowded) * crowded).astype(np.int32)
     width = 1 if layout == COUNTED else 4
-    size, per_star = 64 * -(-count * width // 512), 2.0
+    size, per_star, adder = 64 * -(-count * width // 512), 0.0, 0
     crowds = np.zeros((1 + np.count_nonzero(crowded), size), np.uint8)
     if len(crowds) > 1:
-        if layout != COUNTED and by_column.values.max() * per_star > MOST_NOTCHES:
-            per_star = 1.0
+        if layout != COUNTED:
+            per_star = 2.0 if 2 * by_column.values.max() <= MOST_NOTCHES else 1.0
         slots, places = np.divmod(np.arange(count, dtype=np.uint32), size)
         ones = (1 << slots * width).astype(np.uint8)
-        _fill(by_column, numbers, places, ones, 0.0 if layout == COUNTED else per_star, crowds)
-    return numbers, crowds, per_star
+        _fill(by_column, numbers, places, ones, per_star, crowds)
+        adder = adder_for(layout).address
+    shape = np.array([by_column.height + 2 * AT_ONCE, len(crowds), size // 8, count, per_star], int)
+    return Crowds(numbers, crowds.view(np.uint64), shape, per_star, adder)
+
+
+@functools.cache
+def adder_for(layout: int) -> Any:
+    kinds = numba.int32, numba.uint64, numba.uint64, numba.float32, numba.int64
+    signature = numba.void(numba.int64, *map(numba.types.CPointer, kinds))
+    return callback(_add_counted if layout == COUNTED else _add_rated, signature, cached=True)
+
+
+def _add_counted(count: int, split: Any, words: Any, tallies: Any, sums: Any, shape: Any) -> None:
+    split, words, tallies = _unpacked(split, words, tallies, shape)
+    add_bitmaps(split[2], count, words, tallies, numba.carray(sums, shape[3]).view(np.int32))
+
+
+def _add_rated(count: int, split: Any, words: Any, tallies: Any, sums: Any, shape: Any) -> None:
+    split, words, tallies = _unpacked(split, words, tallies, shape)
+    sums = numba.carray(sums, 2 * shape[3])
+    add_ratings(split[2][:count], split[3], split[4], words, float(shape[4]), tallies, sums)
+
+
+@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+def _unpacked(split: Any, words: Any, tallies: Any, shape: Any) -> tuple[Array, Array, Array]:
+    return (
+        numba.carray(split, (5, shape[0])),
+        numba.carray(words, (shape[1], shape[2])),
+        numba.carray(tallies, 8 * shape[2]),
+    )
 
 
 @step

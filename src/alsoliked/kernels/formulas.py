@@ -122,10 +122,8 @@ def _pick(typing: Any, values: Any, order: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def call_scorer(
-    typing: Any, address: Any, count: Any, sums: Any, scores: Any, sizes: Any, norms: Any, row: Any
-) -> Any:
-    """Call the scorer at `address` on these arrays."""
+def call_at(typing: Any, address: Any, count: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
+    """Call the callback at `address` with a count and pointers to five arrays."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         arrays = zip(signature.args[2:], arguments[2:], strict=True)
@@ -134,4 +132,4 @@ def call_scorer(
         kind = cgutils.ir.FunctionType(cgutils.ir.VoidType(), [value.type for value in passed])
         builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), passed)
 
-    return numba.void(numba.int64, numba.int64, sums, scores, sizes, norms, row), generate
+    return numba.void(numba.int64, numba.int64, a, b, c, d, e), generate

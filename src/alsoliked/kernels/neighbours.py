@@ -4,13 +4,13 @@ One row at a time, so that the same code fills a table, answers for one person a
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows, narrowed, starts_of
-from alsoliked.kernels.crowds import AT_ONCE, add_bitmaps, add_ratings, crowds_of, notches
-from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_scorer
+from alsoliked.kernels.crowds import Crowds, crowds_of, notches, room_to_split
+from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_at
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import (
@@ -40,16 +40,14 @@ class Targets(NamedTuple):
     sizes: Array
     norms: Array
     crowd_layout: int
-    crowd_numbers: Array
-    crowds: Array
-    per_star: float
+    crowds: Crowds
 
     @classmethod
     def of(cls, by_column: Rows, sizes: Array, norms: Array, layout: int) -> "Targets":
         """`layout` is the one that comparisons are likely to use."""
         holders = narrowed(by_column.columns, len(sizes))
         sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout)
-        return cls(by_column.starts, holders, by_column.values, sizes, norms, layout, *crowds)
+        return cls(by_column.starts, holders, by_column.values, sizes, norms, layout, crowds)
 
 
 class Scoring(NamedTuple):
@@ -109,8 +107,8 @@ def _run(
         np.empty(count, np.float32),
         np.arange(count, dtype=np.int32),
         np.empty(count + 1, np.int32),
-        np.empty((5, len(targets.starts) + 2 * AT_ONCE), np.int32),
-        np.zeros(targets.crowds.shape[1] * (len(targets.crowds) > 1), np.uint64),
+        room_to_split(len(targets.starts) - 1),
+        np.zeros(8 * targets.crowds.words.shape[1] * bool(targets.crowds.adder), np.uint64),
         room_for_keys(count),
         form,
         lists.labels,
@@ -159,7 +157,7 @@ def _compare(
         constants[SIZE_A], constants[NORM_A] = len(columns), np.sqrt(squares)
         sparse = steps * SPARSE_FACTOR < len(everyone)
 
-        if not sparse and layout == targets.crowd_layout and len(targets.crowds) > 1:
+        if not sparse and layout == targets.crowd_layout and targets.crowds.adder:
             rest = _add_crowds(columns, values, targets, split, tallies, sums)
             columns, values = split[0][:rest], split[1][:rest].view(np.float32)
         if layout == COUNTED:
@@ -179,13 +177,11 @@ def _compare(
         if sparse:
             count = _move_touched(columns, targets, width, sums, touched, listed_sums, listed)
             labels = touched
-            call_scorer(
-                scoring.address, count, listed_sums, scores, listed[0], listed[1], constants
-            )
+            call_at(scoring.address, count, listed_sums, scores, listed[0], listed[1], constants)
         else:
             count, labels = len(everyone), everyone
             sizes, norms = targets.sizes, targets.norms
-            call_scorer(scoring.address, count, sums, scores, sizes, norms, constants)
+            call_at(scoring.address, count, sums, scores, sizes, norms, constants)
             for place in range(len(sums)):
                 sums[place] = 0
 
@@ -235,21 +231,15 @@ def _add_crowds(
 ) -> int:
     """Add the crowded columns. Put the others and their values in `split`, and say how many."""
     others, other_values = split[0], split[1].view(np.float32)
-    chosen, weights = split[2], split[3]
-    # A plain 0 would be typed as a constant first, and what it is passed to compiled twice.
-    count: Any = np.int64(0)
+    chosen, weights, crowds, count = split[2], split[3], targets.crowds, 0
     for entry in range(len(columns)):
-        number = targets.crowd_numbers[np.uint32(columns[entry])]
+        number = crowds.numbers[np.uint32(columns[entry])]
         crowded, other = np.uint64(count), np.uint64(entry - count)
-        chosen[crowded], weights[crowded] = number, notches(values[entry], targets.per_star)
+        chosen[crowded], weights[crowded] = number, notches(values[entry], crowds.per_star)
         others[other], other_values[other] = columns[entry], values[entry]
-        count += (number > 0) & ((targets.crowd_layout == COUNTED) | (weights[crowded] > 0))
-    crowds = targets.crowds.view(np.uint64)
-    if targets.crowd_layout == COUNTED:
-        add_bitmaps(chosen, count, crowds, tallies, sums.view(np.int32))
-    else:
-        add_ratings(chosen[:count], weights, split[4], crowds, targets.per_star, tallies, sums)
-    return int(len(columns) - count)
+        count += (number > 0) & ((crowds.per_star == 0) | (weights[crowded] > 0))
+    call_at(crowds.adder, count, split, crowds.words, tallies, sums, crowds.shape)
+    return len(columns) - count
 
 
 @step

@@ -6,6 +6,7 @@ from alsoliked.data.events import RATING, Events
 from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
+from alsoliked.kernels import crowds
 from alsoliked.models.scorer import Further
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
@@ -14,6 +15,9 @@ from alsoliked.ranking.snapshot import Snapshot
 def warm(recommender: Recommender) -> None:
     """Compile or load the kernels, and build the parts that wait for their first use."""
     data = recommender._current().data
+    # A store may grow to need these.
+    for layout in crowds.CROWDED:
+        crowds.adder_for(layout)
     if len(data.users) and len(data.items):
         _ask_everything(recommender)
         return
