@@ -1,17 +1,21 @@
 """Every question, under every model, on shapes that nothing was tuned on. It looks for cliffs.
 
-Run as: python -m benchmarks.width [SHAPE ...] [--models ease item-knn ...]
+Each job is timed beside a peer, or else a floor, and again at a tenth of the size.
+Run as: python -m benchmarks.width [SHAPE ...] [--models ease item-knn ... measures]
 """
 
 import argparse
 import logging
 import statistics
 import time
+import warnings
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 import alsoliked
+from alsoliked.models.measures import MEASURES
 
 # Users, items, events, and how steeply popularity falls.
 SHAPES = {
@@ -21,6 +25,9 @@ SHAPES = {
     "sparse": (300_000, 500_000, 2_000_000, 0.6),
     "crowd": (2_000_000, 20_000, 6_000_000, 1.1),
 }
+CALLS = 200
+# Comparing every person with every other, or with every item, is left out past this.
+MOST_SECONDS = 100
 
 
 def shop(users, items, events, slope):
@@ -63,32 +70,89 @@ def timed(work, *arguments):
     return time.perf_counter() - started, result
 
 
-def survey(frame, catalog, model):
-    pairs = frame.sample(41, seed=0).select("user", "item").rows()
-    seconds, fitted = timed(lambda: alsoliked.fit(frame, model, catalog=catalog))
-    print(f"  {model}: fit {seconds:.2f} s")
-    for name, ask in questions(fitted).items():
-        first, *rest = (timed(ask, *pair)[0] for pair in pairs)
-        print(f"    {name}: {statistics.median(rest) * 1e6:,.0f} us (first {first:.2f} s)")
-    for name, work in {
-        "recommend_all": fitted.recommend_all,
-        "recommend_all, 1% category": lambda: fitted.recommend_all(category="c7"),
-        "similar_items_all": fitted.similar_items_all,
-    }.items():
-        print(f"    {name}: {timed(work)[0]:.2f} s", flush=True)
+def each_call(calls, pairs):
+    """The median seconds of each function, taking turns. Each has a first call to warm up."""
+    times = [[timed(call, *pair)[0] for call in calls] for pair in pairs]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def survey(shape, model, peer_of=None):
+    """For each job: our seconds, and the name and seconds of what it is set against."""
+    frame, catalog = shop(*shape)
+    pairs, rows = frame.sample(CALLS, seed=0).select("user", "item").rows(), {}
+    peer = peer_of(frame, catalog, model) if peer_of else None
+
+    def once(name, work, floor=None):
+        seconds, result = timed(work)
+        theirs = peer and peer.whole_jobs.get(name)
+        against = (theirs[0], timed(theirs[1])[0]) if theirs else floor and (floor, rows[floor][0])
+        rows[name] = seconds, against
+        return result
+
+    once("fit", lambda: alsoliked.fit(frame, model, threads=2))
+    with_catalog = partial(alsoliked.fit, frame, model, catalog=catalog, threads=2)
+    fitted = once("fit with a catalogue", with_catalog, "fit")
+    once("first similar items", partial(fitted.similar_items, pairs[0][1]), "fit")
+    once("first predict", partial(fitted.predict, *pairs[0]), "fit")
+    asks = questions(fitted)
+    for name, ask in asks.items():
+        floor = "recommend", asks["recommend"]
+        who, theirs = peer.questions.get(name, floor) if peer else floor
+        ours, other = each_call([ask, theirs], pairs)
+        rows[name] = ours, (who, other)
+    filtered, users = partial(fitted.recommend_all, category="c7"), len(fitted.users)
+    some_pairs = frame.select("user", "item").head(100_000)
+    for name, work, single, floor in (
+        ("recommend_all", fitted.recommend_all, "recommend", "fit"),
+        ("recommend_all, 1% category", filtered, "1% category", "recommend_all"),
+        ("similar_items_all", fitted.similar_items_all, None, "fit"),
+        ("similar_users_all", fitted.similar_users_all, "similar users", "fit"),
+        ("predict 100,000 pairs", partial(fitted.predict_all, some_pairs), None, "fit"),
+    ):
+        is_all_pairs = model in ("als", "user-knn") or single == "similar users"
+        if not (single and is_all_pairs and rows[single][0] * users / 2 > MOST_SECONDS):
+            once(name, work, floor)
+    return rows
+
+
+def measures(shape, peer_of=None):
+    frame, catalog = shop(*shape)
+    who, theirs = peer_of(frame, catalog, "item-knn").whole_jobs["fit"] if peer_of else ("", int)
+    against = who, timed(theirs)[0]
+    return {
+        name: (timed(partial(alsoliked.fit, frame, measure=name, threads=2))[0], against)
+        for name in MEASURES
+    }
+
+
+def show(rows, smaller):
+    for name, (seconds, against) in rows.items():
+        cells = [f"    {name:28}{seconds * 1000:12,.3f} ms"]
+        if name in smaller:
+            cells.append(f"{seconds / smaller[name][0]:6.1f}x a tenth")
+        if against:
+            cells.append(f"{seconds / against[1]:8.2f}x the time of {against[0]}")
+        print(*cells, flush=True)
 
 
 def main():
+    from benchmarks.width_peers import Peer
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
-    parser.add_argument("--models", nargs="+", default=["ease", "item-knn", "user-knn", "als"])
+    models = ["ease", "item-knn", "user-knn", "als", "blend", "measures"]
+    parser.add_argument("--models", nargs="+", default=models)
     arguments = parser.parse_args()
     logging.disable()
-    for name in arguments.shapes or SHAPES:
-        print(name)
-        frame, catalog = shop(*SHAPES[name])
-        for model in arguments.models:
-            survey(frame, catalog, model)
+    warnings.simplefilter("ignore")
+    for model in arguments.models:
+        run = measures if model == "measures" else partial(survey, model=model)
+        run((300, 3_000, 9_000, 1.1))  # Compiles and imports.
+        for name in arguments.shapes or SHAPES:
+            print(f"{model}, {name}", flush=True)
+            users, items, events, slope = SHAPES[name]
+            smaller = run((users // 10, max(100, items // 10), events // 10, slope))
+            show(run(SHAPES[name], peer_of=Peer), smaller)
 
 
 if __name__ == "__main__":

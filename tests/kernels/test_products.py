@@ -37,7 +37,7 @@ def test_factor_products_equal_dense_ones(width):
     products = dot_products(own, panels_of(others))
     assert_close(products[:, :90], own @ others.T)
     assert not products[:, 90:].any()
-    assert_close(paired_products(rows_of(MATRIX), own, others), (own @ others.T)[MATRIX != 0])
+    assert_close(paired_products(rows_of(MATRIX), own, others, 1), (own @ others.T)[MATRIX != 0])
 
 
 @pytest.mark.parametrize("width", [16, 48])

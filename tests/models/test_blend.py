@@ -6,7 +6,7 @@ import alsoliked
 from alsoliked import Blend, Input
 from alsoliked.data.events import Events
 from alsoliked.data.rules import Rules
-from alsoliked.models import content
+from alsoliked.models import content, sums
 from alsoliked.ranking.snapshot import Snapshot
 from tests.helpers import assert_list, command, ids
 
@@ -160,3 +160,30 @@ def test_people_are_compared_by_the_heaviest_inputs_measure():
     fitted = alsoliked.fit(EVENTS, inputs=[Input(measure="dice"), BOTH[1]], shrink=0)
     assert_list(fitted.similar_users("a", 2), {"b": 1, "c": 1 / 3})
     assert fitted.similar_items_all(only=[]).is_empty()
+
+
+@pytest.mark.parametrize("only", [None, range(0, 400, 2)])
+def test_broad_categories_give_the_table_that_visiting_every_pair_does(only, monkeypatch):
+    random = np.random.default_rng(0)
+    catalog = [
+        {
+            "item": item,
+            "categories": "|".join(f"c{n}" for n in random.integers(4, size=2)),
+            "text": " ".join(f"w{n}" for n in random.zipf(1.3, random.integers(3))),
+        }
+        for item in range(400)
+    ]
+    kinds = random.choice(["like", "like", "dislike"], 900).tolist()
+    pairs = random.integers(400, size=(900, 2)).tolist()
+    events = [(*pair, kind) for pair, kind in zip(pairs, kinds, strict=True)]
+
+    def table():
+        fitted = alsoliked.fit(events, "blend", catalog=catalog, neighbors=8, shrink=0)
+        return fitted.similar_items_all(8, only=only)
+
+    expected = table()
+    monkeypatch.setattr(sums, "MOST_HOLDERS_TO_VISIT", 20)
+    found = table()
+    np.testing.assert_allclose(found["score"], expected["score"], atol=1e-6)
+    # Rounding may turn a tie.
+    assert (found["similar"] == expected["similar"]).mean() > 0.98

@@ -177,3 +177,15 @@ def test_a_loaded_model_builds_nothing(model, tmp_path):
     assert loaded.similar_items(65)
     assert loaded.predict(1, 3) == 4
     assert set(data.kept) == held
+
+
+def test_counting_the_pairs_of_short_histories_first_changes_no_weight(monkeypatch):
+    random = np.random.default_rng(0)
+    appeal, matrix = 1 / np.arange(1, 601), np.zeros((30_000, 600))
+    for _ in range(3):
+        matrix[np.arange(30_000), random.choice(600, 30_000, p=appeal / appeal.sum())] = 1
+    matrix[:40] = random.random((40, 600)) < 0.3
+    counted = table_of(fit(matrix, neighbors="all", memory_budget=1))
+    monkeypatch.setattr(precision, "SHORT_HISTORY", 0)
+    walked = table_of(fit(matrix, neighbors="all", memory_budget=1))
+    assert 0 < np.linalg.norm(counted - walked) < 0.01 * np.linalg.norm(walked)

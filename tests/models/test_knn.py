@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alsoliked
+from alsoliked.models import item_table, remembered
 from tests.helpers import ids, random_ratings
 from tests.models.test_measures import plain_baselines
 
@@ -101,3 +102,38 @@ def test_a_bots_history_is_cut_the_same_way_each_time_and_reported(caplog):
     assert len(set(tables[0]["item"]) - {"i1", "i2"}) in (8, 9, 10)
     assert 'more than 10 items were cut to that many to build tables: 1 ("bot")' in caplog.text
     assert alsoliked.fit(rows, "item-knn", max_history=10).recommend("bot") == []
+
+
+@pytest.mark.parametrize("score", ["sum", "average"])
+def test_rows_too_many_to_hold_at_once_give_the_same_lists(score, monkeypatch):
+    def lists():
+        fitted = alsoliked.fit(random_ratings(3), "item-knn", neighbors=2, score=score)
+        return fitted.recommend_all(30, fallback=False).sort("user", "item")
+
+    expected = lists()
+    for module in (item_table, remembered):
+        monkeypatch.setattr(module, "MOST_ENTRIES", 100)
+    found = lists()
+    assert len(found) > 1000
+    assert found["user", "item"].equals(expected["user", "item"])
+    np.testing.assert_allclose(found["score"], expected["score"], rtol=1e-5)
+
+
+def test_votes_that_cancel_recommend_nothing():
+    # Of my ten likes, the three who voted on X share 1, 6 and 7: 0.1 + 0.6 - 0.7.
+    events = [("me", f"i{item}", "like") for item in range(10)]
+    for shares in [(1, 6, 7), (1, 2, 3), (2, 5, 7), (3, 6, 9), (4, 5, 9), (1, 8, 9)]:
+        for place, count in enumerate(shares):
+            person = f"{shares}{place}"
+            events += [(person, f"i{item}", "like") for item in range(count)]
+            events.append((person, f"X{shares}", "like" if place < 2 else "dislike"))
+    fitted = alsoliked.fit(events, "user-knn", measure="votes", shrink=0)
+    assert fitted.recommend("me", fallback=False) == []
+
+
+def test_people_are_the_same_however_many_are_left_out():
+    fitted = alsoliked.fit(random_ratings(0, users=900))
+    nearest = ids(fitted.similar_users("u1", 900))
+    assert len(nearest) > 20
+    assert ids(fitted.similar_users("u1", 5, exclude=nearest[::2][:5])) == nearest[1:10:2]
+    assert ids(fitted.similar_users("u1", 5, only=nearest[1:20:2])) == nearest[1:10:2]

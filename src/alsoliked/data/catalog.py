@@ -1,5 +1,6 @@
 """What is known of items apart from events."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 
@@ -31,6 +32,10 @@ def fold(name: object) -> str:
     return clean_id(name).casefold()
 
 
+def folded(names: tuple[str, ...]) -> set[str]:
+    return set(map(fold, names))
+
+
 class Catalog:
     """An entry for each of `items`, in the same order.
 
@@ -45,7 +50,7 @@ class Catalog:
         if items is self.items:
             return self
         entries = [BLANK] * len(items)
-        for number, entry in zip(items.find_all(self.items.texts), self.entries, strict=True):
+        for number, entry in zip(self.items.numbers_in(items).tolist(), self.entries, strict=True):
             if number >= 0:
                 entries[number] = entry
         return Catalog(items, entries)
@@ -70,9 +75,9 @@ class Catalog:
         return _members((entry.title,) if entry.title else () for entry in self.entries)
 
 
-def _members(names_by_item: Iterable[Iterable[str]]) -> dict[str, NDArray[np.int32]]:
-    members = defaultdict(list)
+def _members(names_by_item: Iterable[tuple[str, ...]]) -> dict[str, NDArray[np.int32]]:
+    members, distinct = defaultdict(list), functools.cache(folded)
     for number, names in enumerate(names_by_item):
-        for name in {fold(name) for name in names}:
+        for name in distinct(names):
             members[name].append(number)
     return {name: np.array(numbers, np.int32) for name, numbers in members.items()}

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
 from numbers import Integral, Real
 from operator import lt
 from typing import Any, TypeAlias
@@ -97,14 +98,23 @@ class Ids:
     def find_all(self, values: Iterable[object]) -> NDArray[np.int32]:
         return np.fromiter(map(self.find, values), np.int32)
 
+    def numbers_in(self, other: "Ids") -> NDArray[np.int32]:
+        """`other.find_all` of these ids, but quicker."""
+        if self.texts == other.texts:
+            return np.arange(len(self), dtype=np.int32)
+        numbers = other.numbers_of(self.texts)
+        missing = np.flatnonzero(numbers < 0).tolist()
+        respelt = [place for place in missing if self.texts[place].endswith(".0")]
+        numbers[respelt] = other.find_all(self.texts[place] for place in respelt)
+        return numbers
+
     def numbers_of(self, texts: Sequence[str]) -> NDArray[np.int32]:
         """The numbers of ids that are already clean, with -1 for the unknown."""
-        get = self._numbers.get
-        return np.fromiter([get(text, -1) for text in texts], np.int32, len(texts))
+        return np.fromiter(map(self._numbers.get, texts, repeat(-1)), np.int32, len(texts))
 
     def union(self, other: "Ids") -> "Ids":
         """These ids and the other's, which take this side's spelling and type where they can."""
-        new = [text for text in other.texts if self.find(text) < 0]
+        new = list(compress(other.texts, other.numbers_in(self) < 0))
         if not new:
             return self
         plain = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in new)

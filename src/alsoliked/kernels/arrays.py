@@ -1,5 +1,6 @@
 """The array types that kernels share."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,6 +56,21 @@ def starts_of(sizes: Array) -> NDArray[np.int64]:
     return starts
 
 
+def most_reached(queries: Rows, starts: Array, width: int) -> Array:
+    """For each query, the most columns that the rows it names can hold between them."""
+    ends = starts_of(starts[queries.columns + 1] - starts[queries.columns])[queries.starts]
+    return np.asarray(np.minimum(ends[1:] - ends[:-1], width))
+
+
+def spans(sizes: Array, most: int) -> Iterator[tuple[int, int]]:
+    """Runs of neighbouring rows whose sizes add up to at most `most`, or else of one row."""
+    ends, start = np.cumsum(sizes), 0
+    while start < len(ends):
+        stop = max(start + 1, int(ends.searchsorted(ends[start] - sizes[start] + most, "right")))
+        yield start, stop
+        start = stop
+
+
 def narrowed(columns: Array, width: int) -> Array:
     """Column numbers in the fewest unsigned bits, for inner loops that wait on memory."""
-    return columns.astype(np.uint16) if width <= 2**16 else columns.view(np.uint32)
+    return columns.astype(np.uint16, copy=False) if width <= 2**16 else columns.view(np.uint32)

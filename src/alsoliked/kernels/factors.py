@@ -158,10 +158,15 @@ def _apply(
             store(image, at, load(image, at) + spread(by_a) * load(others, a + at))
 
 
-def paired_products(rows: Rows, own: Array, others: Array) -> Array:
+def paired_products(rows: Rows, own: Array, others: Array, threads: int | None) -> Array:
     """For each entry, the dot product of its row's factors and its column's."""
     products = np.empty(len(rows.columns), np.float32)
-    _paired_products(rows.starts, rows.columns, own, others, products)
+
+    def work(start: int, stop: int) -> None:
+        starts = rows.starts[start : stop + 1]
+        _paired_products(starts, rows.columns, own[start:stop], others, products)
+
+    in_blocks(work, rows.height, len(products) * own.shape[1] / 4, threads, "Factorising")
     return products
 
 

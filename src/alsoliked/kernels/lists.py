@@ -22,6 +22,15 @@ class Lists(NamedTuple):
             np.empty(shape, np.int32), np.empty(shape, np.float32), np.zeros(count, np.int32)
         )
 
+    def extend(self, rows: Array, more: "Lists") -> None:
+        """Add each list of `more` to the one in that place of `rows`, as far as there is room."""
+        counts, length = self.counts[rows], self.labels.shape[1]
+        added = np.minimum(more.counts, length - counts)
+        owners, places = np.nonzero(np.arange(length) < added[:, None])
+        at = rows[owners], counts[owners] + places
+        self.labels[at], self.scores[at] = more.labels[owners, places], more.scores[owners, places]
+        self.counts[rows] += added
+
     def packed(self) -> Rows:
         starts = starts_of(self.counts)
         if starts[-1] == self.labels.size:
@@ -35,6 +44,7 @@ def top_up(
     lists: Lists,
     order: Array,
     scores: Array,
+    allowed: Array,
     own_starts: Array,
     own_items: Array,
     own_flags: Array,
@@ -43,22 +53,26 @@ def top_up(
 ) -> None:
     """Fill short lists from `order`, but for items they hold and own items with a barred flag.
 
-    `is_taken` is zeroed room for a number an item.
+    An empty `allowed` allows all. `is_taken` is a row of False, and is left so.
     """
     length = lists.labels.shape[1]
     for row in range(len(lists.counts)):
-        count, mark = lists.counts[row], row + 1
+        count = lists.counts[row]
         if count == length:
             continue
         for place in range(count):
-            is_taken[lists.labels[row, place]] = mark
+            is_taken[lists.labels[row, place]] = True
         for entry in range(own_starts[row], own_starts[row + 1]):
             if own_flags[entry] & barred_flags:
-                is_taken[own_items[entry]] = mark
+                is_taken[own_items[entry]] = True
         for item in order:
-            if is_taken[item] != mark:
+            if (not len(allowed) or allowed[item]) and not is_taken[item]:
                 lists.labels[row, count], lists.scores[row, count] = item, scores[item]
                 count += 1
                 if count == length:
                     break
+        for place in range(lists.counts[row]):
+            is_taken[lists.labels[row, place]] = False
+        for entry in range(own_starts[row], own_starts[row + 1]):
+            is_taken[own_items[entry]] = False
         lists.counts[row] = count

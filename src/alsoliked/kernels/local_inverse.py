@@ -4,6 +4,8 @@ Sixteen rows that are near each other share one neighbourhood and are solved at 
 by conjugate gradients on the sparse data. That costs little more than one row alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
@@ -11,6 +13,7 @@ from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, spread, store, total
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.selection import keep_best, room_for_keys
+from alsoliked.kernels.spares import Spares
 from alsoliked.kernels.threads import in_blocks
 
 MOST_STEPS = 12
@@ -20,29 +23,35 @@ TOLERANCE = 1e-5
 ENTRIES_PER_GROUP, ENTRIES_PER_ENTRY = 400_000, 100
 
 
+class Factored(NamedTuple):
+    """Z Z' as `left` times the transpose of `right`. Both may be Z."""
+
+    left: Rows
+    right: Rows
+
+
 def local_inverse(
-    rows: Rows, width: int, near: Rows, scales: Array, length: int, threads: int | None
+    matrix: Factored, width: int, near: Rows, scales: Array, length: int, threads: int | None
 ) -> tuple[Array, Rows]:
     """The diagonal, and the `length` others of each row that are largest when times `scales`."""
-    height = rows.height
+    rows, height = matrix.left, matrix.left.height
     order = np.empty(height, np.int32)
     _group(near, np.argsort(-rows.sizes, kind="stable"), np.zeros(height, np.bool_), order)
     diagonal, most = np.empty(height), min(height, WIDTH * (int(near.sizes.max()) + 1))
     lists = Lists.empty(height, min(length, most))
-    rooms: list[tuple[Array, Array, Array, Array, Array]] = []
+    rooms = Spares(
+        lambda: (
+            np.zeros(height, np.bool_),
+            np.empty((3, most), np.int32),
+            aligned_zeros(4, most * WIDTH),
+            aligned_zeros(width * WIDTH),
+            room_for_keys(most),
+        )
+    )
 
     def work(start: int, stop: int) -> None:
-        try:
-            room = rooms.pop()
-        except IndexError:
-            room = (
-                np.zeros(height, np.bool_),
-                np.empty((3, most), np.int32),
-                aligned_zeros(4, most * WIDTH),
-                aligned_zeros(width * WIDTH),
-                room_for_keys(most),
-            )
-        _solve(order[start * WIDTH : stop * WIDTH], rows, near, scales, *room, diagonal, lists)
+        room = rooms.take()
+        _solve(order[start * WIDTH : stop * WIDTH], matrix, near, scales, *room, diagonal, lists)
         rooms.append(room)
 
     steps = 4.0 * MOST_STEPS * len(near.values) * len(rows.values) / height
@@ -68,7 +77,7 @@ def _group(near: Rows, seeds: Array, is_placed: Array, order: Array) -> None:
 @kernel
 def _solve(
     order: Array,
-    rows: Rows,
+    matrix: Factored,
     near: Rows,
     scales: Array,
     is_member: Array,
@@ -85,8 +94,8 @@ def _solve(
         places[place] = place
     for first in range(0, len(order), WIDTH):
         group = order[first : first + WIDTH]
-        count = _gather(group, rows, near, is_member, members)
-        _conjugate_gradients(len(group), members[:count], rows, vectors, turned)
+        count = _gather(group, matrix.left, near, is_member, members)
+        _conjugate_gradients(len(group), members[:count], matrix, vectors, turned)
         for lane in range(len(group)):
             row = group[lane]
             for place in range(count):
@@ -125,7 +134,7 @@ def _gather(group: Array, rows: Rows, near: Rows, is_member: Array, members: Arr
 
 @step
 def _conjugate_gradients(
-    lanes: int, members: Array, rows: Rows, vectors: Array, turned: Array
+    lanes: int, members: Array, matrix: Factored, vectors: Array, turned: Array
 ) -> None:
     """Solve for the first `lanes` columns of the members' inverse, into `vectors[0]`."""
     solution, residual, direction, image = vectors[0], vectors[1], vectors[2], vectors[3]
@@ -136,7 +145,7 @@ def _conjugate_gradients(
         residual[lane * WIDTH + lane] = direction[lane * WIDTH + lane] = 1
     left = spread(1)
     for _ in range(MOST_STEPS):
-        pace = left / (_multiply(members, rows, direction, turned, image) + tiny)
+        pace = left / (_multiply(members, matrix, direction, turned, image) + tiny)
         before, left = left, zero
         for at in range(0, stop, WIDTH):
             store(solution, at, load(solution, at) + pace * load(direction, at))
@@ -151,20 +160,20 @@ def _conjugate_gradients(
 
 
 @step
-def _multiply(members: Array, rows: Rows, given: Array, turned: Array, image: Array) -> Lanes:
+def _multiply(members: Array, matrix: Factored, given: Array, turned: Array, image: Array) -> Lanes:
     """image = (I + Z Z') given, over the members' rows. Returns given . image."""
-    starts, columns, values = rows
-    for place in range(len(members)):
-        lanes, row = load(given, place * WIDTH), members[place]
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            at = columns[entry] * WIDTH
-            store(turned, at, load(turned, at) + spread(values[entry]) * lanes)
-    product, entries = spread(0), 0
+    (starts, columns, values), left, entries = matrix.right, matrix.left, 0
     for place in range(len(members)):
         lanes, row = load(given, place * WIDTH), members[place]
         entries += starts[row + 1] - starts[row]
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            lanes = lanes + spread(values[entry]) * load(turned, columns[entry] * WIDTH)
+            at = columns[entry] * WIDTH
+            store(turned, at, load(turned, at) + spread(values[entry]) * lanes)
+    product = spread(0)
+    for place in range(len(members)):
+        lanes, row = load(given, place * WIDTH), members[place]
+        for entry in range(np.uint64(left.starts[row]), np.uint64(left.starts[row + 1])):
+            lanes = lanes + spread(left.values[entry]) * load(turned, left.columns[entry] * WIDTH)
         store(image, place * WIDTH, lanes)
         product = product + lanes * load(given, place * WIDTH)
     if entries * WIDTH * 2 > len(turned):

@@ -4,11 +4,12 @@ One row at a time, so that the same code fills a table, answers for one person a
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, narrowed, starts_of
+from alsoliked.kernels.arrays import Array, Rows, most_reached, narrowed, starts_of
 from alsoliked.kernels.crowds import Crowds, crowds_of, notches, room_to_split
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_at
 from alsoliked.kernels.jit import lean_kernel, step
@@ -24,6 +25,7 @@ from alsoliked.kernels.pairs import (
     prefetch_row,
 )
 from alsoliked.kernels.selection import keep_best, room_for_keys
+from alsoliked.kernels.spares import Spares
 
 # With fewer steps than targets by this factor, listing the touched beats scanning them all.
 SPARSE_FACTOR = 3
@@ -58,63 +60,78 @@ class Scoring(NamedTuple):
     constants: Array
 
 
-def nearest_targets(
-    vectors: Rows, selves: Array, targets: Targets, scoring: Scoring, length: int
-) -> Rows:
-    """Each vector's nearest, best first. `selves` holds its own number among the targets, or -1."""
-    lists = Lists.empty(vectors.height, length)
-    _run(vectors, selves, targets, scoring, BEST, lists)
-    return lists.packed()
+class Room(NamedTuple):
+    """Working space for one thread, which the kernel leaves as it found it."""
+
+    sums: Array
+    listed_sums: Array
+    listed: Array
+    scores: Array
+    everyone: Array
+    touched: Array
+    split: Array
+    tallies: Array
+    keys: Array
+
+    @classmethod
+    def of(cls, targets: Targets, layout: int) -> "Room":
+        count, width = len(targets.sizes), len(LAYOUTS[layout])
+        return cls(
+            _aligned_zeros(count * width),
+            np.empty((count + 1) * width, np.float32),
+            np.empty((2, count), np.float64),
+            np.empty(count, np.float32),
+            np.arange(count, dtype=np.int32),
+            np.empty(count + 1, np.int32),
+            room_to_split(len(targets.starts) - 1),
+            np.zeros(8 * targets.crowds.words.shape[1] * bool(targets.crowds.adder), np.uint64),
+            room_for_keys(count),
+        )
 
 
-def dense_scores(vectors: Rows, selves: Array, targets: Targets, scoring: Scoring) -> Array:
-    """Every similarity, negative ones too: a row a vector, a column a target."""
-    scores = np.zeros((vectors.height, len(targets.sizes)), np.float32)
-    _run(
-        vectors,
-        selves,
-        targets,
-        scoring,
-        DENSE,
-        Lists.empty(len(scores), 0)._replace(scores=scores),
-    )
-    return scores
+def rooms_for(targets: Targets) -> list[Spares[Room]]:
+    """By layout."""
+    return [Spares(partial(Room.of, targets, layout)) for layout in range(len(LAYOUTS))]
 
 
-def sparse_scores(vectors: Rows, selves: Array, targets: Targets, scoring: Scoring) -> Rows:
-    """The same without the zeros, in no order."""
-    steps = targets.starts[vectors.columns + 1] - targets.starts[vectors.columns]
-    most = np.diff(starts_of(steps)[vectors.starts]).clip(max=len(targets.sizes)).sum()
-    lists = Lists.empty(1, most + 1)._replace(counts=np.empty(vectors.height, np.int32))
-    _run(vectors, selves, targets, scoring, SPARSE, lists)
-    starts = starts_of(lists.counts)
-    return Rows(starts, lists.labels[0, : starts[-1]], lists.scores[0, : starts[-1]])
+class Comparison(NamedTuple):
+    vectors: Rows
+    selves: Array
+    """Each vector's own number among the targets, or -1."""
+    targets: Targets
+    scoring: Scoring
+    rooms: list[Spares[Room]]
 
+    def part(self, start: int, stop: int) -> "Comparison":
+        return self._replace(vectors=self.vectors.part(start, stop), selves=self.selves[start:stop])
 
-def _run(
-    vectors: Rows, selves: Array, targets: Targets, scoring: Scoring, form: int, lists: Lists
-) -> None:
-    count, width = len(targets.sizes), len(LAYOUTS[scoring.layout])
-    _compare(
-        vectors,
-        selves,
-        targets,
-        scoring._replace(constants=scoring.constants.copy()),
-        width,
-        _aligned_zeros(count * width),
-        np.empty((count + 1) * width, np.float32),
-        np.empty((2, count), np.float64),
-        np.empty(count, np.float32),
-        np.arange(count, dtype=np.int32),
-        np.empty(count + 1, np.int32),
-        room_to_split(len(targets.starts) - 1),
-        np.zeros(8 * targets.crowds.words.shape[1] * bool(targets.crowds.adder), np.uint64),
-        room_for_keys(count),
-        form,
-        lists.labels,
-        lists.scores.view(np.int32),
-        lists.counts,
-    )
+    def nearest(self, length: int) -> Rows:
+        """Each vector's nearest, best first."""
+        lists = Lists.empty(len(self.selves), length)
+        self._run(BEST, lists)
+        return lists.packed()
+
+    def dense(self) -> Array:
+        """Every similarity, negative ones too: a row a vector, a column a target."""
+        scores = np.zeros((len(self.selves), len(self.targets.sizes)), np.float32)
+        self._run(DENSE, Lists.empty(len(scores), 0)._replace(scores=scores))
+        return scores
+
+    def sparse(self) -> Rows:
+        """The same without the zeros, in no order."""
+        most = most_reached(self.vectors, self.targets.starts, len(self.targets.sizes)).sum()
+        lists = Lists.empty(1, most + 1)._replace(counts=np.empty(len(self.selves), np.int32))
+        self._run(SPARSE, lists)
+        starts = starts_of(lists.counts)
+        return Rows(starts, lists.labels[0, : starts[-1]], lists.scores[0, : starts[-1]])
+
+    def _run(self, form: int, lists: Lists) -> None:
+        vectors, selves, targets, scoring, rooms = self
+        room, width = rooms[scoring.layout].take(), len(LAYOUTS[scoring.layout])
+        scoring = scoring._replace(constants=scoring.constants.copy())
+        results = lists.labels, lists.scores.view(np.int32), lists.counts
+        _compare(vectors, selves, targets, scoring, width, *room, form, *results)
+        rooms[scoring.layout].append(room)
 
 
 def _aligned_zeros(count: int) -> Array:

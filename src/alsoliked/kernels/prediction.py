@@ -14,7 +14,7 @@ def nearest_means(
 
     Only the nearest `neighbours` with a positive similarity count; with none, the mean is NaN.
     """
-    width = similarities.shape[1]
+    width = (ratings.starts[rating_rows + 1] - ratings.starts[rating_rows]).max(initial=0)
     means = np.empty(len(rows))
     room = np.empty((4, width), np.int32)
     room[0] = np.arange(width)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import Array, Rows, narrowed
 from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.lanes import WIDTH, load, spread, store
 from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.threads import in_blocks
 
@@ -13,8 +14,7 @@ LOOK_AHEAD = 4
 def lower_gram(rows: Rows, turned: Rows, threads: int | None) -> Array:
     """The dot product of each row with itself and with every earlier one."""
     gram = np.zeros((rows.height, rows.height), np.float32)
-    narrow = rows.height <= 2**16
-    holders = turned.columns.astype(np.uint16) if narrow else turned.columns.view(np.uint32)
+    holders = narrowed(turned.columns, rows.height)
 
     def work(start: int, stop: int) -> None:
         _lower_gram(*rows, turned.starts, holders, turned.values, start, stop, gram)
@@ -54,28 +54,49 @@ def _lower_gram(
                     break
 
 
-def times(rows: Rows, dense: Array, threads: int | None = 1) -> Array:
-    """rows @ dense, in float32."""
+def times(
+    rows: Rows,
+    dense: Array,
+    threads: int | None = 1,
+    product: Array | None = None,
+    squared: bool = False,
+) -> Array:
+    """rows @ dense in float32, into `product` if given. With `squared`, rows @ dense ** 2."""
     dense = np.ascontiguousarray(dense, np.float32)
-    product = np.zeros((rows.height, dense.shape[1]), np.float32)
+    result = np.empty((rows.height, dense.shape[1]), np.float32) if product is None else product
 
     def work(start: int, stop: int) -> None:
-        _times(rows.starts[start : stop + 1], rows.columns, rows.values, dense, product[start:stop])
+        starts = rows.starts[start : stop + 1]
+        _times(starts, rows.columns, rows.values, dense, squared, result[start:stop])
 
     if threads == 1:
         work(0, rows.height)
     else:
         in_blocks(work, rows.height, len(rows.values) * dense.shape[1] / 8, threads, "Multiplying")
-    return product
+    return result
 
 
 @kernel
-def _times(starts: Array, columns: Array, values: Array, dense: Array, product: Array) -> None:
+def _times(
+    starts: Array, columns: Array, values: Array, dense: Array, squared: bool, product: Array
+) -> None:
+    width = dense.shape[1]
+    whole = width - width % WIDTH
     for row in range(len(product)):
+        for place in range(width):
+            product[row, place] = 0
         for entry in range(starts[row], starts[row + 1]):
+            if entry + 4 * LOOK_AHEAD < len(columns):
+                prefetch(dense, columns[entry + 4 * LOOK_AHEAD] * width)
+                prefetch(dense, columns[entry + 4 * LOOK_AHEAD] * width + WIDTH)
             value, column = values[entry], np.uint32(columns[entry])
-            for place in range(dense.shape[1]):
-                product[row, place] += value * dense[column, place]
+            for place in range(0, whole, WIDTH):
+                lanes, at = load(dense, column * width + place), row * width + place
+                scale = spread(value) * lanes if squared else spread(value)
+                store(product, at, load(product, at) + scale * lanes)
+            for place in range(whole, width):
+                one = dense[column, place]
+                product[row, place] += value * one * one if squared else value * one
 
 
 def quadratic_forms(rows: Rows, square: Array) -> Array:

@@ -60,19 +60,19 @@ def rank_by_table(
     for query in range(len(counts)):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
         weights = query_weights[query_starts[query] : query_starts[query + 1]]
-        steps = _accumulate(rows, weights, table, average, totals, divisors)
+        steps = accumulate(rows, weights, table, average, totals, divisors)
         for entry in range(own_starts[query], own_starts[query + 1]):
             if own_flags[entry] & barred_flags:
                 totals[own_items[entry]] = 0
         sparse = average > 0 or steps * SPARSE_FACTOR < len(totals)
         if sparse:
             count, labels, scores = (
-                _move_touched(rows, table, totals, touched, listed),
+                move_touched(rows, table, totals, touched, listed),
                 touched,
                 listed,
             )
             if average:
-                _divide(rows, table, divisors, touched[:count], listed)
+                divide(rows, table, divisors, touched[:count], listed)
             if len(allowed):
                 for place in range(count):
                     listed[place] *= allowed[np.uint32(touched[place])]
@@ -87,7 +87,7 @@ def rank_by_table(
 
 
 @step
-def _accumulate(
+def accumulate(
     rows: Array, weights: Array, table: Rows, average: int, totals: Array, divisors: Array
 ) -> int:
     starts, items, values = table
@@ -111,7 +111,7 @@ def _accumulate(
 
 
 @step
-def _move_touched(rows: Array, table: Rows, totals: Array, touched: Array, listed: Array) -> int:
+def move_touched(rows: Array, table: Rows, totals: Array, touched: Array, listed: Array) -> int:
     """Pack the totals that are not zero side by side, and clear them."""
     starts, items, _ = table
     bits, listed_bits, count = totals.view(np.int32), listed.view(np.int32), np.uint64(0)
@@ -125,7 +125,7 @@ def _move_touched(rows: Array, table: Rows, totals: Array, touched: Array, liste
 
 
 @step
-def _divide(rows: Array, table: Rows, divisors: Array, touched: Array, listed: Array) -> None:
+def divide(rows: Array, table: Rows, divisors: Array, touched: Array, listed: Array) -> None:
     for place in range(len(touched)):
         listed[place] /= divisors[touched[place]]
     for row in rows:

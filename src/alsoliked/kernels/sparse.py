@@ -65,6 +65,13 @@ def where(rows: Rows, kept: Mask) -> Rows:
     return Rows(starts, rows.columns[positions], rows.values[positions])
 
 
+def rows_with(rows: Rows, kept: Mask) -> Rows:
+    """Only some of the rows, in their order."""
+    if kept.all():
+        return rows
+    return where(rows, rows.per_entry(kept))._replace(starts=starts_of(rows.sizes[kept]))
+
+
 def positions_of(starts: Array, numbers: Array) -> tuple[Array, Array]:
     """For some rows: their starts once put side by side, and where their entries lie now."""
     sizes = starts[numbers + 1] - starts[numbers]

@@ -1,70 +1,71 @@
-"""Whole scores in double precision, for lists that must go past what a pruned table offers."""
+"""Every positive score of a query, for lists that must go past what a pruned table offers."""
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
-from alsoliked.kernels.jit import lean_kernel, step
+from alsoliked.kernels.arrays import Array, Rows, most_reached
+from alsoliked.kernels.jit import lean_kernel
+from alsoliked.kernels.ranking import Room, accumulate, divide, move_touched
+
+
+def positive_totals(queries: Rows, table: Rows, average: int, room: Room) -> Rows:
+    """The scores that `rank_by_table` would choose from, in no order."""
+    most = most_reached(queries, table.starts, room.floats.shape[1] - 1).sum() + 1
+    starts = np.zeros(queries.height + 1, np.int64)
+    items, scores = np.empty(most, np.int32), np.empty(most, np.float32)
+    _list_totals(*queries, *table, average, room.floats, room.integers, starts, items, scores)
+    return Rows(starts, items[: starts[-1]], scores[: starts[-1]])
 
 
 @lean_kernel
-def totals_among(
-    queries: Rows,
-    table: Rows,
+def _list_totals(
+    query_starts: Array,
+    query_rows: Array,
+    query_weights: Array,
+    table_starts: Array,
+    table_items: Array,
+    table_values: Array,
     average: int,
-    places: Array,
-    room: Array,
-    found: Array,
-    floors: Array,
+    floats: Array,
+    integers: Array,
+    starts: Array,
+    items: Array,
+    scores: Array,
 ) -> None:
-    """Score as `rank_by_table` does, into column `places[item]` of `found` where that is not -1.
-
-    `floors` gets each query's lowest positive score of any item. `room` is two rows of zeros.
-    """
-    totals, divisors = room[0], room[1]
-    for query in range(len(floors)):
-        first, last, steps = queries.starts[query], queries.starts[query + 1], 0
-        for entry in range(first, last):
-            row, weight = queries.columns[entry], queries.values[entry]
-            start, stop = np.uint64(table.starts[row]), np.uint64(table.starts[row + 1])
-            steps += table.starts[row + 1] - table.starts[row]
-            for at in range(start, stop):
-                totals[np.uint32(table.columns[at])] += weight * table.values[at]
+    totals, divisors, listed, touched = floats[0][:-1], floats[1], floats[2], integers[1]
+    table, written = Rows(table_starts, table_items, table_values), np.uint64(0)
+    for query in range(len(starts) - 1):
+        rows = query_rows[query_starts[query] : query_starts[query + 1]]
+        weights = query_weights[query_starts[query] : query_starts[query + 1]]
+        if accumulate(rows, weights, table, average, totals, divisors) < len(totals) or average:
+            count = move_touched(rows, table, totals, touched, listed)
             if average:
-                for at in range(start, stop):
-                    divisors[table.columns[at]] += table.values[at] if average == 1 else weight
-        floor = np.inf
-        if steps > len(places):
-            for item in range(len(places)):
-                floor = min(floor, _hand_over(item, room, places, found[query]))
+                divide(rows, table, divisors, touched[:count], listed)
+            for place in range(count):
+                items[written], scores[written] = touched[place], listed[place]
+                written += np.uint64(listed[place] > 0)
         else:
-            for row in queries.columns[first:last]:
-                for item in table.columns[table.starts[row] : table.starts[row + 1]]:
-                    floor = min(floor, _hand_over(np.int64(item), room, places, found[query]))
-        floors[query] = floor
-
-
-@step
-def _hand_over(item: int | np.int64, room: Array, places: Array, found: Array) -> float:
-    """Clears the item's sums, and returns its score if that is positive."""
-    total, divisor = room[0, item], room[1, item]
-    room[0, item] = room[1, item] = 0
-    score = total / divisor if divisor else total
-    if score and places[item] >= 0:
-        found[places[item]] = score
-    return score if score > 0 else np.inf
+            for item in range(len(totals)):
+                items[written], scores[written] = item, totals[item]
+                written += np.uint64(totals[item] > 0)
+                totals[item] = 0
+        starts[query + 1] = written
 
 
 @lean_kernel
-def add_positive_rows(
-    queries: Rows, first: int, rows: Array, totals: Array, divisors: Array
-) -> None:
-    """Add weight x the positive part of `rows[column - first]`, for the columns that it has."""
-    for query in range(len(totals)):
-        for entry in range(queries.starts[query], queries.starts[query + 1]):
-            number, weight = queries.columns[entry] - first, queries.values[entry]
-            if 0 <= number < len(rows):
-                row, total = rows[number], totals[query]
-                for at in range(len(row)):
-                    total[at] += weight * max(row[at], np.float32(0))
-                for at in range(divisors.shape[1]):
-                    divisors[query, at] += max(row[at], np.float32(0))
+def drop_reached(further: Rows, reached: Rows, marks: Array, floors: Array, tops: Array) -> None:
+    """Zero the entries of `further` that the same row of `reached` has. `marks` is zeroed room.
+
+    `floors` gets each row's lowest of `reached`, and `tops` its highest that is left of `further`.
+    """
+    for row in range(len(floors)):
+        floor, top = np.float32(np.inf), np.float32(0)
+        first, last = np.uint64(reached.starts[row]), np.uint64(reached.starts[row + 1])
+        for entry in range(first, last):
+            marks[np.uint32(reached.columns[entry])] = 1
+            floor = min(floor, reached.values[entry])
+        for entry in range(np.uint64(further.starts[row]), np.uint64(further.starts[row + 1])):
+            further.values[entry] *= np.float32(1) - marks[np.uint32(further.columns[entry])]
+            top = max(top, further.values[entry])
+        for entry in range(first, last):
+            marks[np.uint32(reached.columns[entry])] = 0
+        floors[row], tops[row] = floor, top

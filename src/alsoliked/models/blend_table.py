@@ -1,7 +1,6 @@
 """A weighted sum of item similarities, as one table whose explanations name each input."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,66 +8,19 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, suggestion
-from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import stacked, transposed
-from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.sparse import transposed
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import ItemTable
-from alsoliked.models.scorer import Contributions, TableRanker
+from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Blend, Input, neighbour_count
-from alsoliked.models.similarity import Among, Similarity
+from alsoliked.models.similarity import Similarity
+from alsoliked.models.sums import ByContent, Sum
 from alsoliked.notices import notice
 
 # Enough to order items that few people share, without swamping what many people do.
 CONTENT_WEIGHT = 0.2
-
-
-class AmongEach(NamedTuple):
-    numbers: Array
-    places: Array
-    each: list[Among]
-
-
-class Sum:
-    """Stands in for one `Similarity`."""
-
-    def __init__(self, weights: Sequence[float], parts: Sequence[Similarity]) -> None:
-        self.weights, self.parts = weights, parts
-
-    def among(self, allowed: Mask | None) -> AmongEach:
-        each = [part.among(allowed) for part in self.parts]
-        return AmongEach(each[0].numbers, each[0].places, each)
-
-    def rows(self, numbers: Array, among: AmongEach) -> Iterator[Array]:
-        return (shares.sum(axis=0) for shares in self.shares(numbers, among))
-
-    def shares(self, numbers: Array, among: AmongEach) -> Iterator[Array]:
-        """For each item, a weighted row from each input."""
-        weights = np.array(self.weights, np.float32)[:, None]
-        rows = [part.rows(numbers, own) for part, own in zip(self.parts, among.each, strict=True)]
-        return (weights * np.array(row) for row in zip(*rows, strict=True))
-
-    def table(self, neighbours: int, allowed: Mask | None = None) -> Rows:
-        among, first = self.among(allowed), self.parts[0]
-        count, width = first.vectors.height, len(among.numbers)
-        length = max(1, min(neighbours, width))
-
-        weights, kinds = np.array(self.weights, np.float32), np.arange(len(self.parts))
-
-        def work(start: int, stop: int) -> Rows:
-            parts, height = zip(self.parts, among.each, strict=True), stop - start
-            rows = stacked([part.sparse(start, stop, own) for part, own in parts])
-            # An item's sum is a query that takes its own row from each part.
-            own = (np.arange(height)[:, None] + kinds * height).astype(np.int32).ravel()
-            sums = Rows(np.arange(height + 1) * len(kinds), own, np.tile(weights, height))
-            return TableRanker(rows, width).unfiltered(sums, length).packed()
-
-        steps = sum(
-            3 * part.steps(count, own) for part, own in zip(self.parts, among.each, strict=True)
-        )
-        found = stacked(in_blocks(work, count, steps, first.threads, "Finding neighbours"))
-        return found._replace(columns=among.numbers[found.columns])
 
 
 class Blending:
@@ -96,8 +48,11 @@ class Blending:
             measure, shrink = comparison.resolved_measure(), comparison.shrink
             if vectors is None:
                 parts.append(data.given.between_items(measure, shrink))
+                continue
+            by_item, threads = transposed(vectors, len(data.items)), data.rules.threads
+            if one.by == "content" and measure.name == "cosine" and measure.built_in and not shrink:
+                parts.append(ByContent(by_item, vectors.height, threads))
             else:
-                by_item, threads = transposed(vectors, len(data.items)), data.rules.threads
                 parts.append(
                     Similarity(by_item, vectors.height, measure, shrink, threads, turned=vectors)
                 )
@@ -159,10 +114,10 @@ class BlendTable(ItemTable):
         chosen[items] = True
         similarity, inputs = self._blending.unpruned, self._blending.inputs
         among = similarity.among(chosen)
-        shares = np.array(list(similarity.shares(seeds, among)), float)
+        shares = similarity.shares(seeds, among).astype(float)
 
         def divided(parts: Contributions, item: int) -> Iterator[Contributions]:
-            own = shares[np.searchsorted(seeds, parts.numbers), :, among.places[item]].T
+            own = shares[:, np.searchsorted(seeds, parts.numbers), among.places[item]]
             for one, scores in zip(inputs, own / own.sum(axis=0) * parts.scores, strict=True):
                 if (telling := scores != 0).any():
                     yield Contributions("item", parts.numbers[telling], scores[telling], one.label)

@@ -10,7 +10,7 @@ from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
 from alsoliked.kernels.dense import one_blas_thread
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import best_of_each
-from alsoliked.kernels.sparse import row_sums, stacked, transposed, where
+from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed
 from alsoliked.kernels.spectrum import leading_vectors
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
@@ -21,6 +21,7 @@ from alsoliked.models.precision import Precision, precision_of
 from alsoliked.models.scorer import Scorer, room_below
 from alsoliked.models.settings import EASE, neighbour_count
 from alsoliked.models.strengths import Strengths
+from alsoliked.models.sums import MOST_HOLDERS_TO_VISIT
 
 # Less ridge than this share of an item's own sum of squares is lost in float32.
 LEAST_RIDGE = 1e-3
@@ -61,7 +62,7 @@ class WeightTable(ItemTable):
 
 def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> Rows:
     """Row i holds what item i adds to others: -P[i, j] / P[j, j], for P = (X'X + ridges)^-1."""
-    by_item, width = _evidence(model, data, strengths)
+    by_item, is_broad = _evidence(model, data, strengths)
     items = np.flatnonzero(by_item.sizes).astype(np.int32)
     if not len(items):
         return by_item
@@ -74,9 +75,9 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> Rows:
 
     # With each item divided by the root of its ridge, P[i, j] = Q[i, j] / (root i x root j).
     scaled = by_item.with_values(by_item.values / by_item.per_entry(roots.astype(np.float32)))
-    tastes = _tastes(model, by_item, width, data.rules.threads)
+    tastes = _tastes(model, by_item, len(is_broad), data.rules.threads)
     del by_item
-    precision = precision_of(scaled, width, roots * targets, length, data.rules)
+    precision = precision_of(scaled, is_broad, roots * targets, length, data.rules)
     scales = (-roots * targets / precision.diagonal).astype(np.float32)
     if tastes is None and (table := precision.sparse) is not None:
         table.values[:] *= scales[table.columns]
@@ -93,25 +94,21 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> Rows:
     return Rows(starts_of(sizes), items[table.columns], table.values)
 
 
-def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[Rows, int]:
-    """X turned, and its width. Each of the catalogue's terms is one more person."""
+def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[Rows, Mask]:
+    """X turned, and which columns are broad terms. Each term counts as one more person."""
     people = strengths.rows(data.preferences.for_tables.profiles.felt)
     sizes = people.sizes
     usual = len(people.values) / max(1, int(np.count_nonzero(sizes))) or 1
     discounts = (sizes.clip(1) / usual) ** -model.activity_discount
     people.values[:] *= people.per_entry(discounts.astype(np.float32))
+    people = rows_with(people, sizes > 0)
+    count = people.height
     if data.terms is not None and model.content_weight:
         terms = data.terms.with_values(data.terms.values * model.content_weight**0.5)
         terms = transposed(terms, int(terms.columns.max()) + 1)
-        people = stacked([people, _rows_with(terms, terms.sizes > 1)])
-    people = _rows_with(people, people.sizes > 0)
-    return transposed(people, len(data.items)), people.height
-
-
-def _rows_with(rows: Rows, kept: Mask) -> Rows:
-    if kept.all():
-        return rows
-    return where(rows, rows.per_entry(kept))._replace(starts=starts_of(rows.sizes[kept]))
+        people = stacked([people, rows_with(terms, terms.sizes > 1)])
+    is_broad = (np.arange(people.height) >= count) & (people.sizes > MOST_HOLDERS_TO_VISIT)
+    return transposed(people, len(data.items)), is_broad
 
 
 def _tastes(

@@ -1,39 +1,51 @@
 """Scoring and explaining from a pruned item-by-item table, however the table was made."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.kernels.arrays import Array, Mask, Rows, spans, starts_of
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import row_sums
-from alsoliked.kernels.totals import add_positive_rows
+from alsoliked.kernels.sparse import row_sums, taken
+from alsoliked.models.remembered import MOST_ENTRIES, Remembered
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
-    SCORES_AT_ONCE,
     SUM,
     Contributions,
-    Further,
     Scorer,
     TableRanker,
     Wanted,
-    a_few_at_a_time,
     room_below,
 )
+
+# Filters come back, so the rows worked out under the latest few are kept.
+REMEMBERED_FILTERS = 8
 
 
 class Unpruned(Protocol):
     """What a table is cut from: a `Similarity`, or a sum of them."""
 
+    @property
+    def reach(self) -> Array: ...
+
     def among(self, allowed: Mask | None) -> Any: ...
 
-    def rows(self, numbers: Array, among: Any) -> Iterator[Array]: ...
+    def positive_rows(self, numbers: Array, among: Any) -> Rows: ...
+
+    def dense_rows(self, numbers: Array, among: Any) -> Array: ...
 
     def table(self, neighbours: int, allowed: Mask | None = None) -> Rows: ...
+
+
+class _Whole(NamedTuple):
+    """The unpruned table, with only some items' columns."""
+
+    table: Remembered
+    width: int
 
 
 class ItemTable(Scorer):
@@ -54,6 +66,7 @@ class ItemTable(Scorer):
         self.source, self.table, self.neighbours = source, table, neighbours
         self.unpruned, self._averaged = unpruned, averaged
         self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
+        self._wholes: dict[bytes, _Whole] = {}
 
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
         return self._ranker.best(self._queries(profiles), profiles, wanted)
@@ -68,28 +81,47 @@ class ItemTable(Scorer):
             row_sums(queries.with_values(queries.values * self.ceilings[queries.columns] > 0)) > 0
         )
 
-    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
-        narrow = allowed is not None and np.count_nonzero(allowed) * 4 < len(allowed)
-        among = self.unpruned().among(allowed if narrow else None)
-        for some in a_few_at_a_time(profiles, len(among.numbers)):
-            queries = self._queries(some)
-            totals = self._unpruned_scores(queries, among)
-            reached, floors = self._ranker.scores_among(queries, among.places)
-            totals *= self.factors(queries, floors)[:, None]
-            totals[reached > 0] = 0
-            yield Further(among.numbers, totals.astype(np.float32))
+    def beyond(self, profiles: Profiles, wanted: Wanted) -> Iterator[Lists]:
+        (whole, width), queries = self._whole(wanted.allowed), self._queries(profiles)
+        sizes = np.minimum(self.unpruned().reach[queries.columns], width)
+        ends = starts_of(sizes)[queries.starts]
+        for start, stop in spans(ends[1:] - ends[:-1], MOST_ENTRIES):
+            some = queries.part(start, stop)
+            if ends[stop] - ends[start] <= MOST_ENTRIES:
+                table, slots = whole.rows(some.columns)
+                ranker = self._ranker.on(table, self._ranker.average)
+                further = ranker.totals(some._replace(columns=slots))
+            else:
+                own = sizes[queries.starts[start] : queries.starts[stop]]
+                further = self._totals_in_pieces(some, own, whole)
+            factors = self.factors(some, self._ranker.leave_out_reached(further, some)[0])
+            yield self._ranker.best_of(further, factors, profiles.part(start, stop), wanted)
 
-    def _unpruned_scores(self, queries: Rows, among: Any) -> Array:
-        seeds, numbers = np.unique(queries.columns, return_inverse=True)
-        queries, width = queries._replace(columns=numbers.astype(np.int32)), len(among.numbers)
-        totals = np.zeros((queries.height, width))
-        divisors = np.zeros((queries.height, width if self._averaged else 0))
-        rows, count = self.unpruned().rows(seeds, among), max(1, SCORES_AT_ONCE // max(1, width))
-        for first in range(0, len(seeds), count):
-            add_positive_rows(queries, first, np.array(list(islice(rows, count))), totals, divisors)
-        if self._averaged:
-            np.divide(totals, divisors, out=totals, where=divisors > 0)
-        return totals
+    def _whole(self, allowed: Mask | None) -> _Whole:
+        height = self.table.height
+        if allowed is not None and np.count_nonzero(allowed) * 4 >= height:
+            allowed = None
+        key = b"" if allowed is None else np.packbits(allowed).tobytes()
+        if (whole := self._wholes.get(key)) is None:
+            if len(self._wholes) >= REMEMBERED_FILTERS:
+                self._wholes.clear()
+            among = self.unpruned().among(allowed)
+            rows = partial(self.unpruned().positive_rows, among=among)
+            whole = self._wholes[key] = _Whole(Remembered(rows, height, height), len(among.numbers))
+        return whole
+
+    def _totals_in_pieces(self, query: Rows, sizes: Array, whole: Remembered) -> Rows:
+        """For one profile whose rows are too many to hold at once."""
+        totals, divisors = np.zeros((2, self.table.height))
+        for start, stop in spans(sizes, MOST_ENTRIES):
+            table, slots = whole.rows(query.columns[start:stop])
+            rows, weights = taken(table, slots), query.values[start:stop]
+            totals += np.bincount(rows.columns, rows.values * rows.per_entry(weights), len(totals))
+            if self._averaged:
+                divisors += np.bincount(rows.columns, rows.values, len(totals))
+        items = np.flatnonzero(totals > 0).astype(np.int32)
+        scores = totals[items] / (divisors[items] if self._averaged else 1)
+        return Rows(np.array([0, len(items)]), items, scores.astype(np.float32))
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         query, ranker = self._queries(profile), self._ranker
@@ -99,8 +131,8 @@ class ItemTable(Scorer):
             similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
             chosen[items[missed]] = True
             among = similarity.among(chosen)
-            (factor,) = self.factors(query, ranker.scores_among(query, among.places)[1])
-            rows = np.array(list(similarity.rows(query.columns, among)), float)
+            (factor,) = self.factors(query, ranker.floors(query))
+            rows = similarity.dense_rows(query.columns, among).astype(float)
             for place in missed:
                 entries = rows[:, among.places[items[place]]]
                 seeds, parts = ranker.parts(query, np.where(entries > 0, entries, np.nan))

@@ -118,6 +118,14 @@ def resolve(choice: str | Formula | None, parameters: Mapping[str, float] | None
     return found.with_parameters(parameters or {})
 
 
+def inner_product(dot: float) -> float:
+    return dot
+
+
+DOT = Measure("dot", inner_product, "preferences")
+"""For vectors that are scaled already. No setting names it."""
+
+
 @measure()
 def cosine(dot: float, norm_a: float, norm_b: float) -> float:
     """a.b / (|a| |b|), over the whole vectors."""

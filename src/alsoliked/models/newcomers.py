@@ -4,10 +4,9 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.products import times
-from alsoliked.kernels.sparse import row_sums, taken
+from alsoliked.kernels.sparse import row_sums
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.measures import resolve
-from alsoliked.models.similarity import Similarity
+from alsoliked.models.sums import ByContent, Sum
 
 # An item whose cosines with all others add up to this gets half weight. Otherwise one with only
 # a broad category would be pushed by every long history.
@@ -38,7 +37,7 @@ def lend_factors(factors: Array, data: Dataset) -> None:
     if (terms := data.terms) is None or not (is_new := _are_new(data)).any():
         return
     new = np.flatnonzero(is_new)
-    near = _by_content(terms, data).nearest(taken(terms, new), new, LENDERS, ~is_new)
+    near = _by_content(terms, data).table(LENDERS, ~is_new, new)
     factors[new] = times(
         near.with_values(near.values / near.per_entry(1 + row_sums(near))), factors
     )
@@ -49,5 +48,5 @@ def _are_new(data: Dataset) -> Mask:
     return np.asarray(counts == 0)
 
 
-def _by_content(terms: Rows, data: Dataset) -> Similarity:
-    return Similarity(terms, int(terms.columns.max()) + 1, resolve("cosine"), 0, data.rules.threads)
+def _by_content(terms: Rows, data: Dataset) -> Sum:
+    return Sum([1], [ByContent(terms, int(terms.columns.max()) + 1, data.rules.threads)])

@@ -1,12 +1,18 @@
 """What the most people like: a model, and every other model's fallback."""
 
+from functools import partial
+
 import numpy as np
 
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.lists import Lists, top_up
+from alsoliked.kernels.spares import Spares
 from alsoliked.models.engine import Engine
-from alsoliked.models.scorer import Contributions, Scorer, Wanted
+from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
+
+# For more, filtering the order once beats passing over what is not allowed for each.
+MANY_LISTS = 16
 
 
 class Popularity(Scorer):
@@ -16,6 +22,7 @@ class Popularity(Scorer):
         self._likers = likers
         order = np.argsort(-likers, kind="stable")
         self._order = order[: np.count_nonzero(likers)].astype(np.int32)
+        self._rooms = Spares(partial(np.zeros, len(likers), bool))
 
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
         lists = Lists.empty(profiles.height, wanted.length)
@@ -23,10 +30,12 @@ class Popularity(Scorer):
         return lists
 
     def top_up(self, lists: Lists, profiles: Profiles, wanted: Wanted) -> None:
-        order = self._order if wanted.allowed is None else self._order[wanted.allowed[self._order]]
-        own = profiles.starts, profiles.items, profiles.flags
-        is_taken = np.zeros(len(self._likers), np.int32)
-        top_up(lists, order, self._likers, *own, wanted.barred_flags, is_taken)
+        order, allowed = self._order, EVERY_ITEM if wanted.allowed is None else wanted.allowed
+        if len(allowed) and profiles.height > MANY_LISTS:
+            order = order[allowed[order]]
+        own, is_taken = (profiles.starts, profiles.items, profiles.flags), self._rooms.take()
+        top_up(lists, order, self._likers, allowed, *own, wanted.barred_flags, is_taken)
+        self._rooms.append(is_taken)
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         return [

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.data.rules import Rules
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.dense import invert
+from alsoliked.kernels.local_inverse import Factored, local_inverse
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
-from alsoliked.kernels.sparse import row_sums, transposed
-from alsoliked.models.measures import Measure
+from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed, where
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.measures import DOT
 from alsoliked.models.similarity import Similarity
 
 # Going through the people still visits every pair of items, so it is for catalogues up to here,
@@ -18,6 +20,8 @@ MOST_ITEMS_PER_SIDE = 4
 # and it pays only if they are clearly fewer than the items, and the items more than a few.
 PEOPLE_PER_ITEM, FEW_ITEMS = 0.7, 500
 NEAR_ITEMS = 300
+# The pairs in a history of up to this many items may be counted in advance.
+SHORT_HISTORY = 12
 
 
 class Precision(NamedTuple):
@@ -30,19 +34,25 @@ class Precision(NamedTuple):
     """The largest entries off the diagonal, where only those were worked out."""
 
 
-def precision_of(by_item: Rows, width: int, scales: Array, length: int, rules: Rules) -> Precision:
+def precision_of(
+    by_item: Rows, is_broad: Mask, scales: Array, length: int, rules: Rules
+) -> Precision:
     """Exact if a square of the items or of the people fits in the memory budget.
 
     If not, each row is approximate and has the `length` entries that are largest times `scales`.
+    Sharing a column that `is_broad` then makes no two items near.
     """
-    side, height = int((rules.memory_budget * 2**20 / 4) ** 0.5), by_item.height
-    turned = transposed(by_item, width)
+    side, height, width = (
+        int((rules.memory_budget * 2**20 / 4) ** 0.5),
+        by_item.height,
+        len(is_broad),
+    )
     has_fewer_people = width < PEOPLE_PER_ITEM * height and height > FEW_ITEMS
     if has_fewer_people and width <= side and height <= MOST_ITEMS_PER_SIDE * side:
-        return _through_people(by_item, _inverse(turned, by_item, rules))
+        return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
     if height > side:
-        return _among_near_items(by_item, turned, scales, length, rules)
-    inverse = _inverse(by_item, turned, rules)
+        return _among_near_items(by_item, is_broad, scales, length, rules)
+    inverse = _inverse(by_item, transposed(by_item, width), rules)
     return Precision(inverse.diagonal().copy(), lambda start, stop: inverse[start:stop])
 
 
@@ -64,20 +74,16 @@ def _through_people(by_item: Rows, inverse: Array) -> Precision:
     return Precision(1 - quadratic_forms(by_item, inverse), block, steps)
 
 
-def inner_product(dot: float) -> float:
-    return dot
-
-
 def _among_near_items(
-    by_item: Rows, turned: Rows, scales: Array, length: int, rules: Rules
+    by_item: Rows, is_broad: Mask, scales: Array, length: int, rules: Rules
 ) -> Precision:
-    from alsoliked.kernels.local_inverse import local_inverse
-
-    measure, width = Measure("dot", inner_product, "preferences"), turned.height
-    near = Similarity(by_item, width, measure, 0, rules.threads, turned=turned).table(NEAR_ITEMS)
+    width, telling = len(is_broad), where(by_item, ~is_broad[by_item.columns])
+    near = Similarity(telling, width, DOT, 0, rules.threads).table(NEAR_ITEMS)
     # The weights will be divided by the diagonal, which is about 1 / (1 + the sum of squares).
     scales = scales * (1 + row_sums(by_item, power=2))
-    diagonal, sparse = local_inverse(by_item, width, near, scales, length, rules.threads)
+    diagonal, sparse = local_inverse(
+        *_factored(by_item, width, rules.threads), near, scales, length, rules.threads
+    )
 
     def block(start: int, stop: int) -> Array:
         dense, part = np.zeros((stop - start, by_item.height), np.float32), sparse.part(start, stop)
@@ -85,3 +91,29 @@ def _among_near_items(
         return dense
 
     return Precision(diagonal, block, 0, sparse)
+
+
+def _factored(by_item: Rows, width: int, threads: int | None) -> tuple[Factored, int]:
+    """Z Z' in the form that is quicker to multiply by, and the width of its factors.
+
+    A blockbuster can have far more people than there are items. Short histories then cost less
+    as their Gram matrix.
+    """
+    height, is_short = (
+        by_item.height,
+        np.bincount(by_item.columns, minlength=width) <= SHORT_HISTORY,
+    )
+    sizes = row_sums(by_item.with_values(is_short[by_item.columns]))
+    # An item is met in about as many neighbourhoods as it has people.
+    if (sizes * np.minimum(sizes * SHORT_HISTORY, height)).sum() >= 2 * np.square(sizes).sum():
+        return Factored(by_item, by_item), width
+    short = Similarity(where(by_item, is_short[by_item.columns]), width, DOT, 0, threads)
+
+    def work(start: int, stop: int) -> Rows:
+        return short.sparse(short.vectors.part(start, stop), np.full(stop - start, -1))
+
+    gram = in_blocks(work, height, short.steps(height), threads, "Counting pairs")
+    identity = Rows(np.arange(height + 1), np.arange(height, dtype=np.int32), np.ones(height, "f4"))
+    long = rows_with(transposed(by_item, width), ~is_short)
+    left, right = (transposed(stacked([*square, long]), height) for square in (gram, [identity]))
+    return Factored(left, right), height + long.height

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.prediction import nearest_means
@@ -12,6 +14,7 @@ from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.measures import resolve
+from alsoliked.models.remembered import Remembered
 from alsoliked.models.settings import KNN, UserKNN, neighbour_count
 
 
@@ -70,9 +73,22 @@ class NeighbourPredictor(Predictor):
         return np.asarray(user_centres[rows] + self._item_centres[items] + means)
 
     def _item_rows(self, items: Array) -> Array:
-        if len(items) == 1:
-            return next(self._similarity.rows(items))[None]
-        return self._similarity.dense(taken(self._similarity.vectors, items), items)
+        if len(items) > 1:
+            return self._similarity.dense_rows(items, self._similarity.among(None))
+        table, (slot,) = self._remembered.rows(items)
+        row, (others, similarities) = (
+            np.zeros((1, len(self._basis.data.items)), "f4"),
+            table.row(slot),
+        )
+        row[0, others] = similarities
+        return row
+
+    @lazy
+    def _remembered(self) -> Remembered:
+        """A single prediction would spend most of its time on a popular item's row."""
+        similarity, count = self._similarity, len(self._basis.data.items)
+        rows = partial(similarity.positive_rows, among=similarity.among(None))
+        return Remembered(rows, count, count)
 
     def _grouped(
         self, similarities: Callable[[Array], Array], targets: Array, offsets: Rows, rows: Array

@@ -13,14 +13,16 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.factors import Problems, improve, paired_products
 from alsoliked.kernels.lanes import aligned_zeros, padded
+from alsoliked.kernels.moments import mix, settle_variances
 from alsoliked.kernels.products import times
-from alsoliked.kernels.sparse import transposed
+from alsoliked.kernels.sparse import rows_with, transposed
+from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.predictors import Predictor
 from alsoliked.notices import progress
 
 FACTORS, ROUNDS = 32, 12
-STEPS_IN_FIT, STEPS_IN_FOLDING, STEPS_FOR_PRIORS = 3, 100, 2
+STEPS_IN_FIT, STEPS_IN_FOLDING = 3, 100
 # Ratings are standardised, so these hold on any scale.
 FIRST_NOISE, FIRST_SPREAD, LEAST_VARIANCE = 0.7, 0.1, 1e-3
 PRIOR_RIDGE = 1.5
@@ -82,90 +84,124 @@ class Others(NamedTuple):
 
     @classmethod
     def of(cls, means: Array, variances: Array) -> "Others":
-        others = cls(aligned_zeros(*means.shape), variances.copy(), means[:, 0].copy())
-        others.factors[:] = means
-        others.factors[:, 0], others.variances[:, 0] = 1, 0
+        others = cls(aligned_zeros(*means.shape), variances.copy(), np.empty(len(means), "f4"))
+        others.show(slice(None), means)
         return others
+
+    def show(self, span: slice, means: Array) -> None:
+        self.factors[span], self.biases[span] = means, means[:, 0]
+        self.factors[span, 0], self.variances[span, 0] = 1, 0
 
 
 class Side:
     """The people, or the items. `ratings` has a row for each, and `turned` is its transpose."""
 
     def __init__(self, ratings: Rows, turned: Rows, count: int, threads: int | None) -> None:
-        self.ratings, self.threads, self.is_active = ratings, threads, ratings.sizes > 0
-        self.choices = _choices(ratings)
-        shares = (ratings.sizes.clip(1) ** -0.5).astype(np.float32)
-        self.turned_choices = turned.with_values(shares[turned.columns])
+        self.ratings, self.threads, self.choices = ratings, threads, _choices(ratings)
+        self.turned_choices = turned.with_values(_shares(ratings)[turned.columns])
         width = padded(count)
-        self.means, self.variances, self.priors = np.zeros((3, ratings.height, width), np.float32)
-        self.hints = np.zeros((turned.height, width), np.float32)
-        self.centre = np.zeros(width, np.float32)
+        self.means, self.priors = aligned_zeros(2, ratings.height, width)
+        self.shown = Others.of(self.means, self.priors)
+        self.bias_variances = np.zeros(ratings.height, np.float32)
+        self.hints = aligned_zeros(turned.height, width)
+        self.centre, self.hint_squares = np.zeros((2, width), np.float32)
         self.spreads = np.full(width, FIRST_SPREAD, np.float32)
         self.is_used = np.arange(width) < count
 
-    def update(self, other: "Side", noise: float, learns_priors: bool) -> float:
-        """Fit this side to the other. Returns what doubt of the factors adds to squared error."""
-        others, threads = Others.of(other.means, other.variances), self.threads
-        ridges = noise / self.spreads
-        doubts = _solve(
-            self.ratings, others, self.priors, ridges, self.means, STEPS_IN_FIT, threads
-        )
-        evidence = doubts + times(_ones(self.ratings), others.factors**2, threads)
-        self.variances[:] = noise / (ridges + evidence) * self.is_used
+    def update(self, other: "Side", noise: float, learns_priors: bool, room: Array) -> float:
+        """Fit this side to the other. Returns what doubt of the factors adds to squared error.
+
+        `room` is three matrices as tall as the taller side.
+        """
+        ridges = (noise / self.spreads).astype(np.float32)
+        noises, height = self.is_used * np.float32(noise), self.ratings.height
+
+        def work(start: int, stop: int) -> tuple[float, Array, Array]:
+            span, ratings = slice(start, stop), self.ratings.part(start, stop)
+            means, variances = self.means[span], self.shown.variances[span]
+            doubts = _solve(ratings, other.shown, self.priors[span], ridges, means, STEPS_IN_FIT, 1)
+            squares = times(_ones(ratings), other.shown.factors, squared=True)
+            doubt = settle_variances(means, doubts, squares, ridges, noises, variances)
+            sums = np.einsum("ij->j", means), np.einsum("ij->j", variances)
+            self.bias_variances[span] = variances[:, 0]
+            self.shown.show(span, means)
+            return doubt, *sums
+
+        steps = (len(self.ratings.values) + 10 * height) * len(ridges) * 2
+        blocks = in_blocks(work, height, steps, self.threads, "Factorising")
+        doubt, means, variances = (np.sum(sums, 0, float) for sums in zip(*blocks, strict=True))
         if learns_priors:
-            self._regress_priors()
-        surprises = ((self.means - self.priors) ** 2 + self.variances)[self.is_active]
-        totals = surprises.sum(axis=0) + PRIOR_RIDGE * (self.hints**2).sum(axis=0)
-        self.spreads = (totals / len(surprises)).clip(LEAST_VARIANCE)
-        doubt = (self.variances * evidence + self.means**2 * doubts).sum(dtype=float)
-        return float(doubt + (other.variances[:, 0] * other.ratings.sizes).sum())
+            self._regress_priors((means / height).astype(np.float32), room)
+        surprises = mix((1, self.means, -1, self.priors), 0, room[0][:height], self.threads)
+        totals = surprises + variances + PRIOR_RIDGE * self.hint_squares
+        self.spreads = (totals / height).clip(LEAST_VARIANCE).astype(np.float32)
+        return float(doubt + (other.bias_variances * other.ratings.sizes).sum())
 
-    def _regress_priors(self) -> None:
-        """A few steps of conjugate gradients on a ridge regression for each factor."""
+    def _regress_priors(self, centre: Array, room: Array) -> None:
+        """Two steps of conjugate gradients on a ridge regression for each factor."""
+        threads, hints, priors = self.threads, self.hints, self.priors
+        moved, (slope, direction) = room[0][: len(priors)], room[1:, : len(hints)]
 
-        def back(values: Array) -> Array:
-            return times(self.turned_choices, values, self.threads)
+        def steepest(result: Array) -> Array:
+            mix((1, self.means, -1, priors), 0, moved, threads)
+            times(self.turned_choices, moved, threads, result)
+            return mix((1, result, -PRIOR_RIDGE, hints), 0, result, threads) + 1e-20
 
-        centre = self.means[self.is_active].mean(axis=0)
-        explained = self.priors - self.centre
-        direction = slope = back(self.means - centre - explained) - PRIOR_RIDGE * self.hints
-        for left in reversed(range(STEPS_FOR_PRIORS)):
-            moved = times(self.choices, direction, self.threads)
-            steepness = (slope**2).sum(axis=0) + 1e-20
-            curvature = (moved**2).sum(axis=0) + PRIOR_RIDGE * (direction**2).sum(axis=0)
+        def descend(steepness: Array, length: Array) -> None:
+            times(self.choices, direction, threads, moved)
+            curvature = mix((1, moved, 0, moved), 0, moved, threads) + PRIOR_RIDGE * length
             pace = steepness / (curvature + 1e-10)
-            self.hints += pace * direction
-            explained += pace * moved
-            if left:
-                slope = slope - pace * (back(moved) + PRIOR_RIDGE * direction)
-                direction = slope + (slope**2).sum(axis=0) / steepness * direction
-        self.centre, self.priors = centre, centre + explained
+            self.hint_squares = mix((1, hints, pace, direction), 0, hints, threads)
+            mix((1, priors, pace, moved), 0, priors, threads)
+
+        priors += centre - self.centre
+        self.centre = centre
+        first = steepest(direction)
+        descend(first, first)
+        second = steepest(slope)
+        descend(second, mix((1, slope, second / first, direction), 0, direction, threads))
 
 
 def _factorise(
     ratings: Rows, width: int, count: int, rounds: int, seed: int, threads: int | None
 ) -> Factorisation:
     mean, deviation = ratings.values.mean(dtype=float), ratings.values.std(dtype=float) or 1
-    by_user = ratings.with_values((ratings.values - np.float32(mean)) / np.float32(deviation))
-    by_item = transposed(by_user, width)
+    ratings = ratings.with_values((ratings.values - np.float32(mean)) / np.float32(deviation))
+    # Only what has ratings takes part, so that a catalogue changes no prediction.
+    by_item = transposed(rows_with(ratings, ratings.sizes > 0), width, threads)
+    by_item = rows_with(by_item, is_rated := by_item.sizes > 0)
+    by_user = transposed(by_item, int(np.count_nonzero(ratings.sizes)), threads)
     people, items = Side(by_user, by_item, count, threads), Side(by_item, by_user, count, threads)
-    # Drawn for the rated items alone, so that a catalogue changes no prediction.
-    shape = np.count_nonzero(items.is_active), count - 1
-    items.means[items.is_active, 1:count] = np.random.default_rng(seed).normal(0, 0.1, shape)
+    items.means[:, 1:count] = np.random.default_rng(seed).normal(
+        0, 0.1, (by_item.height, count - 1)
+    )
+    items.shown.show(slice(None), items.means)
+    room = aligned_zeros(3, max(by_user.height, by_item.height), padded(count))
     noise = FIRST_NOISE
     with progress("Factorising ratings", rounds) as advance:
         for done in range(rounds):
-            people.update(items, noise, done > 0)
-            doubt = items.update(people, noise, done > 0)
-            others = Others.of(people.means, people.variances)
-            errors = paired_products(by_item, items.means, others.factors)
-            errors += others.biases[by_item.columns] - by_item.values
+            people.update(items, noise, done > 0, room)
+            doubt = items.update(people, noise, done > 0, room)
+            errors = paired_products(by_user, people.means, items.shown.factors, threads)
+            errors += items.shown.biases[by_user.columns] - by_user.values
             squares = float(np.square(errors, out=errors).sum(dtype=float))
             noise = max(LEAST_VARIANCE, (squares + doubt) / len(errors))
             advance(1)
-    ridges, scale = noise / people.spreads, np.array([mean, deviation])
+
+    def of_all(rated: Array, unrated: Array) -> Array:
+        whole = np.tile(unrated, (width, 1))
+        whole[is_rated] = rated
+        return whole
+
+    items.shown.variances[:, 0] = items.bias_variances
     return Factorisation(
-        items.means, items.variances, people.hints, people.centre, ridges, items.centre, scale
+        of_all(items.means, items.centre),
+        of_all(items.shown.variances, items.spreads * items.is_used),
+        of_all(people.hints, 0 * people.centre),
+        people.centre,
+        noise / people.spreads,
+        items.centre,
+        np.array([mean, deviation]),
     )
 
 
@@ -181,11 +217,9 @@ def _solve(
     """Improve `means`. Returns each row's sum of the others' variances: more ridge, in effect."""
     ones = _ones(ratings)
     doubts = times(ones, others.variances, threads)
-    diagonals = ridges + doubts
     targets = ratings.values - others.biases[ratings.columns]
-    improve(
-        Problems(ones, targets, diagonals, priors * ridges), others.factors, means, steps, threads
-    )
+    problems = Problems(ones, targets, ridges + doubts, priors * ridges)
+    improve(problems, others.factors, means, steps, threads)
     return doubts
 
 
@@ -193,6 +227,10 @@ def _ones(ratings: Rows) -> Rows:
     return ratings.with_values(np.ones(len(ratings.values), np.float32))
 
 
+def _shares(ratings: Rows) -> Array:
+    return np.asarray(ratings.sizes.clip(1) ** -0.5, np.float32)
+
+
 def _choices(ratings: Rows) -> Rows:
     """Which items each row holds, as a vector of length 1."""
-    return ratings.with_values(ratings.per_entry((ratings.sizes.clip(1) ** -0.5).astype("f4")))
+    return ratings.with_values(ratings.per_entry(_shares(ratings)))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows, narrowed
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import Room, best_of_each, rank_by_table
+from alsoliked.kernels.spares import Spares
 from alsoliked.kernels.sparse import taken
-from alsoliked.kernels.totals import totals_among
+from alsoliked.kernels.totals import drop_reached, positive_totals
 
-_EVERY_ITEM = np.empty(0, np.bool_)
+EVERY_ITEM = np.empty(0, np.bool_)
 SUM, MEAN_BY_TABLE, MEAN_BY_WEIGHTS = range(3)
-SCORES_AT_ONCE = 1_000_000
+SCORES_AT_ONCE = 2_000_000
 
 
 class Wanted(NamedTuple):
@@ -33,13 +35,6 @@ class Contributions(NamedTuple):
     numbers: Array
     scores: Array
     input: str | None = None
-
-
-class Further(NamedTuple):
-    items: Array
-    """In order, and with every allowed item among them."""
-    scores: Array
-    """A row for each of the next profiles, and a column for each of `items`."""
 
 
 class Scorer(ABC):
@@ -62,10 +57,10 @@ class Scorer(ABC):
         """For which profiles pruning may have hidden items from `best`."""
         return np.zeros(profiles.height, bool)
 
-    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
-        """For profiles that are cut, a few at a time, scores for the items that `best` missed.
+    def beyond(self, profiles: Profiles, wanted: Wanted) -> Iterator[Lists]:
+        """For profiles that are cut, a few at a time, the best of the items that `best` missed.
 
-        They are worked out from the data, and do not depend on what else is allowed.
+        Their scores are worked out from the data, and do not depend on what else is allowed.
         """
         return iter(())
 
@@ -73,26 +68,27 @@ class Scorer(ABC):
 class TableRanker:
     """Ranks items by weighted rows of a table: items' neighbours, or people's preferences."""
 
-    def __init__(self, table: Rows, width: int, average: int = SUM) -> None:
+    def __init__(
+        self, table: Rows, width: int, average: int = SUM, rooms: Spares[Room] | None = None
+    ) -> None:
         self.table, self.width, self.average = table, width, average
-        self._narrow_table = (table.starts, narrowed(table.columns, width), table.values)
-        # Taking from a list is atomic, so threads share these with no lock for a fork to strand.
-        self._rooms: list[Room] = []
-        self._wide_rooms: list[Array] = []
+        self._narrow_table = table._replace(columns=narrowed(table.columns, width))
+        self._rooms = Spares(partial(Room.of, width)) if rooms is None else rooms
+
+    def on(self, table: Rows, average: int = SUM) -> "TableRanker":
+        """One for another table over the same items, which is quick to make."""
+        return TableRanker(table, self.width, average, self._rooms)
 
     def best(self, queries: Rows, profiles: Profiles, wanted: Wanted) -> Lists:
         lists = Lists.empty(len(profiles.users), wanted.length)
-        try:
-            room = self._rooms.pop()
-        except IndexError:
-            room = Room.of(self.width)
+        room = self._rooms.take()
         rank_by_table(
             *queries,
             profiles.starts,
             profiles.items,
             profiles.flags,
             wanted.barred_flags,
-            _EVERY_ITEM if wanted.allowed is None else wanted.allowed,
+            EVERY_ITEM if wanted.allowed is None else wanted.allowed,
             *self._narrow_table,
             self.average,
             *room,
@@ -101,34 +97,38 @@ class TableRanker:
         self._rooms.append(room)
         return lists
 
-    def unfiltered(self, queries: Rows, length: int) -> Lists:
-        """`best` for queries that are no one's profile."""
-        no_items, no_flags = np.empty(0, np.int32), np.empty(0, np.uint8)
-        starts, users = np.zeros(queries.height + 1, np.int64), np.empty(queries.height, np.int32)
-        no_one = Profiles(starts, users, no_items, queries.values[:0], no_flags, None)
-        return self.best(queries, no_one, Wanted(length, None, 0))
+    def totals(self, queries: Rows) -> Rows:
+        """Each query's positive scores, in no order."""
+        room = self._rooms.take()
+        totals = positive_totals(queries, self._narrow_table, self.average, room)
+        self._rooms.append(room)
+        return totals
 
     def scores(self, query: Rows) -> Array:
-        """One query's score for every item."""
-        return np.asarray(self.scores_among(query)[0][0])
+        """The same for one query, as a number for every item."""
+        _, items, scores = self.totals(query)
+        return np.bincount(items, scores, self.width)
 
-    def scores_among(self, queries: Rows, places: Array | None = None) -> tuple[Array, Array]:
-        """Each query's scores, and its lowest positive one of any item.
+    def leave_out_reached(self, further: Rows, queries: Rows) -> tuple[Array, Array]:
+        """Zero the scores in `further` of the items to which these queries give a positive one.
 
-        `places` gives each item's column, or -1 for none. By default every item has one.
+        Returns each query's lowest such score, and the highest that is left of its row.
         """
-        places = np.arange(self.width, dtype=np.int32) if places is None else places[: self.width]
-        found, floors = (
-            np.zeros((queries.height, places.max(initial=-1) + 1)),
-            np.empty(queries.height),
-        )
-        try:
-            room = self._wide_rooms.pop()
-        except IndexError:
-            room = np.zeros((2, self.width))
-        totals_among(queries, self.table, self.average, places, room, found, floors)
-        self._wide_rooms.append(room)
-        return found, floors
+        reached, room = self.totals(queries), self._rooms.take()
+        floors, tops = np.empty((2, queries.height))
+        drop_reached(further, reached, room.floats[0], floors, tops)
+        self._rooms.append(room)
+        return floors, tops
+
+    def floors(self, queries: Rows) -> Array:
+        """Each query's lowest positive score."""
+        return self.leave_out_reached(Lists.empty(queries.height, 0).packed(), queries)[0]
+
+    def best_of(self, scores: Rows, factors: Array, profiles: Profiles, wanted: Wanted) -> Lists:
+        """`best` where each profile has a row of scores already, and a factor for them."""
+        rows = np.arange(profiles.height + 1)
+        queries = Rows(rows, rows[:-1].astype(np.int32), factors.astype(np.float32))
+        return self.on(scores).best(queries, profiles, wanted)
 
     def entries(self, query: Rows, items: Array) -> Array:
         """For each item, what each of one query's rows holds for it: NaN for nothing."""
@@ -161,13 +161,6 @@ def best_of_scores(scores: Array, profiles: Profiles, wanted: Wanted) -> Lists:
     lists = Lists.empty(profiles.height, wanted.length)
     best_of_each(scores, *lists)
     return lists
-
-
-def a_few_at_a_time(profiles: Profiles, width: int) -> Iterator[Profiles]:
-    """So that `width` scores for each take little room."""
-    count = max(1, SCORES_AT_ONCE // max(1, width))
-    for start in range(0, profiles.height, count):
-        yield profiles.part(start, min(start + count, profiles.height))
 
 
 def room_below(floors: Array, ceilings: Array) -> Array:

@@ -1,6 +1,5 @@
 """A matrix and a measure: who is near whom, as a table or row by row."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +8,13 @@ from numba.core.errors import NumbaError
 from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 from alsoliked.kernels import formulas
-from alsoliked.kernels.arrays import Array, Mask, Rows
-from alsoliked.kernels.neighbours import (
-    Scoring,
-    Targets,
-    dense_scores,
-    nearest_targets,
-    sparse_scores,
-)
+from alsoliked.kernels.arrays import Array, Mask, Rows, most_reached
+from alsoliked.kernels.neighbours import Comparison, Room, Scoring, Targets, rooms_for
 from alsoliked.kernels.pairs import COUNTED, layout_for
-from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed
+from alsoliked.kernels.spares import Spares
+from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.measures import Measure, Whole
-
-# Rows and narrowed targets are remembered, since filters and people come back.
-REMEMBERED_BYTES = 32 * 2**20
-REMEMBERED_FILTERS = 8
 
 
 class Among(NamedTuple):
@@ -35,7 +25,7 @@ class Among(NamedTuple):
     """Each vector's place in `numbers`, or -1; one more -1 at the end stands for a guest."""
     targets: Targets
     only_value: float | None
-    remembered: dict[int, Array]
+    rooms: list[Spares[Room]]
 
 
 class Similarity:
@@ -59,7 +49,6 @@ class Similarity:
         self.threads = threads
         self.turned = transposed(vectors, width) if turned is None else turned
         self.whole = whole or whole_of(self.turned, vectors.height, measure)
-        self._narrowed: dict[bytes, Among] = {}
 
     def table(self, neighbours: int, allowed: Mask | None = None) -> Rows:
         """Each vector's nearest others, best first: those with a positive similarity."""
@@ -72,12 +61,10 @@ class Similarity:
         """The same for any vectors. `selves` holds each one's own number here, or -1."""
         among = self.among(allowed)
         length = max(1, min(neighbours, len(among.numbers)))
-        vectors = self._reweighed(vectors, target=False)
-        scoring = self._scoring(vectors, among)
+        comparison = self._comparison(vectors, selves, among)
 
         def work(start: int, stop: int) -> Rows:
-            own = among.places[selves[start:stop]]
-            return nearest_targets(vectors.part(start, stop), own, among.targets, scoring, length)
+            return comparison.part(start, stop).nearest(length)
 
         steps = self.steps(vectors.height, among) + vectors.height * 30 * length
         found = stacked(in_blocks(work, vectors.height, steps, self.threads, "Finding neighbours"))
@@ -85,48 +72,31 @@ class Similarity:
 
     def dense(self, vectors: Rows, selves: Array, among: Among | None = None) -> Array:
         """Every similarity, negative ones too: a row a vector, a column for each of `among`."""
-        return dense_scores(*self._comparison(vectors, selves, among or self._everyone))
+        return self._comparison(vectors, selves, among).dense()
 
-    def sparse(self, start: int, stop: int, among: Among) -> Rows:
-        """The same for some of this matrix's own vectors, without the zeros and in no order."""
-        vectors, selves = self.vectors.part(start, stop), np.arange(start, stop)
-        return sparse_scores(*self._comparison(vectors, selves, among))
+    def sparse(self, vectors: Rows, selves: Array, among: Among | None = None) -> Rows:
+        """The same without the zeros, and in no order."""
+        return self._comparison(vectors, selves, among).sparse()
 
-    def _comparison(
-        self, vectors: Rows, selves: Array, among: Among
-    ) -> tuple[Rows, Array, Targets, Scoring]:
-        vectors = self._reweighed(vectors, target=False)
-        return vectors, among.places[selves], among.targets, self._scoring(vectors, among)
+    def dense_rows(self, numbers: Array, among: Among) -> Array:
+        """`dense` for some of this matrix's own vectors."""
+        return self.dense(taken(self.vectors, numbers), numbers, among)
 
-    def rows(self, numbers: Array, among: Among | None = None) -> Iterator[Array]:
-        """The rows of `dense` for some of this matrix's own vectors, remembered for a while."""
-        among = among or self._everyone
-        room = max(1, REMEMBERED_BYTES // (4 * len(among.numbers) + 200))
-        for start in range(0, len(numbers), room):
-            wanted = numbers[start : start + room].tolist()
-            known = {n: row for n in wanted if (row := among.remembered.get(n)) is not None}
-            if missing := [number for number in wanted if number not in known]:
-                selves = np.array(missing)
-                found = self.dense(taken(self.vectors, selves), selves, among)
-                known.update(zip(missing, found, strict=True))
-                if len(among.remembered) + len(missing) > room:
-                    among.remembered.clear()
-                among.remembered.update(zip(missing, found, strict=True))
-            yield from map(known.__getitem__, wanted)
+    def positive_rows(self, numbers: Array, among: Among) -> Rows:
+        """The positive similarities of some of its own vectors, by number and in no order."""
+        rows = self.sparse(taken(self.vectors, numbers), numbers, among)
+        return where(rows._replace(columns=among.numbers[rows.columns]), rows.values > 0)
+
+    @lazy
+    def reach(self) -> Array:
+        """For each vector, the most others that it can share a column with."""
+        return most_reached(self.vectors, self.turned.starts, self.vectors.height)
 
     def among(self, allowed: Mask | None) -> Among:
         if allowed is None:
             return self._everyone
-        key = np.packbits(allowed).tobytes()
-        if (among := self._narrowed.get(key)) is None:
-            if len(self._narrowed) >= REMEMBERED_FILTERS:
-                self._narrowed.clear()
-            numbers = np.flatnonzero(allowed).astype(np.int32)
-            among = self._prepare(numbers, taken(self.vectors, numbers))
-            # Only narrow filters are kept, so together they weigh about one matrix.
-            if len(among.targets.values) * 4 <= len(self.vectors.values):
-                self._narrowed[key] = among
-        return among
+        numbers = np.flatnonzero(allowed).astype(np.int32)
+        return self._prepare(numbers, taken(self.vectors, numbers))
 
     def steps(self, count: int, among: Among | None = None) -> float:
         """About how many inner steps it takes to compare `count` vectors."""
@@ -141,6 +111,11 @@ class Similarity:
         numbers = np.arange(self.vectors.height, dtype=np.int32)
         return self._prepare(numbers, self.vectors, None if self.measure.reweigh else self.turned)
 
+    def _comparison(self, vectors: Rows, selves: Array, among: Among | None) -> Comparison:
+        vectors, among = self._reweighed(vectors, target=False), among or self._everyone
+        scoring = self._scoring(vectors, among)
+        return Comparison(vectors, among.places[selves], among.targets, scoring, among.rooms)
+
     def _prepare(self, numbers: Array, vectors: Rows, turned: Rows | None = None) -> Among:
         vectors = self._reweighed(vectors, target=True)
         turned = transposed(vectors, self.width) if turned is None else turned
@@ -150,7 +125,7 @@ class Similarity:
         layout = layout_for(self._arguments) if value is None else COUNTED
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
         targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
-        return Among(numbers, places, targets, value, {})
+        return Among(numbers, places, targets, value, rooms_for(targets))
 
     def _reweighed(self, vectors: Rows, target: bool) -> Rows:
         if self.measure.reweigh is None:

@@ -6,20 +6,23 @@ import numpy as np
 
 from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.kernels.arrays import Array, Mask, Rows, most_reached, spans
 from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import where
 from alsoliked.models.engine import Engine
 from alsoliked.models.scorer import (
     MEAN_BY_WEIGHTS,
+    SCORES_AT_ONCE,
     Contributions,
-    Further,
     Scorer,
     TableRanker,
     Wanted,
-    a_few_at_a_time,
     room_below,
 )
 from alsoliked.models.settings import neighbour_count
+
+# Votes for and against that cancel leave no more than this, by rounding.
+CANCELLED = 1e-7
 
 
 class UserKNNEngine(Engine):
@@ -55,7 +58,11 @@ class Neighbourhood(Scorer):
         return self._engine.people.similarity.measure.signed
 
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
-        return self._ranker.best(self._nearest(profiles), profiles, wanted)
+        lists = self._ranker.best(self._nearest(profiles), profiles, wanted)
+        if self._is_signed:
+            listed = np.arange(wanted.length) < lists.counts[:, None]
+            lists.counts[:] = np.count_nonzero(listed & (lists.scores > CANCELLED), axis=1)
+        return lists
 
     def steps(self, profiles: Profiles) -> float:
         similarity = self._engine.people.similarity
@@ -63,31 +70,34 @@ class Neighbourhood(Scorer):
         return similarity.steps(profiles.height) + profiles.height * (20_000 + 4 * listed)
 
     def is_cut(self, profiles: Profiles) -> Mask:
-        if self._is_signed or self._neighbours >= len(self._engine.data.users):
-            return super().is_cut(profiles)
-        return self._nearest(profiles).sizes >= self._neighbours
+        # Telling would cost as much as going past the nearest does.
+        is_cut = not self._is_signed and self._neighbours < len(self._engine.data.users)
+        return np.full(profiles.height, is_cut)
 
-    def beyond(self, profiles: Profiles, allowed: Mask | None) -> Iterator[Further]:
-        ranker, people = self._ranker, len(self._engine.data.users)
-        items = np.arange(ranker.width) if allowed is None else np.flatnonzero(allowed)
-        for some in a_few_at_a_time(profiles, max(ranker.width, people)):
-            reached, floors = ranker.scores_among(self._nearest(some))
-            scores = ranker.scores_among(self._everyone(some))[0]
-            scores *= reached <= 0
-            kept = scores[:, items]
-            if not ranker.average:
-                kept *= room_below(floors, scores.max(axis=1))[:, None]
-            yield Further(items, kept.astype(np.float32, order="C"))
+    def beyond(self, profiles: Profiles, wanted: Wanted) -> Iterator[Lists]:
+        ranker, everyone = self._ranker, self._everyone(profiles)
+        sizes = most_reached(everyone, ranker.table.starts, ranker.width)
+        for start, stop in spans(sizes, SCORES_AT_ONCE):
+            some = profiles.part(start, stop)
+            further, factors = self._further(everyone.part(start, stop), self._nearest(some))
+            yield ranker.best_of(further, factors, some, wanted)
+
+    def _further(self, everyone: Rows, nearest: Rows) -> tuple[Rows, Array]:
+        """The scores by everyone of what the nearest do not reach, and what scales them."""
+        further = self._ranker.totals(everyone)
+        floors, tops = self._ranker.leave_out_reached(further, nearest)
+        return further, np.ones(len(tops)) if self._ranker.average else room_below(floors, tops)
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         ranker, nearest = self._ranker, self._nearest(profile)
         found = [ranker.parts(nearest, entries) for entries in ranker.entries(nearest, items)]
         missed = [place for place, (people, _) in enumerate(found) if not len(people)]
         if missed and self.is_cut(profile)[0]:
-            everyone, scores = self._everyone(profile), next(self.beyond(profile, None)).scores[0]
+            everyone = self._everyone(profile)
+            (factor,) = self._further(everyone, nearest)[1]
             for place, entries in zip(missed, ranker.entries(everyone, items[missed]), strict=True):
                 people, parts = ranker.parts(everyone, entries)
-                found[place] = people, parts / parts.sum() * scores[items[place]]
+                found[place] = people, parts * factor
         return [[Contributions("user", *parts)] if len(parts[0]) else [] for parts in found]
 
     def _nearest(self, profiles: Profiles) -> Rows:
@@ -96,7 +106,5 @@ class Neighbourhood(Scorer):
         return self._engine.people.nearest(profiles, self._neighbours)
 
     def _everyone(self, profiles: Profiles) -> Rows:
-        similarities = self._engine.people.dense(profiles)
-        counted = similarities != 0 if self._is_signed else similarities > 0
-        people = np.nonzero(counted)[1].astype(np.int32)
-        return Rows(starts_of(counted.sum(axis=1)), people, similarities[counted])
+        everyone = self._engine.people.everyone(profiles)
+        return everyone if self._is_signed else where(everyone, everyone.values > 0)

@@ -8,11 +8,10 @@ import numpy as np
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import row_sums, stacked, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popular import Popularity
-from alsoliked.models.scorer import Further, Scorer, Wanted
+from alsoliked.models.scorer import Scorer, Wanted
 from alsoliked.ranking.request import Request
 
 
@@ -53,40 +52,15 @@ def completed(
         taken = lists.counts[short] + row_sums(theirs.weighted.with_values(is_barred))
         short = short[taken < np.count_nonzero(wanted.allowed)]
     if len(short) and len(short := short[scorer.is_cut(profiles.take(short))]):
-        for further in scorer.beyond(profiles.take(short), wanted.allowed):
-            some, short = np.split(short, [len(further.scores)])
-            _lengthen(lists, some, further, profiles.take(some), wanted)
+        for further in scorer.beyond(profiles.take(short), wanted):
+            lists.extend(short[: len(further.counts)], further)
+            short = short[len(further.counts) :]
     if fallback is None:
         return Listing(lists.packed())
     from_model = lists.counts.copy()
     fallback.top_up(lists, profiles, wanted)
     rows = lists.packed()
     return Listing(rows, rows.ranks >= rows.per_entry(from_model))
-
-
-def _lengthen(
-    lists: Lists, rows: Array, further: Further, profiles: Profiles, wanted: Wanted
-) -> None:
-    items, scores = further
-    if wanted.allowed is not None:
-        scores *= wanted.allowed[items]
-    counts, ranks = lists.counts[rows], np.arange(wanted.length)
-    listed, own = np.nonzero(ranks < counts[:, None]), profiles.flags & wanted.barred_flags > 0
-    for owners, left_out in (
-        (listed[0], lists.labels[rows[listed[0]], listed[1]]),
-        (profiles.weighted.per_entry(np.arange(len(rows)))[own], profiles.items[own]),
-    ):
-        columns = np.searchsorted(items, left_out).clip(max=len(items) - 1)
-        is_there = items[columns] == left_out
-        scores[owners[is_there], columns[is_there]] = 0
-    more = Lists.empty(len(rows), wanted.length)
-    best_of_each(scores, *more)
-    added = np.minimum(more.counts, wanted.length - counts)
-    owners, places = np.nonzero(ranks < added[:, None])
-    at = rows[owners], counts[owners] + places
-    lists.labels[at] = items[more.labels[owners, places]]
-    lists.scores[at] = more.scores[owners, places]
-    lists.counts[rows] += added
 
 
 def page(rank: Callable[[int], Listing], request: Request) -> Listing:

@@ -7,7 +7,8 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels import crowds
-from alsoliked.models.scorer import Further
+from alsoliked.kernels.lists import Lists
+from alsoliked.models.scorer import Wanted
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -28,9 +29,9 @@ def warm(recommender: Recommender) -> None:
         _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
 
 
-def _go_past_the_table(snapshot: Snapshot, profile: Profiles) -> list[Further]:
+def _go_past_the_table(snapshot: Snapshot, profile: Profiles) -> list[Lists]:
     """As a narrow filter would."""
-    return list(snapshot.engine.scorer.beyond(profile, None))
+    return list(snapshot.engine.scorer.beyond(profile, Wanted(1, None, 0)))
 
 
 def _ask_everything(recommender: Recommender) -> None:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from pyspark.sql import DataFrame
 
 from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Rows, starts_of
+from alsoliked.kernels.arrays import Array, Rows, most_reached, spans
 from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import stacked, where
 from alsoliked.models.item_table import ItemTable
-from alsoliked.models.scorer import MEAN_BY_TABLE, SUM, TableRanker, Wanted
+from alsoliked.models.scorer import MEAN_BY_TABLE, SCORES_AT_ONCE, SUM, TableRanker, Wanted
 from alsoliked.models.settings import KNN, neighbour_count
 from alsoliked.spark.comparing import Side, Vectors
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
@@ -78,18 +79,18 @@ class _Scoring(NamedTuple):
 
     def past_table(self, _: int, asked: Asked) -> Asked:
         """What `ItemTable.beyond` takes from the pruned table."""
-        weights, listed = self._weights(asked.profiles), known(asked.listed)
+        weights, allowed = self._weights(asked.profiles), self.ask.request.allowed
         ranker = TableRanker(self.table, self.table.height, self.average)
-        allowed, floors, items = self.ask.request.allowed, np.empty(weights.height), []
-        for person in range(weights.height):
-            (scores,), (floors[person],) = ranker.scores_among(weights.part(person, person + 1))
-            scores[listed.row(person)[0]] = 1
-            reached = np.flatnonzero(scores > 0).astype(np.int32)
-            items.append(reached if allowed is None else reached[allowed[reached]])
-        starts, columns = starts_of(np.array(list(map(len, items)))), np.concatenate(items)
-        all_reached = Rows(starts, columns, np.zeros(len(columns), np.float32))
+        floors, reached = np.empty(weights.height), []
+        sizes = most_reached(weights, self.table.starts, ranker.width)
+        for start, stop in spans(sizes, SCORES_AT_ONCE):
+            some = weights.part(start, stop)
+            floors[start:stop], found = ranker.floors(some), ranker.totals(some)
+            reached.append(found if allowed is None else where(found, allowed[found.columns]))
         factors = self.item_table().factors(weights, floors)
-        return replace(asked, listed=None, weights=weights, reached=all_reached, factors=factors)
+        return replace(
+            asked, listed=None, weights=weights, reached=stacked(reached), factors=factors
+        )
 
     def _weights(self, profiles: Profiles) -> Rows:
         return self.shared.basis.values(profiles) if self.average else profiles.weighted
