@@ -7,6 +7,7 @@ import pytest
 import alsoliked
 from alsoliked.files.catalogs import read_catalog
 from alsoliked.files.reading import read_events, read_pairs
+from tests.files.listing import read, refusal, rows
 
 
 def test_rows_keyed_by_their_index_are_rows():
@@ -39,11 +40,47 @@ def test_any_column_may_make_an_item_unavailable():
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"), [(202403051015, (2024, 3, 5, 10, 15)), (2020, (2020, 1, 1))]
+    ("written", "meant"),
+    [(202403051015, (2024, 3, 5, 10, 15)), (2024031514, (2024, 3, 15, 14)), (2020, (2020, 1, 1))],
 )
 def test_dates_written_as_numbers(written, meant):
     events = read_events([{"user": "a", "item": "x", "date": written}]).events
     assert events.time[0] == datetime(*meant, tzinfo=UTC).timestamp()
+
+
+def test_ten_digits_are_epochs_unless_most_spell_an_hour():
+    def dated(*times):
+        return [{"user": "a", "item": "x", "date": time} for time in times]
+
+    epochs = [2024031514, 2024991514, 2024998888]
+    assert rows(dated(*epochs), "time") == epochs
+    assert rows(dated(2024031514), "time", time_unit="seconds") == [2024031514]
+    message = refusal(dated(2024031514, 2024031515, 2024023014))
+    assert 'row 3: date "2024023014" is not a date or time' in message
+
+
+@pytest.mark.parametrize(
+    ("footer", "lines"),
+    [
+        ("Generated on 2024-03-05\n", 1),
+        ("\nAcme Ltd, London\n,,\nPage 1 of 1\n", 2),
+        ("Exported by Ada, March 5, 2024\n", 1),
+    ],
+)
+def test_a_totals_row_above_a_footer_is_left_out(saved, footer, lines):
+    path = saved(f"user,item,qty\nada,1,4\nbo,2,5\nTotal,2,9\n{footer}")
+    assert rows(path, "user value") == [("ada", 4), ("bo", 5)]
+    assert read(path).report.reasons == {"totals row": 1, "footer line": lines}
+
+
+def test_a_user_called_total_above_other_events_is_kept(saved):
+    path = saved("user,item,qty\nada,1,4\nTotal,2,9\nbo,3,5\nGenerated today\n")
+    assert rows(path, "user") == ["ada", "Total", "bo"]
+
+
+def test_a_catalogues_totals_row_and_footer_are_no_items(saved):
+    path = saved("sku,title,stock\nT1,Tea,4\nTotal,,4\nAcme Ltd\n")
+    assert read_catalog(path).items.texts == ["T1"]
 
 
 def test_a_catalogue_that_fits_no_event_is_reported(caplog):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from alsoliked.errors import InputError
 from alsoliked.files import writing
 from alsoliked.files.atomic import replacing
+from alsoliked.files.catalogs import read_catalog
 from alsoliked.files.writing import write_frame, write_rows
 from tests.files.listing import rows
 
@@ -119,3 +120,26 @@ def test_a_place_that_cannot_be_written(tmp_path):
         write_rows([], ["item"], tmp_path / "absent" / "a.json")
     with pytest.raises(InputError, match="Is a directory"):
         write_rows([], ["item"], tmp_path, "json")
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("odd", ["NULL", "'NULL", "\\N", "#REF!", "9.78031E+12", "Total", "'Total"])
+def test_an_id_that_looks_like_something_else_reads_back(tmp_path, odd, kind):
+    pairs = [("1", "7"), ("2", "8"), (odd, "9")]
+    frame = pl.DataFrame(pairs, {"user": kind, "item": kind}, orient="row")
+    write_frame(frame, tmp_path / "a.csv")
+    assert rows(tmp_path / "a.csv", "user item") == pairs
+
+
+def test_a_null_word_among_words_needs_no_apostrophe(capsys):
+    write_frame(pl.DataFrame({"item": ["Doom", "None"]}), None, "csv")
+    assert capsys.readouterr().out == "item\nDoom\nNone\n"
+
+
+@pytest.mark.parametrize(
+    "names", [("a", "b"), ("Audio|Video", "b"), ("Books, used",), ('12" \\ é', "a;b"), ("[new]",)]
+)
+def test_lists_of_names_read_back(tmp_path, names):
+    frame = pl.DataFrame({"item": ["x", "y"], "categories": [list(names), []]})
+    write_frame(frame, tmp_path / "a.csv")
+    assert [entry.categories for entry in read_catalog(tmp_path / "a.csv").entries] == [names, ()]

@@ -16,12 +16,13 @@ from alsoliked.files.columns import (
     listed,
     only_one,
 )
-from alsoliked.files.escapes import quoted
+from alsoliked.files.escapes import JSON_STRING, quoted
+from alsoliked.files.footers import catalog_closing
 from alsoliked.files.labels import Labels, as_text
 from alsoliked.files.names import CATALOG_NAMES, plain_name, shopify_order_columns
 from alsoliked.files.numbers import BLANK_WORDS, readings
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.rows import TOTAL, bad_row
+from alsoliked.files.rows import bad_row
 from alsoliked.files.tables import LIST_MARK, Table
 from alsoliked.notices import notice
 
@@ -55,6 +56,7 @@ _NO = (
 )
 _AVAILABLE = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _LONGEST_TITLE = 100
+_JSON_NAMES = rf"^\[ *(?:{JSON_STRING}(?: *, *{JSON_STRING})*)? *\]$"
 
 
 def entries_of(
@@ -82,7 +84,12 @@ def entries_of(
         for row, value in zip(fault.rows, fault.values, strict=True):
             bad[frame["place"][int(row)]] = f"{table.label(item)} {quoted(value)} {fault.complaint}"
     ids = labels.texts.gather(labels.codes)
-    no_row = (ids == item) & table.named & table.sheet_like | _is_totals_row(table, ids)
+    something = frame.select(
+        pl.any_horizontal(pl.exclude("place").is_not_null(), False)
+    ).to_series()
+    no_row = (ids == item) & table.named & table.sheet_like
+    if table.sheet_like:
+        no_row.scatter(catalog_closing(labels, something), True)
     if saying := [role for role in roles if role.startswith("available")]:
         rows = frame.filter(~no_row)
         said = [_availability(rows, role, roles[role], bad).cast(pl.Int8) for role in saying]
@@ -91,9 +98,6 @@ def entries_of(
         )
     for message in [bad_row(table, place, bad[place], options) for place in sorted(bad)][:5]:
         notice(f"Skipped {message}")
-    something = frame.select(
-        pl.any_horizontal(pl.exclude("place").is_not_null(), False)
-    ).to_series()
     if nameless := int(((ids == "") & something).sum()):
         notice(f"Skipped {nameless:,} row(s) with a blank item in {table.name}.")
     if bad:
@@ -101,12 +105,6 @@ def entries_of(
     kept = (ids != "") & ~no_row & ~frame["place"].is_in(list(bad))
     items, numbers = labels.ids(kept.to_numpy())
     return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table)
-
-
-def _is_totals_row(table: Table, ids: pl.Series) -> pl.Series:
-    last = (ids != "").arg_true().tail(1)
-    totals = table.sheet_like and len(last) > 0 and bool(TOTAL.fullmatch(ids[last[0]]))
-    return pl.repeat(False, len(ids), eager=True).scatter(last, totals)
 
 
 def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Roles:
@@ -201,6 +199,8 @@ def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:
     """Split `a|b`, `['a', 'b']` and, under a plural heading, `a, b`. One mark serves a column."""
     if was_list:
         lists = cells.str.split(LIST_MARK)
+    elif cells.drop_nulls().str.contains(_JSON_NAMES).all():
+        lists = cells.str.json_decode(pl.List(pl.String))
     elif cells.drop_nulls().str.contains(r"^(\[.*\]|\{.*\})$").all():
         quoted_names = r"""\"[^"]*"|'[^']*'|[^,\s\[\]{}][^,\[\]{}]*"""
         lists = cells.str.extract_all(quoted_names).list.eval(pl.element().str.strip_chars("\"'"))

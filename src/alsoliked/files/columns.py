@@ -1,16 +1,19 @@
 """Which column plays which role."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from alsoliked.errors import InputError, suggestion
-from alsoliked.files.escapes import printable, quoted
+from alsoliked.files.escapes import TOTAL, printable, quoted
 from alsoliked.files.headers import FIGURE
 from alsoliked.files.names import (
     EVENT_NAMES,
     ID_ENDINGS,
+    LINE_NUMBER,
+    STATUS,
     Vocabulary,
     plain_name,
     shopify_order_columns,
@@ -83,12 +86,29 @@ def candidates(role: str, columns: Sequence[str], vocabulary: Vocabulary) -> lis
 
 
 def only_one(table: Table, role: str, found: Sequence[str]) -> str | None:
+    if len(found) > 1 and role.endswith("item"):
+        found = [column for column in found if not _numbers_lines(table, column)] or found
     if len(found) > 1:
         raise InputError(
             f"{table.name}: more than one column could be the {role.split('_')[-1]}: "
             f"{listed(found)}. Choose with {flag(role)}."
         )
     return found[0] if found else None
+
+
+def _numbers_lines(table: Table, column: str) -> bool:
+    """Whether a column such as `Item #` counts 1, 2, 3 within each order, in all the first rows."""
+    orders = candidates("basket", table.columns, EVENT_NAMES)
+    if plain_name(column) not in LINE_NUMBER or not orders:
+        return False
+    lines = Counter[str]()
+    columns = (as_strings(table.peek(name)).fill_null("") for name in (orders[0], column))
+    for order, number in zip(*(each.str.strip_chars() for each in columns), strict=False):
+        if number and order and not re.search(TOTAL, order):
+            lines[order] += 1
+            if number != str(lines[order]):
+                return False
+    return bool(lines)
 
 
 def filled(table: Table, column: str) -> list[str]:
@@ -111,7 +131,10 @@ def kind_of(table: Table, column: str) -> str:
 
 
 def event_columns(table: Table, options: ReadOptions, ids_only: bool = False) -> Roles:
-    """Besides the roles of `EVENT_NAMES`, "clock" is a time of day kept apart from its date."""
+    """Besides the roles of `EVENT_NAMES`, "clock" is a time of day kept apart from its date.
+
+    There are also those that `Statuses` reads.
+    """
     roles = ["user", "item"] if ids_only else list(EVENT_NAMES)
     chosen = given_columns(table, roles, options)
     if not table.named:
@@ -127,7 +150,26 @@ def event_columns(table: Table, options: ReadOptions, ids_only: bool = False) ->
             raise _missing(table, role)
     if found.get("user") == found["item"]:
         raise InputError(f"{table.name}: {found['item']} cannot be both the user and the item.")
-    return found
+    return found if ids_only else found | _status_columns(table, found, options)
+
+
+def _status_columns(table: Table, roles: Roles, options: ReadOptions) -> Roles:
+    # Beside ratings, a plain `status` is as likely to be the film's.
+    names = STATUS if "rating" in roles and "basket" not in roles else STATUS | {"status"}
+    lists = (table.lists.get(roles.get(role, ""), "") for role in ("user", "item"))
+    levels = _levels("status", *lists)
+
+    def is_status(column: str) -> bool:
+        # Of an order or its line: `order.status` and `lines.status`, but not `customer.status`.
+        level = table.lists.get(column, "")
+        return level in levels and plain_name(column.removeprefix(level)) in names
+
+    if given := given_columns(table, ["status"], options):
+        found = list(filter(None, given.values()))
+    else:
+        found = [name for name in table.columns if name not in roles.values() and is_status(name)]
+    statuses = {f"status {n}".removesuffix(" 1"): column for n, column in enumerate(found, 1)}
+    return statuses and statuses | {"order": roles.get("basket") or roles["user"]}
 
 
 def _refuse_grid(table: Table) -> None:

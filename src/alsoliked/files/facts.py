@@ -56,7 +56,7 @@ def of_reading(
         {
             "name": source.name,
             "form": dict(sorted(source.form.items(), key=lambda entry: entry[0] != "format")),
-            "columns": {role: source.columns[role] for role in _ROLES if role in source.columns},
+            "columns": _in_order(source.columns),
             "unused": source.unused,
             "rows": source.rows,
             "skipped": source.skipped.total(),
@@ -74,6 +74,11 @@ def of_reading(
         "time": span,
         "sources": sources,
     }
+
+
+def _in_order(columns: dict[str, str]) -> dict[str, str]:
+    roles = [*_ROLES, *(role for role in columns if role.startswith("status"))]
+    return {role: columns[role] for role in roles if role in columns}
 
 
 def _of_catalog(catalog: Catalog, preferences: Preferences) -> dict[str, int]:

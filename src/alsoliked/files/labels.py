@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.data.ids import MAX_ID_LENGTH, Ids
-from alsoliked.files.escapes import ESCAPED_FORMULA
+from alsoliked.files.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
 from alsoliked.files.interning import Fault, Growing, Interner, renumber
 from alsoliked.files.tables import (
     INEXACT_MARK,
@@ -19,18 +19,13 @@ from alsoliked.files.tables import (
 )
 from alsoliked.kernels.arrays import Mask
 
-# How exports write a missing value. Among ids that are words, these are ids like any other.
-_NULL_WORDS = ["NULL", "null", "\\N", "NaN", "nan", "None", "#N/A", "<NA>"]
 _LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"
 _COMPLAINTS = {
     f"^{LIST_MARK}": "is a list or an object, not one value",
     f"^{INEXACT_MARK}": _LOST_DIGITS,
     f"^{INFINITE_MARK}": "is infinite",
 }
-_SHEET_COMPLAINTS = {
-    r"^[0-9]([.,][0-9]+)?E\+1[0-9]$": _LOST_DIGITS,
-    r"^#(REF!|VALUE!|NAME\?|DIV/0!|NUM!)$": "is a spreadsheet error",
-}
+_SHEET_COMPLAINTS = {ROUNDED: _LOST_DIGITS, SHEET_ERROR: "is a spreadsheet error"}
 
 
 def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
@@ -41,7 +36,7 @@ def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
     texts = as_strings(values).fill_null("").str.strip_chars()
     if sheet_like and texts.str.contains("^['=]").any():
         # `="007"` is how exports keep a spreadsheet from dropping the zeros.
-        texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED_FORMULA, "$1")
+        texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED, "$1")
     return texts.set(texts == NAN_TEXT, "")
 
 
@@ -53,11 +48,21 @@ def _float_text(value: float | None, exact: float) -> str:
     return str(int(value) if value.is_integer() else value)
 
 
+def stands_for_null(texts: pl.Series) -> pl.Series:
+    """Which are words such as NULL among numbers. Among words, those are ids like any other."""
+    words = texts.str.contains(NULL_WORD)
+    if not words.any():
+        return words
+    others = texts.filter(~words & (texts != ""))
+    return words & (len(others) > 0 and others.str.contains(WHOLE_NUMBER).all())
+
+
 class Labels:
     def __init__(self, sheet_like: bool) -> None:
         self._sheet_like = sheet_like
         self._interner = Interner()
         self._distinct = [pl.Series([], dtype=pl.String)]
+        self._escaped = [pl.Series([], dtype=pl.Boolean)]
         self._codes = Growing(np.int32)
         self._blank_codes: list[int] = []
         self._integer = True
@@ -71,6 +76,8 @@ class Labels:
         if len(new):
             texts = as_text(new, self._sheet_like)
             self._distinct.append(texts)
+            if self._sheet_like:
+                self._escaped.append(as_strings(new).str.starts_with("'").fill_null(False))
             blank = (texts == "").arg_true().to_numpy()
             self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
             self._integer &= new.dtype.is_numeric() or len(blank) == len(new)
@@ -79,13 +86,13 @@ class Labels:
     def finish(self) -> list[Fault]:
         self.codes = self._codes.array
         self.texts = texts = pl.concat(self._distinct, rechunk=True)
-        null_words = texts.is_in(_NULL_WORDS)
-        if self._sheet_like and null_words.any():
-            others = texts.filter(~null_words & (texts != ""))
-            if len(others) and others.str.contains(r"^[0-9]+(\.0)?$").all():
-                self.texts = texts = texts.set(null_words, "")
-        complaints = _SHEET_COMPLAINTS if self._sheet_like else _COMPLAINTS
-        checks = {why: texts.str.contains(pattern) for pattern, why in complaints.items()}
+        doubted, complaints = texts, _COMPLAINTS
+        if self._sheet_like:
+            self.escaped = pl.concat(self._escaped, rechunk=True)
+            doubted, complaints = texts.set(self.escaped, "'"), _SHEET_COMPLAINTS
+            if (missing := stands_for_null(doubted)).any():
+                self.texts = texts = texts.set(missing, "")
+        checks = {why: doubted.str.contains(pattern) for pattern, why in complaints.items()}
         too_long = f"is longer than {MAX_ID_LENGTH:,} characters"
         checks[too_long] = texts.str.len_chars() > MAX_ID_LENGTH
         faults = []

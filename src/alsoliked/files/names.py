@@ -84,6 +84,12 @@ EVENT_NAMES: Vocabulary = {
     "value": (_names("value val score preference pref eventvalue"),),
 }
 
+# Columns that say whether an order stood. Each may rule it out, so all of them are read.
+CANCELLED_AT = _names("cancelled canceled", "at", "on")
+STATUS = CANCELLED_AT | _names(f"{_ORDERS} purchase financial payment post lineitem", "status")
+# An item's own number, or only its place in the order.
+LINE_NUMBER = _names("item", "no", "nr", "num", "number", "idx", "index")
+
 CATALOG_NAMES: Vocabulary = {
     "catalog_item": (
         ITEM[0] - _names(_THINGS) | _names("id"),

@@ -21,6 +21,9 @@ class ReadOptions(Options, frozen=True, kw_only=True):
         str | None, Meta(description="The column of event types, such as view or purchase.")
     ] = None
     basket_column: Annotated[str | None, Meta(description="The column of order numbers.")] = None
+    status_column: Annotated[
+        str | None, Meta(description="The column that says which orders were cancelled.")
+    ] = None
     id_column: Annotated[str | None, Meta(description="The column of each event's own id.")] = None
     baskets: Annotated[bool, Meta(description="Each line is one basket of items.")] = False
     query: Annotated[str | None, Meta(description="The SQL to run on a database URL.")] = None

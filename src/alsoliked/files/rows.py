@@ -1,6 +1,5 @@
 """Read a table's columns by their roles, and decide which rows are kept."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -8,23 +7,20 @@ import numpy as np
 import polars as pl
 
 from alsoliked.errors import InputError
-from alsoliked.files.columns import Roles
+from alsoliked.files.columns import Roles, listed
 from alsoliked.files.escapes import printable, quoted
+from alsoliked.files.footers import Tail
 from alsoliked.files.interning import Fault
 from alsoliked.files.labels import Labels, as_text
-from alsoliked.files.numbers import Numbers, looks_numeric
+from alsoliked.files.numbers import Numbers
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import SourceReport
+from alsoliked.files.statuses import Statuses
 from alsoliked.files.tables import Batch, Table
 from alsoliked.files.times import Times
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.notices import notice
 
-TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal)"
-    r"( (g[eé]n[eé]ral|result|all|rows|sales))?\s*(\(.*\))?:?",
-    re.IGNORECASE,
-)
 # How many times the orders of the best real customer it takes to be everyone with no account.
 GUEST_FACTOR = 3
 
@@ -68,7 +64,8 @@ class TableRows:
         self._places: list[int | Array] = []
         self._empty: list[Array] = []
         self._broken: dict[int, str] = {}
-        self._last: tuple[int, tuple[str | None, ...]] | None = None
+        self._tail = Tail()
+        self._statuses = Statuses(roles, table.sheet_like) if "status" in roles else None
         for batch in table.read(list(dict.fromkeys(roles.values())), True):
             self._add(batch)
         # The table's closures hold its first block.
@@ -89,6 +86,8 @@ class TableRows:
             self.times.add(times)
         if "id" in roles:
             self.own_ids.append(frame[roles["id"]])
+        if self._statuses is not None:
+            self._statuses.add(frame)
         if self.table.sheet_like:
             self._note_edges(frame, blank["item"])
         self._starts.append(self.length)
@@ -96,18 +95,13 @@ class TableRows:
         self.length += len(frame)
 
     def _note_edges(self, frame: pl.DataFrame, no_item: Mask | None) -> None:
-        """Find the empty rows, which are no rows at all, and the last that has anything."""
-        last = len(frame) - 1
-        if no_item is not None and no_item.any():
-            suspects = np.flatnonzero(no_item)
+        """Find the empty rows, which are no rows at all, and the last that have anything."""
+        empty = np.arange(0) if no_item is None else np.flatnonzero(no_item)
+        if len(empty):
             blank = pl.all().cast(pl.String).fill_null("").str.strip_chars() == ""
-            empty = suspects[
-                frame[suspects].select(pl.all_horizontal(blank)).to_series().to_numpy()
-            ]
+            empty = empty[frame[empty].select(pl.all_horizontal(blank)).to_series().to_numpy()]
             self._empty.append(empty + self.length)
-            last -= int((empty == np.arange(len(frame) - len(empty), len(frame))).sum())
-        if last >= 0:
-            self._last = self.length + last, frame.row(last)
+        self._tail.add(frame, self.length, empty)
 
     def place(self, row: int) -> int:
         batch = bisect_right(self._starts, row) - 1
@@ -132,9 +126,11 @@ class TableRows:
         for rows in self._empty:
             self.skip(rows, None)
         if self.table.sheet_like:
-            self.skip(self._totals_row(), "totals row")
+            self._skip_closing()
             self.skip(self._repeated_headers(), "repeated header")
             self._blank_guests()
+        if self._statuses is not None:
+            self._skip_void(self._statuses)
         nobody = [self.labels[role].blank() for role in ("user", "basket") if role in self.labels]
         if all(mask is not None for mask in nobody):
             who = "user" if "user" in self.labels else "basket"
@@ -143,6 +139,24 @@ class TableRows:
         if self.times is not None:
             faults.append(("time", self.times.finish(self.kept)))
         self._judge([(role, fault) for role, found in faults for fault in found])
+
+    def _skip_closing(self) -> None:
+        owners = self.labels["user" if "user" in self.labels else "basket"]
+        width = len(set(self.roles.values()))
+        rows = np.array(self._tail.closing(owners, self.labels["item"], width), int)
+        self.skip(rows[:1], "totals row")
+        self.skip(rows[1:], "footer line")
+
+    def _skip_void(self, statuses: Statuses) -> None:
+        amounts = self.numbers["amount"].values if "amount" in self.numbers else None
+        before = self.report.skipped.total()
+        for reason, rows in statuses.void(self.labels["item"].codes, amounts):
+            self.skip(rows, reason)
+        if self.report.skipped.total() > before:
+            self.report.remarks.append(
+                f"Left out the orders that did not stand, going by {listed(statuses.columns)}. "
+                "To count them, pass --status-column none."
+            )
 
     def _blank_guests(self) -> None:
         """Shops such as WooCommerce give every guest's order to customer 0."""
@@ -156,23 +170,6 @@ class TableRows:
         if (guests := int(counts[is_zero.to_numpy()].sum())) > GUEST_FACTOR * others:
             users.texts = users.texts.set(is_zero, "")
             self.report.remarks.append(f"Took customer 0, who has {guests:,} orders, for guests.")
-
-    def _totals_row(self) -> Array | None:
-        """The last row, if it starts with a word such as Total and its user has no other row."""
-        if self._last is None:
-            return None
-        row, cells = self._last
-        label, *rest = [text for cell in cells if (text := str(cell or "").strip())] or [""]
-        figures = list(map(looks_numeric, rest))
-        if not TOTAL.fullmatch(label) or (rest and not any(figures)):
-            return None
-        # Under an item, a sum or count may happen to equal a real id.
-        roles = ["user" if "user" in self.labels else "basket", *["item"] * (not all(figures))]
-        for labels in (self.labels[role] for role in roles):
-            code = labels.codes[row]
-            if labels.texts[int(code)] and np.count_nonzero(labels.codes == code) > 1:
-                return None
-        return np.array([row])
 
     def _repeated_headers(self) -> Mask | None:
         """Left by joining files end to end."""

@@ -187,7 +187,8 @@ class Times:
             seconds = self._from_numbers(numbers)
             if (wild := (seconds < _YEAR_1000) | (seconds > _YEAR_3000)).any():
                 rows = np.flatnonzero(counted)[wild]
-                self._faults.append(Fault(rows, pl.Series(numbers[wild]), "is not a date or time"))
+                shown = pl.Series(numbers[wild]).cast(pl.String).str.strip_suffix(".0")
+                self._faults.append(Fault(rows, shown, "is not a date or time"))
             if seconds is not self.values:
                 self.values[counted] = seconds
         return self._faults
@@ -205,13 +206,15 @@ class Times:
         if 1900 <= lowest <= highest <= 2100 and not (numbers % 1).any():
             years = (np.nan_to_num(numbers).astype(np.int64) - 1970).astype("datetime64[Y]")
             return np.where(numbers == 0, np.nan, years.astype("datetime64[s]").astype(np.int64))
-        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M", 1e4), ("%Y%m%d%H%M%S", 1e6)):
+        # 20240315, then with the hour, minute and second. Ten such digits are also an epoch from
+        # 2030 on, but only one of those in a hundred spells a date.
+        for scale in (1, 100, 10_000, 1_000_000):
             if 19_000_101 * scale <= lowest <= highest < 21_000_101 * scale:
-                seconds = _parse(
-                    pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String), format
-                )
-                if not np.isnan(seconds[numbers != 0]).any():
-                    return seconds
+                digits = pl.Series(numbers).cast(pl.Int64, strict=False) * (1_000_000 // scale)
+                seconds = _parse(digits.cast(pl.String), "%Y%m%d%H%M%S")
+                misspelt = np.isnan(seconds) & (numbers != 0)
+                if 2 * np.count_nonzero(misspelt) < np.count_nonzero(numbers):
+                    return np.where(misspelt, np.inf, seconds)
         # Seconds this large would be past the year 5000: they are milli-, micro- or nanoseconds.
         for _ in range(3):
             if max(highest, -lowest) >= 1e11:
