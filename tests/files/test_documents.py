@@ -7,7 +7,6 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from alsoliked.files import documents
 from tests.files.listing import read, refusal, rows
 
 EXPECTED = [("ada", "Doom", "rating", 4.5), ("bo", "Myst", "rating", 2)]
@@ -156,7 +155,7 @@ def test_order_lines_inside_orders():
 
 
 def test_a_field_that_first_appears_late_is_read(monkeypatch):
-    monkeypatch.setattr(documents, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("alsoliked.files.records.ROWS_AT_ONCE", 2)
     records = [{"user": "a", "item": "b"}] * 4 + RECORDS
     assert rows(records)[3:] == [("a", "b", "", None), *EXPECTED]
     assert read(records).report.rows == 6

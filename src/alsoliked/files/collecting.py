@@ -32,7 +32,7 @@ def collect(
                 continue
             roles = event_columns(table, options, ids_only) if table.named else None
             roles = roles or _inherited(table, read) or event_columns(table, options, ids_only)
-            remarks = [] if ids_only else _unused_numbers(table, roles)
+            remarks = [] if ids_only else unused_numbers(table, roles)
             read.append(TableRows(table, roles, options, orders))
             read[-1].report.remarks += remarks
     parts, reports = [], [rows.report for rows in read]
@@ -43,9 +43,9 @@ def collect(
     report = Report(reports + empty)
     parts = [part for part in parts if len(part.events)]
     if not parts:
-        raise _no_rows(report)
+        raise no_rows(report)
     parts = _baskets_apart(parts, options.baskets, to_store)
-    _tell(report)
+    tell(report)
     return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts))
 
 
@@ -73,7 +73,7 @@ def _without_columns(table: Table, options: ReadOptions) -> SourceReport:
     return report
 
 
-def _unused_numbers(table: Table, roles: Roles) -> list[str]:
+def unused_numbers(table: Table, roles: Roles) -> list[str]:
     """A rating under a name we do not know must not vanish without a word."""
     if roles.keys() & {"rating", "amount", "value"}:
         return []
@@ -116,13 +116,13 @@ def _reasons(report: Report) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in report.reasons.most_common())
 
 
-def _no_rows(report: Report) -> InputError:
+def no_rows(report: Report) -> InputError:
     if report.skipped:
         return InputError(f"No usable rows in {_names(report)}. Skipped: {_reasons(report)}.")
     return InputError(f"There are no rows in {_names(report)}.")
 
 
-def _tell(report: Report) -> None:
+def tell(report: Report) -> None:
     for remark in dict.fromkeys(each for source in report.sources for each in source.remarks):
         notice(f"{_names(report)}: {remark}")
     if report.skipped:

@@ -1,9 +1,7 @@
 """Delimited text as a table. Polars parses it in blocks, after any odd lines are rewritten."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -17,11 +15,10 @@ from alsoliked.files.headers import filled_width, find_layout, is_basket_header,
 from alsoliked.files.limits import MAX_LINE_BYTES
 from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, basket_table, column_names
+from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, ahead, basket_table, column_names
 from alsoliked.notices import notice
 
 _DECLARED = re.compile(rb'\s*"?sep=([ -~\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)
-_BLOCKS_AHEAD = 2
 # Stands for a line end inside a cell. No carriage return is left in the text by now.
 _NEWLINE = b"\r"
 
@@ -61,7 +58,7 @@ def delimited_table(
     def batches(start: int, parse: Callable[[_Block], Batch]) -> Iterator[Batch]:
         offset = records[start - 1].end if start else 0
         line = 1 + head.count(b"\n", 0, offset)
-        for batch in _ahead(parse, _regular_blocks(chain([head[offset:]], rest), dialect)):
+        for batch in ahead(parse, _regular_blocks(chain([head[offset:]], rest), dialect)):
             yield Batch(batch.frame, line, {line + at: why for at, why in batch.broken.items()})
             line += len(batch.frame)
 
@@ -227,15 +224,3 @@ def _baskets(block: _Block, dialect: Dialect) -> Batch:
     else:
         items = lines.str.split(dialect.byte)
     return Batch(items.to_frame(), 0, block.broken)
-
-
-def _ahead(parse: Callable[[_Block], Batch], blocks: Iterable[_Block]) -> Iterator[Batch]:
-    """Parse the next blocks while the caller works on this one."""
-    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
-        pending: deque[Future[Batch]] = deque()
-        for block in blocks:
-            pending.append(pool.submit(parse, block))
-            if len(pending) > _BLOCKS_AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from alsoliked.errors import InputError
-from alsoliked.files.documents import Rows, Shape, series_of
+from alsoliked.files.cells import series_of
+from alsoliked.files.documents import Rows, Shape
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, basket_table
 

@@ -10,7 +10,8 @@ import sqlalchemy
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
 from alsoliked.errors import InputError, MissingExtraError
-from alsoliked.files.documents import ROWS_AT_ONCE, series_of
+from alsoliked.files.cells import series_of
+from alsoliked.files.records import ROWS_AT_ONCE
 from alsoliked.files.tables import Batch, Table, column_names
 
 

@@ -19,11 +19,12 @@ import polars as pl
 from alsoliked.errors import InputError
 from alsoliked.files import json_text
 from alsoliked.files.delimited import delimited_table
-from alsoliked.files.documents import numbered, row_tables
 from alsoliked.files.frames import frame_table, pandas_table
+from alsoliked.files.mappings import mapping_rows
 from alsoliked.files.names import Vocabulary
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.paths import expanded
+from alsoliked.files.records import numbered, row_tables
 from alsoliked.files.tables import Table, with_first
 from alsoliked.files.text import as_utf8, whole_lines
 from alsoliked.notices import progress
@@ -73,7 +74,7 @@ def _tables(
         )
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         if isinstance(source, Mapping):
-            source = json_text.mapping_rows(source, "the dict", vocabulary)
+            source = mapping_rows(source, "the dict", vocabulary)
         form = {"format": "Python rows"}
         yield from row_tables(numbered(source), "the data", form, "row", vocabulary, options)
     else:

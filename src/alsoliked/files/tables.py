@@ -1,6 +1,8 @@
 """The one shape that every source takes before its columns are given a meaning."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import TypeVar
@@ -13,8 +15,10 @@ from alsoliked.errors import InputError
 from alsoliked.files.limits import MAX_COLUMNS
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 SAMPLE_ROWS = 1_000
+_BLOCKS_AHEAD = 2
 # Control codes that say what a value was before it became text. The first also stands between
 # the values of a list that is read as one cell.
 MARKS = LIST_MARK, NAN_MARK, INEXACT_MARK, INFINITE_MARK = "\x1e\x1d\x1c\x1f"
@@ -92,6 +96,18 @@ def with_first(values: Iterator[T]) -> tuple[T | None, Iterator[T]]:
     for first in values:
         return first, chain([first], values)
     return None, values
+
+
+def ahead(parse: Callable[[T], U], blocks: Iterable[T]) -> Iterator[U]:
+    """Parse the next blocks while the caller works on this one."""
+    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+        pending: deque[Future[U]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(parse, block))
+            if len(pending) > _BLOCKS_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def basket_table(name: str, baskets: Iterable[Batch], form: dict[str, str], unit: str) -> Table:

@@ -18,7 +18,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.files.collecting import _no_rows, _tell, _unused_numbers
+from alsoliked.files.collecting import no_rows, tell, unused_numbers
 from alsoliked.files.columns import event_columns
 from alsoliked.files.options import DEFAULTS, ReadOptions
 from alsoliked.files.report import Report, SourceReport
@@ -52,7 +52,7 @@ def read(
     columns = _columns(frame)
     table = _described(frame, name, columns)
     roles = event_columns(table, options)
-    remarks = _unused_numbers(table, roles)
+    remarks = unused_numbers(table, roles)
     roles.pop("id", None)
     for column in roles.values():
         if isinstance(frame.select(columns[column]).schema[0].dataType, ArrayType | MapType):
@@ -85,8 +85,8 @@ def read(
     source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)
     source.skipped, source.remarks = Counter(survey.skipped), remarks + survey.remarks
     if not survey.rows:
-        raise _no_rows(Report([source]))
-    _tell(Report([source]))
+        raise no_rows(Report([source]))
+    tell(Report([source]))
     spelling = survey.spellings["item"]
     items = Ids(spelling.settled(survey.items).to_list(), spelling.integer)
     return Reading(chunks, survey, items, _summary(survey.summaries, settings.rules))
