@@ -1,18 +1,31 @@
-"""From a file to preferences: clean against bare Polars, messy against clean, and growth.
+"""Each reader and writer beside the bare library call, and a 10M-row file to preferences.
 
-python -m benchmarks.reading [clean | messy | growth [FORM ...]]
+python -m benchmarks.reading [floors] [NAME ...] [--rows N]    at N rows and a tenth of that
+python -m benchmarks.reading clean | messy | growth [FORM ...]
 """
 
+import argparse
 import gzip
 import logging
+import sqlite3
 import sys
+import tempfile
+from contextlib import closing
+from functools import partial
+from pathlib import Path
 
+import fastexcel
 import numpy as np
+import pandas as pd
 import polars as pl
+import scipy.sparse
 
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import Rules
+from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_events
+from alsoliked.files.writing import FORMATS, write_frame
 from benchmarks.datasets import cached, events_csv
 from benchmarks.timing import peak_megabytes, race, report
 
@@ -25,8 +38,12 @@ def preferences(path):
     return Preferences.from_events(read_events(path).events, Rules())
 
 
+def interned(frame):
+    return frame.with_columns(pl.col("user", "item").cast(pl.String).cast(pl.Categorical))
+
+
 def bare_polars(path):
-    return pl.read_csv(path).with_columns(pl.col("user", "item").cast(pl.Categorical))
+    return interned(pl.read_csv(path))
 
 
 def ratings(rows=None):
@@ -137,9 +154,136 @@ def growth(*forms):
     return all(met)
 
 
-if __name__ == "__main__":
+def made_up(rows):
+    """Ratings by a user for every twenty rows, of an item for every hundred."""
+    random = np.random.default_rng(0)
+    ids = {"user": random.integers(rows // 20 + 1, size=rows)}
+    ids["item"] = random.integers(rows // 100 + 1, size=rows)
+    frame = pl.DataFrame({**ids, "rating": random.integers(1, 11, rows) / 2})
+    return frame.with_columns(user=pl.format("user-{}", "user"), item=pl.format("sku-{}", "item"))
+
+
+# Each of these prepares a job on a frame, and returns our call and the bare one.
+
+
+def file_job(write, bare, frame, path):
+    write(frame, path)
+    return lambda: read_events(path), lambda: interned(bare(path))
+
+
+def bare_workbook(path):
+    return pl.DataFrame(fastexcel.read_excel(path).load_sheet(0))
+
+
+def memory_job(convert, bare, frame, path):
+    source = convert(frame)
+    return lambda: read_events(source), lambda: bare(source)
+
+
+def query_job(frame, path):
+    query = "select * from ratings"
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("create table ratings (user, item, rating)")
+        database.executemany("insert into ratings values (?, ?, ?)", frame.iter_rows())
+
+    def bare():
+        with closing(sqlite3.connect(path)) as database:
+            return bare_tuples(database.execute(query).fetchall())
+
+    return lambda: read_events(f"sqlite:///{path}", ReadOptions(query=query)), bare
+
+
+def bare_tuples(rows):
+    return interned(pl.DataFrame(rows, ["user", "item", "rating"], orient="row"))
+
+
+def bare_pandas(frame):
+    return pd.factorize(frame["user"]), pd.factorize(frame["item"])
+
+
+def as_matrix(frame):
+    places = tuple(frame[name].rank("dense").to_numpy() for name in ("user", "item"))
+    return scipy.sparse.csr_array((frame["rating"].to_numpy(), places))
+
+
+def catalog_job(frame, path):
+    number = pl.int_range(pl.len())
+    frame.select(
+        item=pl.format("sku-{}", number),
+        title=pl.format("Product number {}", number),
+        categories=pl.format("c{}|d{}", number % 100, number % 7),
+        available=number % 9 > 0,
+    ).write_csv(path)
+    split = pl.col("categories").str.split("|")
+    return lambda: read_catalog(path), lambda: pl.read_csv(path).with_columns(split).rows()
+
+
+def baskets_job(frame, path):
+    lines = frame.group_by(pl.int_range(pl.len()) // 5).agg(pl.col("item").str.join(","))
+    path.write_text("\n".join(lines["item"]))
+
+    def bare():
+        lines = pl.read_csv(path, separator="\t", has_header=False).to_series()
+        return lines.str.split(",").explode().cast(pl.Categorical)
+
+    return lambda: read_events(path, ReadOptions(baskets=True)), bare
+
+
+def writing_job(format, frame, path):
+    """The frame is as `recommend_all` gives it. A table's floor is CSV, having no bare call."""
+    ids = [pl.col(name).cast(pl.Enum(frame[name].unique())) for name in ("user", "item")]
+    frame = frame.select(*ids, rank=pl.int_range(pl.len()) % 10 + 1)
+    frame = frame.with_columns(score=np.random.default_rng(0).random(len(frame), np.float32))
+    bare = FORMS.get(format, FORMS["csv"])
+    return lambda: write_frame(frame, path, format), lambda: bare(frame, path)
+
+
+JOBS = {
+    "csv": partial(file_job, FORMS["csv"], pl.read_csv),
+    "csv.gz": partial(file_job, write_gzip, pl.read_csv),
+    "parquet": partial(file_job, FORMS["parquet"], pl.read_parquet),
+    "jsonl": partial(file_job, FORMS["jsonl"], pl.read_ndjson),
+    "json": partial(file_job, FORMS["json"], pl.read_json),
+    "xlsx": partial(file_job, pl.DataFrame.write_excel, bare_workbook),
+    "sql": query_job,
+    "polars": partial(memory_job, pl.DataFrame, interned),
+    "pandas": partial(memory_job, pl.DataFrame.to_pandas, bare_pandas),
+    "dicts": partial(memory_job, pl.DataFrame.to_dicts, lambda rows: interned(pl.DataFrame(rows))),
+    "tuples": partial(memory_job, pl.DataFrame.rows, bare_tuples),
+    "matrix": partial(memory_job, as_matrix, lambda matrix: matrix.tocoo(copy=True)),
+    "catalog": catalog_job,
+    "baskets": baskets_job,
+    **{f"write-{format}": partial(writing_job, format) for format in FORMATS},
+}
+# The share of the rows that these jobs get.
+SMALLER = {"xlsx": 0.1, "catalog": 0.5}
+
+
+def floors(*names, rows):
+    for name in names or JOBS:
+        figures = []
+        for size in (int(rows * SMALLER.get(name, 1)) // part for part in (10, 1)):
+            with tempfile.TemporaryDirectory() as folder:
+                ours, bare = JOBS[name](made_up(size), Path(folder, f"data.{name}"))
+                ours()
+                seconds, _ = race({"ours": ours, "bare": bare})
+            ratio = seconds["ours"] / seconds["bare"]
+            figures.append(f"{size:>10,} rows {seconds['ours']:6.3f} s, {ratio:4.1f}x bare")
+        print(f"{name:<14}{';'.join(figures)}", flush=True)
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("words", nargs="*", metavar="NAME", help=", ".join(JOBS))
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    arguments = parser.parse_args()
     logging.disable()
     jobs = {"clean": clean, "messy": messy, "growth": growth, "load": preferences}
-    if sys.argv[1:]:
-        sys.exit(not jobs[sys.argv[1]](*sys.argv[2:]))
-    sys.exit(not all([growth(), clean(), messy()]))
+    jobs["floors"], words = partial(floors, rows=arguments.rows), arguments.words
+    job = jobs[words.pop(0) if words and words[0] in jobs else "floors"]
+    sys.exit(not job(*words))
+
+
+if __name__ == "__main__":
+    main()
