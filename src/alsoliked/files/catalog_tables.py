@@ -1,12 +1,11 @@
 """One table of a catalogue, as fields for each of its items."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
+from alsoliked.files.catalog_entries import Fields, by_item
 from alsoliked.files.columns import (
     Roles,
     candidates,
@@ -59,9 +58,7 @@ _LONGEST_TITLE = 100
 _JSON_NAMES = rf"^\[ *(?:{JSON_STRING}(?: *, *{JSON_STRING})*)? *\]$"
 
 
-def entries_of(
-    table: Table, options: ReadOptions, unmet: dict[str, str]
-) -> tuple[Ids, list[dict[str, Any]]]:
+def fields_of(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Fields:
     """Removes from `unmet` the roles whose named column this table has."""
     roles = _catalog_columns(table, options, unmet)
     flags = table.columns[5:] if _is_movielens_100k(table) and "category" not in roles else []
@@ -78,7 +75,7 @@ def entries_of(
         frames.append(pl.DataFrame({"place": places, **cells}))
         bad |= batch.broken
     if not frames:
-        return Ids([]), []
+        return Fields(Ids([]), pl.DataFrame())
     frame = pl.concat(frames).with_columns(pl.col(pl.String).str.normalize("NFC").replace("", None))
     for fault in labels.finish():
         for row, value in zip(fault.rows, fault.values, strict=True):
@@ -104,7 +101,7 @@ def entries_of(
         notice(f"Skipped {len(bad):,} unreadable row(s) in {table.name}.")
     kept = (ids != "") & ~no_row & ~frame["place"].is_in(list(bad))
     items, numbers = labels.ids(kept.to_numpy())
-    return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table)
+    return Fields(items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table))
 
 
 def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Roles:
@@ -213,18 +210,12 @@ def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:
     return lists.list.eval(name.filter(~name.is_in(["", "(no genres listed)"])))
 
 
-def _by_item(frame: pl.DataFrame, roles: Roles, table: Table) -> list[dict[str, Any]]:
-    fields = []
-    for role in frame.columns:
-        cells = pl.col(role).drop_nulls()
-        if role in ("category", "tags"):
-            frame = frame.with_columns(
-                _names_in(frame[role], roles.get(role, ""), roles.get(role) in table.lists)
-            )
-            names = cells.explode().drop_nulls().unique(maintain_order=True)
-            fields.append(names.alias("categories" if role == "category" else role))
-        elif role == "available":
-            fields.append(cells.last())
-        elif role not in ("place", "item"):
-            fields.append(cells.first().str.replace_all(LIST_MARK, " ", literal=True))
-    return frame.group_by("item").agg(fields).sort("item").to_dicts()
+def _by_item(frame: pl.DataFrame, roles: Roles, table: Table) -> pl.DataFrame:
+    """Of an item's rows in one table, the first to say gives a text, and the last availability."""
+    frame = frame.drop("place")
+    for role in {"category", "tags"}.intersection(frame.columns):
+        column = roles.get(role, "")
+        frame = frame.with_columns(_names_in(frame[role], column, column in table.lists))
+    frame = frame.with_columns(pl.col(pl.String).str.replace_all(LIST_MARK, " ", literal=True))
+    frame = frame.rename({"category": "categories"}, strict=False)
+    return by_item(frame, earliest={"title", "untitled", "text", "group"})

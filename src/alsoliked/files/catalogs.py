@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from alsoliked.data.catalog import Catalog, Entry
-from alsoliked.data.ids import Ids
+from alsoliked.data.catalog import Catalog
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS, ReadOptions
@@ -20,13 +19,13 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
     """
     if isinstance(source, Catalog):
         return source
-    from alsoliked.files.catalog_tables import entries_of
+    from alsoliked.files.catalog_entries import merged
+    from alsoliked.files.catalog_tables import fields_of
     from alsoliked.files.names import CATALOG_NAMES
     from alsoliked.files.sources import open_tables
 
     own = {name: getattr(options, f"catalog_{name}") for name in _OWN_OPTIONS}
     options = changed(options, baskets=False, header=None, **own)
-    items, fields = Ids([]), dict[str, dict[str, Any]]()
     unmet = {
         role: name
         for role in CATALOG_NAMES
@@ -34,31 +33,14 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
     }
     try:
         with open_tables(source, CATALOG_NAMES, options) as tables:
-            for table in tables:
-                if table.columns:
-                    ids, entries = entries_of(table, options, unmet)
-                    items = items.union(ids)
-                    for number, entry in zip(items.find_all(ids.texts), entries, strict=True):
-                        _add(fields.setdefault(items.texts[number], {}), entry)
+            parts = [fields_of(table, options, unmet) for table in tables if table.columns]
     except InputError as error:
         message = re.sub(rf"--({'|'.join(_OWN_OPTIONS)})\b", r"--catalog-\1", str(error))
         raise InputError(message) from None
-    if not len(items):
+    if not (parts := [part for part in parts if len(part.items)]):
         raise InputError("There are no rows in the catalogue.")
     for role, name in unmet.items():
         raise InputError(
             f'The catalogue has no column "{name}" for --{role.replace("_", "-")}-column.'
         )
-    unsaid = {item for item, said in fields.items() if "available" not in said}
-    return Catalog(items, [Entry(**fields[item]) for item in items.texts], unsaid)
-
-
-def _add(known: dict[str, Any], entry: dict[str, Any]) -> None:
-    del entry["item"]
-    if (stand_in := entry.pop("untitled", None)) is not None:
-        known.setdefault("title", stand_in)
-    for name, value in entry.items():
-        if isinstance(value, list):
-            known[name] = tuple(dict.fromkeys([*known.get(name, ()), *value]))
-        elif value is not None:
-            known[name] = value
+    return merged(parts)

@@ -2,8 +2,9 @@
 
 import datetime
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
+from operator import itemgetter
 from types import NoneType
 from typing import Any
 
@@ -81,3 +82,11 @@ def series_of(values: Sequence[Any]) -> pl.Series:
         text and text.encode(errors="backslashreplace").decode() for text in map(text_of, values)
     )
     return pl.Series(list(texts), dtype=pl.String)
+
+
+def frame_of(rows: Sequence[Any], columns: list[str], wanted: Iterable[str]) -> pl.DataFrame:
+    """From rows that each have a value for all of `columns`."""
+    places = {column: at for at, column in enumerate(columns)}
+    return pl.DataFrame(
+        {column: series_of(list(map(itemgetter(places[column]), rows))) for column in wanted}
+    )

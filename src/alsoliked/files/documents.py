@@ -15,8 +15,6 @@ from alsoliked.files.cells import LISTS, is_wrapped, series_of, text_of
 from alsoliked.files.limits import MAX_COLUMNS, MAX_NESTING
 from alsoliked.files.tables import LIST_MARK, SAMPLE_ROWS, Batch, Table
 
-_MAPPINGS = (dict, Mapping)
-
 Path = tuple[Any, ...]
 
 
@@ -64,7 +62,7 @@ class Shape:
         if path and (not keys or len(inner) + values.count(None) < len(values)):
             self.paths.setdefault(".".join(map(str, path)), path)
         for key in keys:
-            self.learn([value.get(key) for value in inner], (*path, key), depth + 1)
+            self.learn(_field(inner, key), (*path, key), depth + 1)
         return None
 
     def table(self, parts: Iterator[Rows], form: dict[str, str], unit: str) -> Table:
@@ -114,9 +112,8 @@ class Shape:
         spread: tuple[dict[str, list[Any]], NDArray[np.int64]] | None = None
         for key in dict.fromkeys(path[len(here)] for path in paths.values() if path != here):
             below = (*here, key)
-            inner = [row.get(key) if isinstance(row, _MAPPINGS) else None for row in values]
             wanted = {column: path for column, path in paths.items() if path[: len(below)] == below}
-            found, inner_owners = self._rows(inner, wanted, below)
+            found, inner_owners = self._rows(_field(values, key), wanted, below)
             if inner_owners is None:
                 cells |= found
             elif spread is None:
@@ -136,6 +133,13 @@ class Shape:
 
 def too_deep(name: str) -> InputError:
     return InputError(f"{name} is nested more than {MAX_NESTING} levels deep.")
+
+
+def _field(values: list[Any], key: Any) -> list[Any]:
+    try:
+        return list(map(dict.get, values, repeat(key)))
+    except TypeError:
+        return [value.get(key) if isinstance(value, Mapping) else None for value in values]
 
 
 def _column(frame: pl.DataFrame, key: str) -> pl.Series:

@@ -10,9 +10,9 @@ import sqlalchemy
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
 from alsoliked.errors import InputError, MissingExtraError
-from alsoliked.files.cells import series_of
+from alsoliked.files.cells import frame_of
 from alsoliked.files.records import ROWS_AT_ONCE
-from alsoliked.files.tables import Batch, Table, column_names
+from alsoliked.files.tables import SAMPLE_ROWS, Batch, Table, column_names
 
 
 def query_tables(source: Any, query: str | None) -> Iterator[Table]:
@@ -82,17 +82,16 @@ def _table(result: sqlalchemy.CursorResult[Any], name: str) -> Table:
     parts = result.partitions(ROWS_AT_ONCE)
     head = next(parts, [])
 
-    def cells(rows: Sequence[Any], column: str) -> pl.Series:
-        at = columns.index(column)
-        return series_of([row[at] for row in rows])
-
     def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
         first = 1
         try:
             for rows in chain([head], parts):
-                yield Batch(pl.DataFrame({column: cells(rows, column) for column in wanted}), first)
+                yield Batch(frame_of(rows, columns, wanted), first)
                 first += len(rows)
         except SQLAlchemyError as error:
             raise _failed(name, error) from None
 
-    return Table(name, columns, lambda column: cells(head, column), read, {"format": "SQL query"})
+    def peek(column: str) -> pl.Series:
+        return frame_of(head[:SAMPLE_ROWS], columns, [column]).to_series()
+
+    return Table(name, columns, peek, read, {"format": "SQL query"})

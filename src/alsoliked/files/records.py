@@ -1,15 +1,15 @@
 """Rows of Python values as tables: tuples, dicts, or lists that are baskets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import fields as dataclass_fields
 from dataclasses import is_dataclass
-from itertools import chain, groupby, zip_longest
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from alsoliked.files.cells import LISTS, series_of
+from alsoliked.files.cells import LISTS, frame_of, series_of
 from alsoliked.files.documents import Rows, Shape
 from alsoliked.files.escapes import quoted
 from alsoliked.files.headers import known_names
@@ -91,25 +91,25 @@ def _tuple_table(
         first = Rows(first.values[1:], first.places[1:], first.broken)
     width = len(top) if named else max(map(len, first.values))
     columns = column_names(top if named else [], width, name)
+    blank = [None] * width
 
-    def batch(part: Rows) -> Batch:
-        cells = list(zip_longest(*part.values))
-        if len(cells) > width:
-            for at, row in enumerate(part.values):
+    def batch(part: Rows, wanted: Iterable[str]) -> Batch:
+        rows = part.values
+        if set(map(len, rows)) != {width}:
+            for row, place in zip(rows, part.places.tolist(), strict=True):
                 if len(row) > width:
-                    reason = f"{len(row)} values where {width} are expected"
-                    part.broken[int(part.places[at])], part.values[at] = reason, ()
-            return batch(part)
-        cells += [(None,) * len(part.values)] * (width - len(cells))
-        frame = pl.DataFrame(dict(zip(columns, map(series_of, cells), strict=True)))
-        return Batch(frame, part.places, part.broken)
+                    part.broken[place] = f"{len(row)} values where {width} are expected"
+            rows = [[*row, *blank] if len(row) <= width else blank for row in rows]
+        elif any(issubclass(kind, Set) for kind in set(map(type, rows))):
+            rows = list(map(tuple, rows))
+        return Batch(frame_of(rows, columns, wanted), part.places, part.broken)
 
-    head = batch(first)
+    sample = Rows(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS])
     return Table(
         name,
         columns,
-        lambda column: head.frame[column].head(SAMPLE_ROWS),
-        lambda wanted, spread: chain([head], map(batch, parts)),
+        batch(sample, columns).frame.get_column,
+        lambda wanted, spread: (batch(part, wanted) for part in chain([first], parts)),
         form,
         unit,
         named,

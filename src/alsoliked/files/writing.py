@@ -59,7 +59,8 @@ def write_rows(
     format = choose_format(output, format)
     if format == "table":
         with opened(output) as file:
-            write_table(rows, columns, file, to_terminal=output is None)
+            cells = {name: [row.get(name) for row in rows] for name in columns}
+            write_table(cells, file, to_terminal=output is None)
         return
     plain = [{name: _plain(row.get(name)) for name in columns} for row in rows]
     if format in ("csv", "parquet"):
@@ -75,12 +76,11 @@ def write_rows(
 def write_frame(frame: pl.DataFrame, output: Output = None, format: str | None = None) -> None:
     """Write a frame of any size to a file, or to standard output where `output` is None."""
     format = choose_format(output, format)
-    if format == "table":
-        write_rows(frame.to_dicts(), frame.columns, output, format)
-        return
     # The bytes are written by Python, so that a closed pipe or full disk is an OSError.
     with opened(output) as file:
-        if format == "parquet":
+        if format == "table":
+            write_table(frame.to_dict(as_series=False), file, to_terminal=output is None)
+        elif format == "parquet":
             import polars as pl
 
             whole = io.BytesIO()
