@@ -76,3 +76,9 @@ def test_a_line_number_is_not_the_item(saved):
     assert read_catalog(saved(WOOCOMMERCE)).items.texts == ["J1", "O1", "T1"]
     numbered_otherwise = WOOCOMMERCE.replace("O1,1", "O1,3")
     assert "could be the item: SKU, Item #" in refusal(saved(numbered_otherwise))
+
+
+@pytest.mark.parametrize(("lines", "users"), [(3, ["NULL", "ada"]), (4, ["ada"])])
+def test_a_null_with_far_the_most_rows_is_the_guests(saved, lines, users):
+    path = saved("email,sku\n" + "NULL,Tea\n" * lines + "ada,Jam\n")
+    assert read(path).events.users.texts == users

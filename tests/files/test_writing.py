@@ -131,6 +131,12 @@ def test_an_id_that_looks_like_something_else_reads_back(tmp_path, odd, kind):
     assert rows(tmp_path / "a.csv", "user item") == pairs
 
 
+def test_a_busy_user_called_null_reads_back(tmp_path):
+    users = ["NULL"] * 9 + ["ada"]
+    write_frame(pl.DataFrame({"user": users, "item": "x"}), tmp_path / "a.csv")
+    assert rows(tmp_path / "a.csv", "user") == users
+
+
 def test_a_null_word_among_words_needs_no_apostrophe(capsys):
     write_frame(pl.DataFrame({"item": ["Doom", "None"]}), None, "csv")
     assert capsys.readouterr().out == "item\nDoom\nNone\n"

@@ -19,6 +19,7 @@ from alsoliked.files.escapes import (
 )
 from alsoliked.files.footers import LAST_ROWS
 from alsoliked.files.labels import stands_for_null
+from alsoliked.files.names import EVENT_NAMES, roles_of
 from alsoliked.files.tables import LIST_MARK
 from alsoliked.notices import notice
 
@@ -69,8 +70,8 @@ def _each(column: pl.Series, as_text: Callable[[Any], str]) -> pl.Series:
 
 
 def _distinct(column: pl.Series) -> pl.Series:
-    """Each value at least once, and no others."""
-    return column if column.dtype == pl.String else column.unique().cast(pl.String)
+    """Each value at least once."""
+    return column.dtype.categories if isinstance(column.dtype, pl.Enum) else column.cast(pl.String)
 
 
 def _risky(column: pl.Series, distinct: pl.Series, leads: bool) -> pl.Series:
@@ -79,8 +80,10 @@ def _risky(column: pl.Series, distinct: pl.Series, leads: bool) -> pl.Series:
     odd = distinct.filter(distinct.str.contains(r"^[^a-mo-zA-MO-Z0-9]|^[0-9][.,E]"))
     risky = odd.str.contains(f"{FORMULA}|{ESCAPED}|{ROUNDED}|{SHEET_ERROR}")
     found = [odd.filter(risky & ~odd.str.contains(PLAIN_NUMBER))]
-    if odd.str.contains(NULL_WORD).any():
-        found.append(distinct.filter(stands_for_null(distinct)))
+    if len(words := odd.filter(odd.str.contains(NULL_WORD))):
+        # Among users, such a word may also be taken for the guests.
+        is_user = "user" in roles_of(column.name, EVENT_NAMES)
+        found += [words] * (is_user or stands_for_null(column.unique().cast(pl.String)).any())
     if leads:
         last = column.tail(LAST_ROWS).cast(pl.String)
         found.append(last.filter(last.str.contains(TOTAL)))

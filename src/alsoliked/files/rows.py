@@ -8,7 +8,7 @@ import polars as pl
 
 from alsoliked.errors import InputError
 from alsoliked.files.columns import Roles, listed
-from alsoliked.files.escapes import printable, quoted
+from alsoliked.files.escapes import NULL_WORD, printable, quoted
 from alsoliked.files.footers import Tail
 from alsoliked.files.interning import Fault
 from alsoliked.files.labels import Labels, as_text
@@ -159,17 +159,28 @@ class TableRows:
             )
 
     def _blank_guests(self) -> None:
-        """Shops such as WooCommerce give every guest's order to customer 0."""
+        """Shops give every guest's order to one customer: 0 in WooCommerce, NULL in a dump."""
         users, orders = self.labels.get("user"), self.labels.get("basket")
-        if users is None or orders is None or not (is_zero := users.texts == "0").any():
+        if users is None:
             return
-        owners = np.zeros(len(orders.texts), np.int32)
-        owners[orders.codes] = users.codes
+        suspect = users.texts.str.contains(NULL_WORD) & ~users.escaped
+        # Where there are no orders, 0 is usually just the first user.
+        suspect |= (users.texts == "0") & (orders is not None)
+        if not suspect.any():
+            return
+        owners, unit = users.codes, "rows"
+        if orders is not None:
+            owners, unit = np.zeros(len(orders.texts), np.int32), "orders"
+            owners[orders.codes] = users.codes
         counts = np.bincount(owners, minlength=len(users.texts))
-        others = counts[(~is_zero & (users.texts != "")).to_numpy()].max(initial=1)
-        if (guests := int(counts[is_zero.to_numpy()].sum())) > GUEST_FACTOR * others:
-            users.texts = users.texts.set(is_zero, "")
-            self.report.remarks.append(f"Took customer 0, who has {guests:,} orders, for guests.")
+        others = counts[(~suspect & (users.texts != "")).to_numpy()].max(initial=1)
+        for name in users.texts.filter(suspect).unique().sort():
+            named = suspect & (users.texts == name)
+            if (guests := int(counts[named.to_numpy()].sum())) > GUEST_FACTOR * others:
+                users.texts = users.texts.set(named, "")
+                self.report.remarks.append(
+                    f"Took customer {name}, who has {guests:,} {unit}, for guests."
+                )
 
     def _repeated_headers(self) -> Mask | None:
         """Left by joining files end to end."""
