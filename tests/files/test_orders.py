@@ -3,6 +3,9 @@
 import polars as pl
 import pytest
 
+from alsoliked.data.preferences import Preferences
+from alsoliked.data.rules import Rules
+from alsoliked.files import facts
 from alsoliked.files.catalogs import read_catalog
 from tests.files.listing import read, refusal, rows
 
@@ -74,6 +77,7 @@ def test_the_status_of_a_film_or_a_customer_is_no_orders():
 
 def test_a_line_number_is_not_the_item(saved):
     assert read_catalog(saved(WOOCOMMERCE)).items.texts == ["J1", "O1", "T1"]
+    assert rows(saved(WOOCOMMERCE.replace("\n12,", "\n\n12,")), "item") == ["T1", "J1", "T1"]
     numbered_otherwise = WOOCOMMERCE.replace("O1,1", "O1,3")
     assert "could be the item: SKU, Item #" in refusal(saved(numbered_otherwise))
 
@@ -82,3 +86,11 @@ def test_a_line_number_is_not_the_item(saved):
 def test_a_null_with_far_the_most_rows_is_the_guests(saved, lines, users):
     path = saved("email,sku\n" + "NULL,Tea\n" * lines + "ada,Jam\n")
     assert read(path).events.users.texts == users
+
+
+def test_inspect_names_every_status_column(saved):
+    reading = read(saved(SHOPIFY))
+    found = facts.of_reading(reading, Preferences.from_events(reading.events, Rules()), None)
+    assert found["skipped_because"] == {"cancelled": 4}
+    columns = found["sources"][0]["columns"]
+    assert (columns["status"], columns["status 2"]) == ("Financial Status", "Cancelled at")

@@ -104,9 +104,9 @@ def _numbers_lines(table: Table, column: str) -> bool:
     lines = Counter[str]()
     columns = (as_strings(table.peek(name)).fill_null("") for name in (orders[0], column))
     for order, number in zip(*(each.str.strip_chars() for each in columns), strict=False):
-        if number and order and not re.search(TOTAL, order):
+        if order and not re.search(TOTAL, order):
             lines[order] += 1
-            if number != str(lines[order]):
+            if number and number.removesuffix(".0") != str(lines[order]):
                 return False
     return bool(lines)
 
