@@ -87,7 +87,8 @@ def delimited_table(
 
     def peek(column: str) -> pl.Series:
         at = columns.index(column)
-        return pl.Series([row[at] if at < len(row) else None for row in sample if any(row)], dtype=pl.String)
+        cells = [row[at] if at < len(row) else None for row in sample if any(row)]
+        return pl.Series(cells, dtype=pl.String)
 
     def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
         return batches(layout.start, lambda block: _parse(block, dialect, columns, width))
