@@ -148,7 +148,8 @@ class TableRows:
         self.skip(rows[1:], "footer line")
 
     def _skip_void(self, statuses: Statuses) -> None:
-        amounts = self.numbers["amount"].values if "amount" in self.numbers else None
+        # On Spark, other partitions' numbers may follow the rows' own, to settle the decimal mark.
+        amounts = self.numbers["amount"].values[: self.length] if "amount" in self.numbers else None
         before = self.report.skipped.total()
         for reason, rows in statuses.void(self.labels["item"].codes, amounts):
             self.skip(rows, reason)
