@@ -1,12 +1,11 @@
 """One table of a catalogue, as fields for each of its items."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
+from alsoliked.files.catalog_entries import Fields, by_item
 from alsoliked.files.columns import (
     Roles,
     candidates,
@@ -16,12 +15,13 @@ from alsoliked.files.columns import (
     listed,
     only_one,
 )
-from alsoliked.files.escapes import quoted
+from alsoliked.files.escapes import JSON_STRING, quoted
+from alsoliked.files.footers import catalog_closing
 from alsoliked.files.labels import Labels, as_text
 from alsoliked.files.names import CATALOG_NAMES, plain_name, shopify_order_columns
 from alsoliked.files.numbers import BLANK_WORDS, readings
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.rows import TOTAL, bad_row
+from alsoliked.files.rows import bad_row
 from alsoliked.files.tables import LIST_MARK, Table
 from alsoliked.notices import notice
 
@@ -55,11 +55,10 @@ _NO = (
 )
 _AVAILABLE = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _LONGEST_TITLE = 100
+_JSON_NAMES = rf"^\[ *(?:{JSON_STRING}(?: *, *{JSON_STRING})*)? *\]$"
 
 
-def entries_of(
-    table: Table, options: ReadOptions, unmet: dict[str, str]
-) -> tuple[Ids, list[dict[str, Any]]]:
+def fields_of(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Fields:
     """Removes from `unmet` the roles whose named column this table has."""
     roles = _catalog_columns(table, options, unmet)
     flags = table.columns[5:] if _is_movielens_100k(table) and "category" not in roles else []
@@ -76,13 +75,18 @@ def entries_of(
         frames.append(pl.DataFrame({"place": places, **cells}))
         bad |= batch.broken
     if not frames:
-        return Ids([]), []
+        return Fields(Ids([]), pl.DataFrame())
     frame = pl.concat(frames).with_columns(pl.col(pl.String).str.normalize("NFC").replace("", None))
     for fault in labels.finish():
         for row, value in zip(fault.rows, fault.values, strict=True):
             bad[frame["place"][int(row)]] = f"{table.label(item)} {quoted(value)} {fault.complaint}"
     ids = labels.texts.gather(labels.codes)
-    no_row = (ids == item) & table.named & table.sheet_like | _is_totals_row(table, ids)
+    something = frame.select(
+        pl.any_horizontal(pl.exclude("place").is_not_null(), False)
+    ).to_series()
+    no_row = (ids == item) & table.named & table.sheet_like
+    if table.sheet_like:
+        no_row.scatter(catalog_closing(labels, something), True)
     if saying := [role for role in roles if role.startswith("available")]:
         rows = frame.filter(~no_row)
         said = [_availability(rows, role, roles[role], bad).cast(pl.Int8) for role in saying]
@@ -91,22 +95,13 @@ def entries_of(
         )
     for message in [bad_row(table, place, bad[place], options) for place in sorted(bad)][:5]:
         notice(f"Skipped {message}")
-    something = frame.select(
-        pl.any_horizontal(pl.exclude("place").is_not_null(), False)
-    ).to_series()
     if nameless := int(((ids == "") & something).sum()):
         notice(f"Skipped {nameless:,} row(s) with a blank item in {table.name}.")
     if bad:
         notice(f"Skipped {len(bad):,} unreadable row(s) in {table.name}.")
     kept = (ids != "") & ~no_row & ~frame["place"].is_in(list(bad))
     items, numbers = labels.ids(kept.to_numpy())
-    return items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table)
-
-
-def _is_totals_row(table: Table, ids: pl.Series) -> pl.Series:
-    last = (ids != "").arg_true().tail(1)
-    totals = table.sheet_like and len(last) > 0 and bool(TOTAL.fullmatch(ids[last[0]]))
-    return pl.repeat(False, len(ids), eager=True).scatter(last, totals)
+    return Fields(items, _by_item(frame.filter(kept).with_columns(item=numbers), roles, table))
 
 
 def _catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Roles:
@@ -201,6 +196,8 @@ def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:
     """Split `a|b`, `['a', 'b']` and, under a plural heading, `a, b`. One mark serves a column."""
     if was_list:
         lists = cells.str.split(LIST_MARK)
+    elif cells.drop_nulls().str.contains(_JSON_NAMES).all():
+        lists = cells.str.json_decode(pl.List(pl.String))
     elif cells.drop_nulls().str.contains(r"^(\[.*\]|\{.*\})$").all():
         quoted_names = r"""\"[^"]*"|'[^']*'|[^,\s\[\]{}][^,\[\]{}]*"""
         lists = cells.str.extract_all(quoted_names).list.eval(pl.element().str.strip_chars("\"'"))
@@ -213,18 +210,12 @@ def _names_in(cells: pl.Series, column: str, was_list: bool) -> pl.Series:
     return lists.list.eval(name.filter(~name.is_in(["", "(no genres listed)"])))
 
 
-def _by_item(frame: pl.DataFrame, roles: Roles, table: Table) -> list[dict[str, Any]]:
-    fields = []
-    for role in frame.columns:
-        cells = pl.col(role).drop_nulls()
-        if role in ("category", "tags"):
-            frame = frame.with_columns(
-                _names_in(frame[role], roles.get(role, ""), roles.get(role) in table.lists)
-            )
-            names = cells.explode().drop_nulls().unique(maintain_order=True)
-            fields.append(names.alias("categories" if role == "category" else role))
-        elif role == "available":
-            fields.append(cells.last())
-        elif role not in ("place", "item"):
-            fields.append(cells.first().str.replace_all(LIST_MARK, " ", literal=True))
-    return frame.group_by("item").agg(fields).sort("item").to_dicts()
+def _by_item(frame: pl.DataFrame, roles: Roles, table: Table) -> pl.DataFrame:
+    """Of an item's rows in one table, the first to say gives a text, and the last availability."""
+    frame = frame.drop("place")
+    for role in {"category", "tags"}.intersection(frame.columns):
+        column = roles.get(role, "")
+        frame = frame.with_columns(_names_in(frame[role], column, column in table.lists))
+    frame = frame.with_columns(pl.col(pl.String).str.replace_all(LIST_MARK, " ", literal=True))
+    frame = frame.rename({"category": "categories"}, strict=False)
+    return by_item(frame, earliest={"title", "untitled", "text", "group"})
