@@ -71,7 +71,7 @@ def remove(users: list[str], items: list[str], using: str | None = None) -> None
         place.use(lambda store: store.scrub())
 
     place = storage()
-    place.write(work, using=using)
+    place.erase(work, using)
     connection = connections[place.conf.database]
     is_joined = isinstance(place, InProject) and connection.in_atomic_block
     if users and is_joined and connection.vendor == "sqlite":
@@ -82,7 +82,7 @@ def _logged_in(request: Any, user: Model, **_: Any) -> None:
     session = getattr(request, "session", None)
     if session is not None and (guest := session.get(SESSION_KEY)):
         account = conf().users.key(user)
-        storage().write(lambda store: store.merge(guest, account))
+        storage().erase(lambda store: store.merge(guest, account))
         del session[SESSION_KEY]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from alsoliked.django import testing
+from alsoliked.django import locks, testing
 from alsoliked.django.conf import Conf, SettingsError, conf
 from alsoliked.django.options import apply_options
 from alsoliked.live.errors import StoreError
@@ -65,6 +65,10 @@ class Storage(ABC):
         transaction.on_commit(run, using or self.conf.database, robust=True)
         return None
 
+    def erase(self, work: Work[object], using: str | None = None) -> None:
+        """`write`, for what removes people or items and so locks what the whole store shares."""
+        self.write(work, using=using)
+
     def close(self) -> None:
         if self._store is not None:
             self._store.close()
@@ -115,6 +119,26 @@ class InProject(Storage):
 
     def defers(self, using: str | None = None) -> bool:
         return using not in (None, self.conf.database) and super().defers(using)
+
+    def erase(self, work: Work[object], using: str | None = None) -> None:
+        """On PostgreSQL, work that would wait for another transaction waits for our commit."""
+        connection = connections[self.conf.database]
+
+        def attempt(patience: str) -> bool:
+            self._lend()
+            return self.use(lambda store: locks.attempt(connection, lambda: work(store), patience))
+
+        def insist() -> None:
+            while not attempt(locks.AFTER_THE_COMMIT):
+                pass
+
+        def now_or_on_commit(store: "Store") -> None:
+            if connection.vendor != "postgresql" or not _commits_by_itself(connection):
+                work(store)
+            elif not attempt(locks.IN_A_TRANSACTION):
+                transaction.on_commit(insist, connection.alias, robust=connection.in_atomic_block)
+
+        self.write(now_or_on_commit, using=using)
 
     def set_up(self) -> None:
         from alsoliked.live import schema
@@ -171,6 +195,11 @@ def _raw(connection: BaseDatabaseWrapper) -> Any:
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     return connection.connection
+
+
+def _commits_by_itself(connection: BaseDatabaseWrapper) -> bool:
+    """Under `set_autocommit(False)` a commit runs no callbacks."""
+    return connection.commit_on_exit if connection.in_atomic_block else connection.get_autocommit()
 
 
 def check_database(conf: Conf) -> None:

@@ -1,6 +1,8 @@
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from threading import Event
 from unittest import skipIf
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -8,7 +10,7 @@ from zoneinfo import ZoneInfo
 from django.contrib.auth import alogin, login
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import SynchronousOnlyOperation
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models.signals import pre_delete
 from django.template import Context, Engine
 from django.test import TestCase, TransactionTestCase
@@ -354,3 +356,59 @@ class RealTransactions(TransactionTestCase):
             Member.objects.all().delete()
             raise KeyError
         self.assertEqual((liked_by(self.book), top(Book)), ([self.me], [self.book]))
+
+
+@skipIf(connection.vendor != "postgresql" or IS_SEPARATE, "only there do transactions overlap")
+class OverlappingTransactions(TransactionTestCase):
+    serialized_rollback = True
+
+    def setUp(self):
+        self.me, self.leaver = members("me leaver")
+        self.dune, self.emma, self.shared = made(Book, "Dune Emma Shared")
+        likes(self.me, self.dune, self.emma)
+        likes(self.leaver, self.dune, self.shared)
+
+    def cross(self, second_write):
+        """One deletes and then needs a row. The other holds that row and then writes."""
+        has_deleted, has_the_row = Event(), Event()
+        row = Book.objects.filter(title="Shared")
+
+        def first():
+            with closing(connection), transaction.atomic():
+                self.dune.delete()
+                has_deleted.set()
+                self.assertTrue(has_the_row.wait(60))
+                row.update(score=1)
+
+        with ThreadPoolExecutor() as pool:
+            other = pool.submit(first)
+            self.assertTrue(has_deleted.wait(60))
+            with transaction.atomic():
+                row.update(score=2)
+                has_the_row.set()
+                second_write()
+            other.result()
+        self.assertEqual(row.get().score, 1)
+
+    def test_two_deletes_of_objects_do_not_deadlock(self):
+        self.cross(self.emma.delete)
+        self.assertEqual(get_store().events_of(f"user:{self.me.pk}"), [])
+
+    def test_nor_does_the_delete_of_a_user_who_liked_the_same_object(self):
+        self.cross(self.leaver.delete)
+        self.assertEqual(counts(self.shared).likes, 0)
+
+    def test_nor_does_a_login(self):
+        request = guest_request()
+        likes(request, self.shared)
+        self.cross(lambda: login(request, self.me))
+        self.assertEqual(taste(self.me).likes(), [self.shared, self.emma])
+
+    def test_the_projects_own_lock_timeout_stays_and_so_does_its_rollback(self):
+        with suppress(KeyError), transaction.atomic(), connection.cursor() as cursor:
+            taste(self.me).forget()
+            cursor.execute("SET LOCAL lock_timeout = '7s'")
+            self.dune.delete()
+            self.assertEqual(cursor.execute("SHOW lock_timeout").fetchone(), ("7s",))
+            raise KeyError
+        self.assertEqual(len(taste(self.me).likes()), 2)
