@@ -1,4 +1,4 @@
-"""`filter(pk__in=...)` on a plain model, without building the query each time.
+"""`filter(pk__in=...)`, with less building: on a plain model, only the first time.
 
 Django spends longer building that query than the database spends on it, and longer than ranking.
 """
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import connections, router
 from django.db.models import Manager, Model, QuerySet
+from django.db.models.expressions import RawSQL
 
 MOST_KEYS = 100
 
@@ -31,6 +32,16 @@ def is_plain(manager: "Manager[Any]") -> bool:
         and manager._queryset_class is QuerySet
         and not manager.model._meta.is_composite_pk
     )
+
+
+def with_keys(source: "Manager[Any] | QuerySet[Any]", field: str, pks: list[Any]) -> Any:
+    """The keys go as plain parameters, since the ORM would examine each as an expression."""
+    connection, meta = connections[source.db], source.model._meta
+    listed: Any = pks
+    if not (meta.is_composite_pk or connection.ops.max_in_list_size()):
+        parameters = [meta.pk.get_db_prep_value(pk, connection) for pk in pks]
+        listed = RawSQL(", ".join(["%s"] * len(pks)), parameters)
+    return source.filter(**{f"{field}__in": listed})
 
 
 def fetch(manager: "Manager[Any]", pks: list[Any]) -> list[Any] | None:

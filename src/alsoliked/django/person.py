@@ -10,7 +10,7 @@ from alsoliked.django.doing import Doing
 from alsoliked.django.identity import identify
 from alsoliked.django.listing import asynchronous, ranked
 from alsoliked.django.lists import user_rows
-from alsoliked.django.rows import Among, Row, Rows, cut, load_mixed
+from alsoliked.django.rows import Among, Row, Rows, page_of_mixed
 from alsoliked.django.storage import storage
 
 if TYPE_CHECKING:
@@ -147,5 +147,5 @@ class Taste(Doing):
 def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:
     kinds = conf().kinds
     if among is None:
-        return cut(list(load_mixed(keys, kinds).values()), offset, n)
+        return page_of_mixed(keys, kinds, offset, n)
     return Rows(among, kinds.of).page_of(keys, offset, n)

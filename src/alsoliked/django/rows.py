@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from django.db.models import Manager, Model, QuerySet
 from django.db.models.query import ModelIterable
 
-from alsoliked.django.fetching import fetch, is_plain
+from alsoliked.django.fetching import fetch, is_plain, with_keys
 from alsoliked.django.kinds import Kind, Kinds, concrete
 from alsoliked.errors import InputError
 
@@ -15,8 +15,11 @@ Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
 Rank = Callable[[int, list[str] | None], list[str]]
 """The first so many ids, of all or of only some."""
 
-# A filter is first tried on this many candidates, so that a wide one never lists its whole table.
-CANDIDATES_PER_PLACE, SPARE_CANDIDATES = 4, 50
+# A filter is first tried on the list's length, half as many again, and this many more.
+SPARE_CANDIDATES = 5
+# Testing a candidate costs about as much as listing this many of the keys that pass.
+KEYS_PER_CANDIDATE = 4
+DEEPER = 8
 # Below SQLite's limit on parameters.
 KEYS_PER_QUERY = 10_000
 
@@ -36,31 +39,41 @@ class Rows(Generic[Row]):
         self._is_plain &= not is_child
 
     def page(self, rank: Rank, offset: int, stop: int) -> dict[str, Row]:
-        """In one query, two with a filter or an offset, and three if few pass the filter."""
-        if not (self._is_filtered or offset):
-            ranked = rank(stop, None)
-            # It is short only if rows have gone without a signal, as by raw SQL.
-            if len(page := self.load(ranked)) == len(ranked):
-                return page
-        depth = stop * CANDIDATES_PER_PLACE + SPARE_CANDIDATES
-        candidates = rank(depth, None)
-        passed = self.present(candidates)
-        ranked = [key for key in candidates if key in passed]
-        if len(ranked) < stop and len(candidates) == depth:
-            ranked = rank(stop, self._keys(self._source.order_by()))
-        return self.load(ranked[offset:stop])
+        """In one query if most rows pass and there is no offset."""
+        # With no filter, a row is missing only if it went without a signal, as by raw SQL.
+        tried = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
+        best = rank(tried, None)
+        rows = {} if offset else self.load(best)
+        keys = self.present(best) if offset else list(rows)
+        if len(keys) < stop and len(best) == tried:
+            depth = 4 * stop * tried // max(1, 2 * len(keys))
+            keys = self._search(rank, stop, depth, is_narrow=len(keys) * 10 < tried)
+        keys = keys[offset:stop]
+        rows |= self.load([key for key in keys if key not in rows])
+        return {key: rows[key] for key in keys if key in rows}
+
+    def _search(self, rank: Rank, stop: int, depth: int, is_narrow: bool) -> list[str]:
+        """Rank all that pass, or test a deeper list. They take turns, so the shorter job wins."""
+        while True:
+            if is_narrow:
+                most = depth * KEYS_PER_CANDIDATE
+                if len(pks := self._pks(self._source.order_by()[:most])) < most:
+                    return rank(stop, list(map(self.kind.key_of, pks)))
+            best = rank(depth, None)
+            if len(keys := self.present(best)) >= stop or len(best) < depth:
+                return keys
+            depth, is_narrow = depth * DEEPER, True
 
     def page_of(self, keys: list[str], offset: int, n: int | None) -> list[Row]:
         """From a whole list, which may hold other kinds too."""
+        check_page(offset, 1 if n is None else n)
         keys = [key for key in keys if key.startswith(self.kind.prefix)]
         if n is None:
-            return cut(list(self.load(keys).values()), offset, n)
+            return list(self.load(keys).values())[offset:]
 
         def rank(length: int, only: list[str] | None) -> list[str]:
-            allowed = set(keys if only is None else only)
-            return [key for key in keys if key in allowed][:length]
+            return (keys if only is None else list(filter(set(only).__contains__, keys)))[:length]
 
-        check_page(offset, n)
         return list(self.page(rank, offset, offset + n).values())
 
     def load(self, keys: list[str]) -> dict[str, Row]:
@@ -72,17 +85,18 @@ class Rows(Generic[Row]):
         found = {key_of(getattr(row, attname)): row for row in rows}
         return {key: found[key] for key in keys if key in found}
 
-    def present(self, keys: list[str]) -> set[str]:
-        return {key for part in self._parts(keys) for key in self._keys(part)}
+    def present(self, keys: list[str]) -> list[str]:
+        """Those that have a row, in order."""
+        found = {self.kind.key_of(pk) for part in self._parts(keys) for pk in self._pks(part)}
+        return [key for key in keys if key in found]
 
-    def _keys(self, queryset: "QuerySet[Row]") -> list[str]:
-        pks = queryset.prefetch_related(None).values_list(self.kind.attname, flat=True)
-        return list(map(self.kind.key_of, pks))
+    def _pks(self, queryset: "QuerySet[Row]") -> list[Any]:
+        return list(queryset.prefetch_related(None).values_list(self.kind.attname, flat=True))
 
     def _parts(self, keys: list[str]) -> Iterable["QuerySet[Row]"]:
-        pks, lookup = self.kind.pks(keys), f"{self.kind.attname}__in"
+        pks = self.kind.pks(keys)
         for start in range(0, len(pks), KEYS_PER_QUERY):
-            part = self._source.filter(**{lookup: pks[start : start + KEYS_PER_QUERY]})
+            part = with_keys(self._source, self.kind.attname, pks[start : start + KEYS_PER_QUERY])
             part.query.clear_ordering(force=True)
             yield part
 
@@ -93,11 +107,6 @@ def check_page(offset: int, n: int) -> None:
 
         at_least(0, offset, "offset")
         at_least(1, n, "n")
-
-
-def cut(values: list[Any], offset: int, n: int | None) -> list[Any]:
-    check_page(offset, 1 if n is None else n)
-    return values[offset:][:n]
 
 
 def _queryset(among: Any) -> "QuerySet[Any]":
@@ -129,3 +138,13 @@ def load_mixed(keys: list[str], kinds: Kinds) -> dict[str, Model]:
         own = [key for key in keys if key.startswith(kind.prefix)]
         found |= Rows(kind.model, kinds.of).load(own)
     return {key: found[key] for key in keys if key in found}
+
+
+def page_of_mixed(keys: list[str], kinds: Kinds, offset: int, n: int | None) -> list[Model]:
+    """Only as many are loaded as the page needs, unless some of those are gone or hidden."""
+    check_page(offset, 1 if n is None else n)
+    stop = len(keys) if n is None else offset + n
+    rows = load_mixed(keys[:stop], kinds)
+    if len(rows) < stop:
+        rows |= load_mixed(keys[stop:], kinds)
+    return list(rows.values())[offset:stop]

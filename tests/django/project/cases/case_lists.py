@@ -1,15 +1,19 @@
 import pickle
+import re
 from datetime import timedelta
+from itertools import product
 
 from django.db import connection
 from django.db.models import Count
+from django.db.models.signals import post_init
 from django.test import TestCase
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from shop.models import Book, Draft, Member, Movie, Novel, Order, Shelf
 
 import alsoliked
 from alsoliked.django import get_store, liked_by, popular, similar, taste, top
-from cases.support import configured, guest_request, likes, made, members
+from cases.support import configured, guest_request, heard, likes, made, members
 
 
 class SmallShop(TestCase):
@@ -213,6 +217,29 @@ class LongShelf(TestCase):
             self.assertEqual(taste(self.me).recommended(last, n=2), self.books[-3:-1])
         self.assertEqual(top(last, n=2, offset=2), self.books[-1:])
 
+    def test_filters_of_every_width_give_the_same_pages(self):
+        for first, step in product((0, 9, 70), (1, 2, 5, 13)):
+            wanted = self.books[first::step]
+            among = Book.objects.filter(pk__in=[book.pk for book in wanted])
+            for n, offset in product((1, 10), (0, 3)):
+                self.assertEqual(popular(among, n, offset=offset), wanted[offset : offset + n])
+
+    def test_a_wide_filter_that_the_best_fail_does_not_list_its_table(self):
+        Book.objects.bulk_create(Book(title="unread") for _ in range(500))
+        with CaptureQueriesContext(connection) as queries:
+            books = popular(Book.objects.filter(pk__gte=self.books[40].pk), n=1)
+        self.assertEqual(books, [self.books[40]])
+        self.assertEqual([q for q in queries if not re.search(r" IN \(| LIMIT ", q["sql"])], [])
+
+    def test_a_page_of_likes_loads_only_its_own_rows(self):
+        likes(self.me, *self.books[:20])
+        with heard(post_init, sender=Book) as loaded:
+            self.assertEqual(taste(self.me).likes(n=2), [self.books[19], self.books[18]])
+        self.assertEqual(len(loaded), 2)
+        with connection.cursor() as cursor:
+            cursor.execute("DELETE FROM shop_book WHERE id = %s", [self.books[19].pk])
+        self.assertEqual(taste(self.me).likes(n=2), [self.books[18], self.books[17]])
+
     def test_a_personal_list_under_a_narrow_filter_is_the_whole_list_filtered(self):
         likes(self.me, self.books[60])
         whole = taste(self.me).recommended(Book, n=500)
@@ -227,7 +254,7 @@ class LongShelf(TestCase):
                 books = taste(self.me).recommended(Book, n=n)
             with self.assertNumQueries(1):
                 self.assertEqual(len([book.recommendation.reason for book in books]), n)
-            with self.assertNumQueries(2):
+            with self.assertNumQueries(1):
                 self.assertEqual(len(top(Book.objects.filter(in_stock=True), n=n)), n)
 
     def test_rows_deleted_by_raw_sql_neither_shorten_nor_repeat_pages(self):

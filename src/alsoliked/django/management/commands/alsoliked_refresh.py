@@ -45,5 +45,5 @@ def _missing(kind: Kind, keys: list[str]) -> list[str]:
     # A default manager may hide rows that exist, and a replica may lag.
     every_row = kind.model._base_manager.using(router.db_for_write(kind.model))
     own = [key for key in keys if key.startswith(kind.prefix)]
-    present = Rows(every_row, lambda model: kind).present(own)
+    present = set(Rows(every_row, lambda model: kind).present(own))
     return [key for key in own if key not in present]
