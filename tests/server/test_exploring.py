@@ -16,6 +16,20 @@ def test_a_search_puts_the_closest_first_and_then_the_most_liked():
     assert results(client.get("/v1/search/users?q=N1")) == [{"user": "fan1", "items": 4}]
 
 
+def test_a_search_follows_a_stores_titles_and_deletes_between_tables(tmp_path):
+    with alsoliked.connect(tmp_path / "shop.db", auto_refresh=False) as store:
+        store.record_many({"user": "ada", "item": item} for item in ("ab", "b", "c", "Straße"))
+        store.refresh()
+        client = client_of(create_app(store))
+        assert ids(client.get("/v1/search/items?q=b")) == ["b", "ab"]
+        store.set_item("c", title="Bob")
+        store.delete_item("b")
+        assert ids(client.get("/v1/search/items?q=b")) == ["c", "ab"]
+        assert ids(client.get("/v1/search/items")) == ["Straße", "ab", "c"]
+        assert ids(client.get("/v1/search/items?q=STRASSE")) == ["Straße"]
+        assert ids(client.get("/v1/search/items?q=cb")) == [], "an id does not run into its title"
+
+
 def test_an_item_is_found_by_its_title(book_client):
     (found,) = results(book_client.get("/v1/search/items?q=dracu"))
     assert (found["title"], found["categories"]) == ("Dracula", ["Gothic"])

@@ -1,6 +1,7 @@
 """Finding people and items, and the figures behind the page's overview."""
 
-from typing import cast
+from collections.abc import Sequence
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from alsoliked.data.catalog import BLANK, Entry, fold
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.errors import UnknownIdError
-from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.arrays import Array
 from alsoliked.live.store import Store
 from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.recommender import Recommender
@@ -17,25 +18,41 @@ from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.server import asks, replies
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
+from alsoliked.server.searching import Index
 from alsoliked.server.timeline import timeline
 
 EXPLORING = Operations()
 CURVE_POINTS = 120
 MAX_CATEGORIES = 500
-EXACT, AT_START, INSIDE, ABSENT = range(4)
-# Counting takes a pass over every event, so it is done once for each table.
-_timelines: WeakKeyDictionary[Dataset, tuple[str, list[replies.Period]]] = WeakKeyDictionary()
+
+
+@dataclass
+class _Kept:
+    """What takes a pass over every id or event, and so is worked out once for each table."""
+
+    people: Index | None = None
+    items: tuple[Sequence[str | None] | None, Index] | None = None
+    """With the titles that it was made from, since a store's change between tables."""
+    overview: replies.Overview | None = None
+
+
+_kept: WeakKeyDictionary[Dataset, _Kept] = WeakKeyDictionary()
 
 
 @EXPLORING.on("GET", "/v1/search/items", Access.READ)
 def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
     """The items whose id or title holds some text: closest first, then most liked."""
     snapshot = recommender._current()
-    closeness = _closeness(snapshot.data.items.texts, ask.q)
-    if snapshot.titles:
-        closeness = np.minimum(closeness, _closeness([t or "" for t in snapshot.titles], ask.q))
-    closeness[_deleted(recommender, snapshot)] = ABSENT
-    found = _best(closeness, snapshot.data.preferences.popularity, None, ask)
+    data, titles = snapshot.data, snapshot.titles
+    kept = _kept.setdefault(data, _Kept())
+    if (known := kept.items) is None or known[0] is not titles:
+        texts = [data.items.texts, *([titles] if titles else [])]
+        known = kept.items = titles, Index(data.preferences.popularity, *texts)
+    present = None
+    if len(deleted := _deleted(recommender, snapshot)):
+        present = np.ones(len(data.items), bool)
+        present[deleted] = False
+    found = known[1].page(ask.q, present, ask.offset, ask.n)
     return {"results": [_item(snapshot, number) for number in found]}
 
 
@@ -43,9 +60,15 @@ def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
 def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
     """The people whose id holds some text: closest first, then most active."""
     snapshot = recommender._current()
-    users, sizes = snapshot.data.users, np.diff(snapshot.data.preferences.profiles.starts)
-    found = _best(_closeness(users.texts, ask.q), sizes, snapshot.nameable, ask)
-    return {"results": [{"user": users.labels[n], "items": int(sizes[n])} for n in found]}
+    users, starts = snapshot.data.users, snapshot.data.preferences.profiles.starts
+    kept = _kept.setdefault(snapshot.data, _Kept())
+    kept.people = kept.people or Index(np.diff(starts), users.texts)
+    found = kept.people.page(ask.q, snapshot.nameable, ask.offset, ask.n)
+    return {
+        "results": [
+            {"user": users.labels[n], "items": int(starts[n + 1] - starts[n])} for n in found
+        ]
+    }
 
 
 @EXPLORING.on("GET", "/v1/items", Access.READ)
@@ -77,12 +100,16 @@ def categories(recommender: Recommender, ask: asks.Ask) -> replies.Categories:
 def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
     """Events over time, and the popularity curve."""
     snapshot = recommender._current()
+    kept = _kept.setdefault(snapshot.data, _Kept())
+    kept.overview = kept.overview or _overview(recommender, snapshot)
+    return kept.overview
+
+
+def _overview(recommender: Recommender, snapshot: Snapshot) -> replies.Overview:
     preferences = snapshot.data.preferences
     likes = np.sort(preferences.popularity[preferences.popularity > 0])[::-1].astype(np.int64)
     ranks = np.unique(np.geomspace(1, max(1, len(likes)), CURVE_POINTS).round())[: len(likes)]
-    if (counted := _timelines.get(snapshot.data)) is None:
-        counted = _timelines[snapshot.data] = timeline(_times(recommender, snapshot))
-    period, periods = counted
+    period, periods = timeline(_times(recommender, snapshot))
     return {
         "pairs": len(preferences.profiles.items),
         "period": period,
@@ -110,26 +137,6 @@ def _deleted(recommender: Recommender, snapshot: Snapshot) -> Array:
     gone = recommender._freshness.view().deleted if isinstance(recommender, Store) else ()
     numbers = snapshot.data.items.find_all(gone)
     return numbers[numbers >= 0]
-
-
-def _closeness(texts: list[str], query: str) -> Array:
-    wanted = fold(query)
-    if not wanted:
-        return np.zeros(len(texts), np.int8)
-    closeness = np.full(len(texts), ABSENT, np.int8)
-    for number in [number for number, text in enumerate(texts) if wanted in text.casefold()]:
-        text = texts[number].casefold()
-        closeness[number] = (
-            EXACT if text == wanted else AT_START if text.startswith(wanted) else INSIDE
-        )
-    return closeness
-
-
-def _best(closeness: Array, sizes: Array, allowed: Mask | None, page: asks.Page) -> list[int]:
-    matching = closeness < ABSENT
-    found = np.flatnonzero(matching if allowed is None else matching & allowed)
-    ordered = found[np.lexsort((-sizes[found], closeness[found]))]
-    return cast(list[int], ordered[page.offset : page.offset + page.n].tolist())
 
 
 def _item(snapshot: Snapshot, number: int) -> replies.Item:
