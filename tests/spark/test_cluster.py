@@ -123,8 +123,12 @@ def test_similar_users_take_filters_and_pages(on_ratings):
 @pytest.mark.parametrize("kind", [ItemKNN, UserKNN])
 def test_averages_go_past_the_pruning(on_ratings, kind):
     models = on_ratings(kind(measure="msd", neighbors=1, score="average"))
-    lists = assert_both(models, "recommend_all", 15, fallback=False, include_seen=True)
-    assert lists.group_by("user").len()["len"].min() == 15
+    lists = assert_both(models, "recommend_all", 20, fallback=False, include_seen=True)
+    # Every item is within reach, but not even "buy again" offers one that its reader rated low.
+    low = RATINGS.group_by("user").agg((pl.col("rating") < 3.5).sum()).rows()
+    lengths = {user: min(20, RATINGS["item"].n_unique() - count) for user, count in low}
+    assert dict(lists.group_by("user").len().rows()) == lengths
+    assert min(lengths.values()) == 18
 
 
 @pytest.fixture(scope="module")
@@ -266,6 +270,27 @@ def test_a_partition_is_read_as_the_whole_column_is(spark):
     frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, 3), schema)
     here = alsoliked.fit(pl.DataFrame(frame.toArrow()), "item-knn", half_life=9)
     assert_both((fit(frame, "item-knn", half_life=9), here), "recommend_all")
+
+
+def amounts_in_partitions(spark, *amounts):
+    """A partition for each amount, which one person paid for two items."""
+    rows = [(f"u{n}", item, text) for n, text in enumerate(amounts) for item in ("x", f"y{n}")]
+    parts = spark.sparkContext.parallelize(rows, len(amounts))
+    return spark.createDataFrame(parts, "user string, item string, amount string")
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"), [(["1.234", "2,5"], [1234, 2.5]), (["1,234", "2.5"], [1234, 2.5])]
+)
+def test_one_partitions_decimal_mark_settles_anothers_numbers(spark, texts, numbers):
+    frame = amounts_in_partitions(spark, *texts)
+    plain = pl.DataFrame(frame.toArrow()).with_columns(amount=np.repeat(numbers, 2))
+    assert_both((fit(frame, "item-knn"), alsoliked.fit(plain, "item-knn")), "recommend_all")
+
+
+def test_a_number_that_another_partition_puts_in_doubt_is_refused(spark):
+    with pytest.raises(InputError, match=r'"1\.200" could have a decimal mark .* --decimal-mark'):
+        fit(amounts_in_partitions(spark, "1.200", "2"), "item-knn")
 
 
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):

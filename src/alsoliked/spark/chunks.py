@@ -21,7 +21,7 @@ from alsoliked.files.rows import TableRows
 from alsoliked.files.tables import Batch, Table
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
-from alsoliked.spark import owners
+from alsoliked.spark import numbers, owners
 from alsoliked.spark.parcels import Batches, Keyed
 from alsoliked.spark.surveys import Survey, sample_of_events
 
@@ -41,14 +41,16 @@ class Chunk(msgspec.Struct):
     survey: Survey | None = None
 
 
-def chunks_of(batches: Batches, roles: Roles, settings: Settings, size: int) -> Keyed[Chunk]:
+def chunks_of(
+    batches: Batches, roles: Roles, examples: numbers.Examples, settings: Settings, size: int
+) -> Keyed[Chunk]:
     context = TaskContext.get()
     partition = context.partitionId() if context else 0
     for name, first, frame in _runs(batches, f"the frame, partition {partition}", size):
         frame.columns = list(dict.fromkeys(roles.values()))
         place = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), first
         try:
-            yield partition, _read(frame, name, place, roles, settings)
+            yield partition, _read(frame, name, place, roles, examples, settings)
         except InputError as error:
             # Raised here, it would be tried three times more and come back wrapped in Java.
             yield partition, Chunk(place, {}, {}, Survey(problem=(place, str(error))))
@@ -86,7 +88,12 @@ def _located(batches: Batches, name: str, size: int) -> Iterator[tuple[str, int,
 
 
 def _read(
-    given: pl.DataFrame, name: str, place: tuple[str, int], roles: Roles, settings: Settings
+    given: pl.DataFrame,
+    name: str,
+    place: tuple[str, int],
+    roles: Roles,
+    examples: numbers.Examples,
+    settings: Settings,
 ) -> Chunk:
     frame, ids = given, {}
     if "value" in roles and "type" not in roles and not given[roles["value"]].count():
@@ -100,7 +107,7 @@ def _read(
     table = Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
     orders: list[str] = [options.date_order] if options.date_order else []
     rows = TableRows(table, roles, options, orders)
-    rows.finish()
+    numbers.finish(rows, examples)
     part, report = part_of(rows, id_was_named=False), rows.report
     survey = Survey(report.rows, report.without_user, dict(report.skipped), report.remarks)
     if not len(part.events):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, MapType, StructType
+from pyspark.sql.types import ArrayType, MapType, StringType, StructType
 
 from alsoliked.data.events import RATING, Events
 from alsoliked.data.ids import Ids
@@ -26,6 +26,7 @@ from alsoliked.files.tables import SAMPLE_ROWS, Table
 from alsoliked.files.times import Times
 from alsoliked.models.configuration import Settings
 from alsoliked.spark.chunks import FILE, ROW, Chunk, chunks_of
+from alsoliked.spark.numbers import examples_in
 from alsoliked.spark.parcels import Parcels, Store
 from alsoliked.spark.sessions import explained
 from alsoliked.spark.sizing import Sizing
@@ -54,22 +55,31 @@ def read(
     roles = event_columns(table, options)
     remarks = _unused_numbers(table, roles)
     roles.pop("id", None)
-    for column in roles.values():
-        if isinstance(frame.select(columns[column]).schema[0].dataType, ArrayType | MapType):
+    kinds = {column: frame.select(columns[column]).schema[0].dataType for column in roles.values()}
+    for column, kind in kinds.items():
+        if isinstance(kind, ArrayType | MapType):
             raise InputError(f"{name}: {column} holds several values a row. Explode it first.")
     if "value" in roles:
         with explained():
             if frame.where(columns[roles["value"]].isNotNull()).isEmpty():
                 del roles["value"]
+    numeric = [roles[role] for role in ("rating", "amount", "value") if role in roles]
+    examples = {
+        column: examples_in(frame, columns[column])
+        for column in numeric
+        if isinstance(kinds[column], StringType) and options.decimal_mark is None
+    }
     # They travel under their positions, since PySpark takes a dot in a name for a path.
     chosen = [columns[name].alias(str(at)) for at, name in enumerate(dict.fromkeys(roles.values()))]
-    if path is not None and roles.keys() & {"rating", "amount", "value"}:
+    if path is not None and numeric:
         # Spark reads the largest file first, but of two ratings the later file's must win.
         place = frame.metadataColumn("_metadata")
         chosen += [place["file_path"].alias(FILE), place["row_index"].alias(ROW)]
 
     size = sizing.piece // 2
-    make = functools.partial(chunks_of, roles=roles, settings=settings, size=size)
+    make = functools.partial(
+        chunks_of, roles=roles, examples=examples, settings=settings, size=size
+    )
     chunks, surveys = Parcels(frame.select(chosen), make, Chunk, 0).noted(
         store, lambda _, chunk: cast(Survey, chunk.survey), Survey
     )
