@@ -1,20 +1,19 @@
 """What one person does: marks, ratings and other events, and their undoing."""
 
 from collections.abc import Callable
-from datetime import date, datetime, time
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, cast
 
 from django.db.models import Model
 from django.dispatch import Signal
-from django.utils import timezone
 
 from alsoliked.django import signals
 from alsoliked.django.conf import conf
+from alsoliked.django.erasing import remove
 from alsoliked.django.identity import SESSION_KEY, STRANGER, identify
-from alsoliked.django.kinds import UnsavedObjectError
-from alsoliked.django.listing import asynchronous
-from alsoliked.django.receivers import remove
 from alsoliked.django.storage import storage
+from alsoliked.django.twins import asynchronous
+from alsoliked.django.values import moment, reference_to
 
 if TYPE_CHECKING:
     from alsoliked.live.checking import Event
@@ -90,7 +89,7 @@ class Doing:
         from alsoliked.live.rivals import CLEARS
 
         item, place = conf().kinds.key(instance), storage()
-        details = type, value, moment(time), _reference(basket), _reference(id)
+        details = type, value, moment(time), reference_to(basket), reference_to(id)
         event = checked_event(STRANGER, item, *details)
         if place.defers():
             place.use(lambda store: _check(store, event))
@@ -173,25 +172,3 @@ def _check(store: "Store", event: "Event") -> None:
     from alsoliked.live.state import read_state
 
     check_against(store._database.use(read_state).settings, event, None)
-
-
-def moment(when: Any) -> Any:
-    """To Django a time with no zone is local, where to the store it would be UTC."""
-    if isinstance(when, date) and not isinstance(when, datetime):
-        when = datetime.combine(when, time())
-    if isinstance(when, datetime) and timezone.is_naive(when):
-        return timezone.make_aware(when, timezone.get_default_timezone())
-    return when
-
-
-def _reference(value: Model | str | int | None) -> str | int | None:
-    if not isinstance(value, Model):
-        return value
-    if value._state.adding or value.pk is None:
-        raise UnsavedObjectError.of(value)
-    return reference(value.__class__, value.pk)
-
-
-def reference(model: type[Model], pk: object) -> str:
-    """The id of an order or an order line, whose model need not be registered."""
-    return f"{model._meta.label_lower}:{pk}"

@@ -9,8 +9,8 @@ from django.db import models
 from django.db.models import Model, QuerySet
 
 from alsoliked.django.conf import conf
-from alsoliked.django.doing import moment, reference
 from alsoliked.django.kinds import Kind
+from alsoliked.django.values import moment, reference
 from alsoliked.errors import InputError, suggestion
 
 if TYPE_CHECKING:

@@ -1,12 +1,8 @@
 """Ranked lists of model instances, each with its `recommendation`."""
 
-from collections.abc import Callable, Coroutine
-from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from asgiref.sync import sync_to_async
-
-from alsoliked.django.conf import conf
 from alsoliked.django.reasons import Reasons, Recommendation
 from alsoliked.django.rows import Row, Rows, check_page
 from alsoliked.django.storage import storage
@@ -14,8 +10,6 @@ from alsoliked.django.storage import storage
 if TYPE_CHECKING:
     from alsoliked.ranking.results import Result
 
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
 Ask = Callable[..., "list[Result]"]
 """Takes a `Section`, a length, and `only` or `explain` as the engine does."""
 
@@ -53,24 +47,3 @@ def ranked(
     for (key, row), result in zip(page.items(), shown, strict=True):
         setattr(row, attribute, Recommendation(key, result.score, result.source, reasons))
     return list(page.values())
-
-
-def asynchronous(
-    function: Callable[Arguments, Answer],
-) -> Callable[Arguments, Coroutine[Any, Any, Answer]]:
-    """The same call for an async view. Reasons are loaded now, since they cannot be later."""
-
-    def complete(*arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
-        answer = function(*arguments, **named)
-        if isinstance(answer, list) and answer:
-            first = vars(answer[0]).get(conf().attribute)
-            if isinstance(first, Recommendation):
-                first._reasons.load()
-        return answer
-
-    @wraps(function)
-    async def call(*arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
-        return await sync_to_async(complete)(*arguments, **named)
-
-    call.__name__ = f"a{function.__name__}"
-    return call

@@ -8,9 +8,10 @@ from django.db.models import Model
 
 from alsoliked.django.conf import conf
 from alsoliked.django.kinds import Kind
-from alsoliked.django.listing import asynchronous, ranked
+from alsoliked.django.listing import ranked
 from alsoliked.django.rows import Among, Row, Rows
 from alsoliked.django.storage import storage
+from alsoliked.django.twins import asynchronous
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,10 +8,11 @@ from django.db.models import Model
 from alsoliked.django.conf import conf
 from alsoliked.django.doing import Doing
 from alsoliked.django.identity import identify
-from alsoliked.django.listing import asynchronous, ranked
+from alsoliked.django.listing import ranked
 from alsoliked.django.lists import user_rows
 from alsoliked.django.rows import Among, Row, Rows, page_of_mixed
 from alsoliked.django.storage import storage
+from alsoliked.django.twins import asynchronous
 
 if TYPE_CHECKING:
     from alsoliked.django.sections import Section

@@ -1,23 +1,21 @@
 """Following the project: its deletes, logins, migrations and settings."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from django.apps import apps
 from django.contrib.auth.signals import user_logged_in
 from django.core.signals import setting_changed
-from django.db import connections, router, transaction
+from django.db import connections, router
 from django.db.models import Model
 from django.db.models.signals import post_delete, pre_delete
 
 from alsoliked.django import storage as stores
 from alsoliked.django.conf import SettingsError, conf
+from alsoliked.django.erasing import remove
 from alsoliked.django.identity import SESSION_KEY
 from alsoliked.django.kinds import concrete
-from alsoliked.django.storage import InProject, storage
-
-if TYPE_CHECKING:
-    from alsoliked.live.store import Store
+from alsoliked.django.storage import storage
 
 # Django announces every row of a delete before it deletes any, inside one atomic block. Rows are
 # gathered under that block, so they go in one write, and a delete that fails leaves none behind.
@@ -55,27 +53,6 @@ def _deleted(using: str, **_: Any) -> None:
     blocks = connections[using].atomic_blocks
     if blocks and (keys := _doomed.pop(blocks[-1], None)):
         remove(*keys, using=using)
-
-
-def remove(users: list[str], items: list[str], using: str | None = None) -> None:
-    from alsoliked.live.checking import LONGEST_ID
-
-    users, items = ([key for key in keys if len(key) <= LONGEST_ID] for keys in (users, items))
-
-    def work(store: "Store") -> None:
-        store.delete_items(items)
-        if users:
-            store.forget(users)
-
-    def scrub() -> None:
-        place.use(lambda store: store.scrub())
-
-    place = storage()
-    place.erase(work, using)
-    connection = connections[place.conf.database]
-    is_joined = isinstance(place, InProject) and connection.in_atomic_block
-    if users and is_joined and connection.vendor == "sqlite":
-        transaction.on_commit(scrub, connection.alias, robust=True)
 
 
 def _logged_in(request: Any, user: Model, **_: Any) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 import alsoliked
-from alsoliked.server.access import Access
 from alsoliked.server.operations import Operation
 from alsoliked.server.parsing import query_name
 from alsoliked.server.replies import Problem
@@ -29,7 +28,7 @@ def describe(operations: Sequence[Operation], has_keys: bool) -> dict[str, Any]:
     for operation, ask, reply in zip(operations, schemas[::2], schemas[1::2], strict=True):
         summary, _, details = (inspect.getdoc(operation.answer) or "").partition("\n\n")
         entry = paths.setdefault(operation.path, {})[operation.method.lower()] = {
-            "operationId": f"{operation.method.lower()}_{operation.answer.__name__.lstrip('_')}",
+            "operationId": f"{operation.method.lower()}_{operation.answer.__name__}",
             "summary": summary,
             "description": details,
             "responses": {
@@ -43,7 +42,7 @@ def describe(operations: Sequence[Operation], has_keys: bool) -> dict[str, Any]:
             entry["requestBody"] = _json(ask, required=True)
         else:
             entry["parameters"] = _parameters(components[ask["$ref"].removeprefix(_PREFIX)])
-        if has_keys and operation.access is not Access.PUBLIC:
+        if has_keys:
             entry["security"] = [{"key": []}]
     return {
         "openapi": "3.1.0",

@@ -4,9 +4,9 @@ from django.core.management.base import CommandParser
 from django.db import router
 
 from alsoliked.django.conf import conf
+from alsoliked.django.erasing import remove
 from alsoliked.django.kinds import Kind
 from alsoliked.django.management.base import StoreCommand
-from alsoliked.django.receivers import remove
 from alsoliked.django.rows import Rows
 from alsoliked.django.storage import storage
 

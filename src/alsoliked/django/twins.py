@@ -1,0 +1,34 @@
+"""The async twin that each function and method has."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from asgiref.sync import sync_to_async
+
+from alsoliked.django.conf import conf
+from alsoliked.django.reasons import Recommendation
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def asynchronous(
+    function: Callable[Arguments, Answer],
+) -> Callable[Arguments, Coroutine[Any, Any, Answer]]:
+    """The same call for an async view. Reasons are loaded now, since they cannot be later."""
+
+    def complete(*arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        answer = function(*arguments, **named)
+        if isinstance(answer, list) and answer:
+            first = vars(answer[0]).get(conf().attribute)
+            if isinstance(first, Recommendation):
+                _ = first.because
+        return answer
+
+    @wraps(function)
+    async def call(*arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        return await sync_to_async(complete)(*arguments, **named)
+
+    call.__name__ = f"a{function.__name__}"
+    return call
