@@ -97,9 +97,12 @@ def _marked_by(
     n: int | None,
     offset: int,
 ) -> list[Any]:
-    key, rows = conf().kinds.key(instance), user_rows(among)
-    users = storage().use(lambda store: store.marked_by(key, mark))
-    return rows.page_of(users, offset, n)
+    key = conf().kinds.key(instance)
+
+    def newest(count: int | None) -> list[str]:
+        return storage().use(lambda store: store.marked_by(key, mark, count))
+
+    return user_rows(among).page_of(newest, offset, n)
 
 
 def user_rows(among: "Among[Any] | None") -> Rows[Any]:

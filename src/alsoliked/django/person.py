@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model
+from msgspec.structs import replace
 
 from alsoliked.django.conf import conf
 from alsoliked.django.doing import Doing
@@ -63,7 +64,8 @@ class Taste(Doing):
         person = identify(self._who).key
 
         def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-            return section.similar_users(person, length, **options)
+            results = section.similar_users(person, length, **options)
+            return list(map(_only_likes, results)) if options.get("explain") else results
 
         return ranked(user_rows(among), ask, n, offset, person=person)
 
@@ -145,8 +147,14 @@ class Taste(Doing):
     arating = asynchronous(rating)
 
 
+def _only_likes(result: "Result") -> "Result":
+    """A reason must not tell one person what another has bought, viewed or rated."""
+    liked = set(storage().use(lambda store: store.marked(result.id, "like")))
+    return replace(result, because=tuple(part for part in result.because or () if part.id in liked))
+
+
 def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:
     kinds = conf().kinds
     if among is None:
         return page_of_mixed(keys, kinds, offset, n)
-    return Rows(among, kinds.of).page_of(keys, offset, n)
+    return Rows(among, kinds.of).page_of(lambda _: keys, offset, n)

@@ -14,6 +14,8 @@ Row = TypeVar("Row", bound=Model)
 Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
 Rank = Callable[[int, list[str] | None], list[str]]
 """The first so many ids, of all or of only some."""
+First = Callable[[int | None], list[str]]
+"""The first so many ids of a list; or, always for None, the whole of it."""
 
 # A filter is first tried on the list's length, half as many again, and this many more.
 SPARE_CANDIDATES = 5
@@ -64,16 +66,24 @@ class Rows(Generic[Row]):
                 return keys
             depth, is_narrow = depth * DEEPER, True
 
-    def page_of(self, keys: list[str], offset: int, n: int | None) -> list[Row]:
-        """From a whole list, which may hold other kinds too."""
+    def page_of(self, first: First, offset: int, n: int | None) -> list[Row]:
+        """From a list in an order of its own, which may hold other kinds too."""
         check_page(offset, 1 if n is None else n)
-        keys = [key for key in keys if key.startswith(self.kind.prefix)]
-        if n is None:
-            return list(self.load(keys).values())[offset:]
+
+        def own(keys: list[str]) -> list[str]:
+            return [key for key in keys if key.startswith(self.kind.prefix)]
 
         def rank(length: int, only: list[str] | None) -> list[str]:
-            return (keys if only is None else list(filter(set(only).__contains__, keys)))[:length]
+            allowed, depth = None if only is None else set(only), length
+            while True:
+                keys = first(depth)
+                kept = own(keys) if allowed is None else [key for key in keys if key in allowed]
+                if len(kept) >= length or len(keys) != depth:
+                    return kept[:length]
+                depth *= DEEPER
 
+        if n is None:
+            return list(self.load(own(first(None))).values())[offset:]
         return list(self.page(rank, offset, offset + n).values())
 
     def load(self, keys: list[str]) -> dict[str, Row]:

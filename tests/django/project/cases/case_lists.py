@@ -118,6 +118,13 @@ class SmallShop(TestCase):
             taste(self.me).similar_users(Member.objects.exclude(name="near"), n=1), [self.also]
         )
 
+    def test_a_reason_names_nothing_that_the_other_person_only_bought(self):
+        for user in (self.me, self.far):
+            taste(user).record(self.ubik, "purchase")
+        (user,) = taste(self.me).similar_users(Member.objects.filter(name="far"))
+        why = user.recommendation
+        self.assertEqual((why.because, why.reason), ((), "Based on similar taste"))
+
     def test_users_can_be_liked_too(self):
         likes(self.near, self.far)
         (user,) = taste(self.me).recommended(Member)
@@ -239,6 +246,13 @@ class LongShelf(TestCase):
         with connection.cursor() as cursor:
             cursor.execute("DELETE FROM shop_book WHERE id = %s", [self.books[19].pk])
         self.assertEqual(taste(self.me).likes(n=2), [self.books[18], self.books[17]])
+
+    def test_the_newest_users_who_like_an_object_are_found_behind_any_number_of_guests(self):
+        first, second = members("first second")
+        for who in (first, second, *(guest_request() for _ in range(20))):
+            likes(who, self.books[0])
+        self.assertEqual(liked_by(self.books[0], n=1), [second])
+        self.assertEqual(liked_by(self.books[0], Member.objects.filter(name="first"), 1), [first])
 
     def test_a_personal_list_under_a_narrow_filter_is_the_whole_list_filtered(self):
         likes(self.me, self.books[60])
