@@ -55,7 +55,9 @@ def test_a_sites_lifetime(manage):
 
 @on_sqlite
 def test_a_sites_lifetime_with_a_separate_store(manage, postgres_url):
-    assert "All as expected." in manage(*LIFETIME, ALSOLIKED={"URL": postgres_url})
+    output = manage(*LIFETIME, ALSOLIKED={"URL": postgres_url})
+    assert "All as expected." in output
+    assert output.count("was not emptied") == 1, "a flush warns that keys may be used again"
     with alsoliked.connect(postgres_url, create=False) as store:
         assert store.status().events == 2
 

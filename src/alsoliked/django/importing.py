@@ -1,12 +1,14 @@
 """Reading events out of one of the project's models."""
 
 from collections.abc import Callable
+from hashlib import blake2b
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 from django.db.models import Model, QuerySet
+from msgspec import json
 
 from alsoliked.django.conf import conf
 from alsoliked.django.kinds import Kind
@@ -37,6 +39,8 @@ class Source:
         self._rows, self._type = rows, type.strip().lower()
         if not self._type or (self._type == "rating" and not value):
             raise InputError("Give a --type such as purchase, or --rating FIELD.")
+        self._is_one_to_one = True
+        """Whether each row makes one event, since no path leads to several rows."""
         self._columns: dict[str, tuple[str, Callable[[Any], Any]]] = {}
         """For each column of the events, where it is and what makes it plain."""
         user = self._add_key("user", user, [conf().users])
@@ -51,6 +55,8 @@ class Source:
             self._columns["basket"] = f"{basket}__pk", lambda pk: reference(order, pk)
         elif basket:
             self._columns["basket"] = basket, str
+        if self._is_one_to_one:
+            self._columns["id"] = "pk", lambda pk: reference(rows.model, pk)
 
     def read(self) -> "tuple[pl.DataFrame, int]":
         """The events, and how many rows made none."""
@@ -74,6 +80,11 @@ class Source:
             has_owner |= pl.col("basket") != ""
         needed = ["item", "value"] if self._type == "rating" else ["item"]
         whole = frame.filter(has_owner).drop_nulls(needed)
+        if "id" in schema:
+            # A row that was given to another user or item is another event, and no clash of ids.
+            names = whole.select("id", "user", "item", "type").iter_rows()
+            ids = [blake2b(json.encode(name), digest_size=12).hexdigest() for name in names]
+            whole = whole.with_columns(id=pl.Series(ids, dtype=pl.String))
         return whole, len(frame) - len(whole)
 
     def _add_key(self, role: str, path: str | None, kinds: list[Kind], taken: str = "") -> str:
@@ -114,4 +125,5 @@ class Source:
                 hint = suggestion(name, [one.name for one in model._meta.get_fields()])
                 raise InputError(f'{model._meta.label} has no field "{name}". {hint}') from None
             model = field.related_model
+            self._is_one_to_one &= not (field.one_to_many or field.many_to_many)
         return field

@@ -5,7 +5,7 @@ from django.core import checks
 from django.core.management import CommandError
 from django.db import connection
 from django.test import SimpleTestCase, TestCase, override_settings
-from shop.models import Book, Draft, Movie, Order, Review
+from shop.models import Book, Draft, Movie, Order, OrderLine, Review
 
 from alsoliked.django import get_store, similar, taste, top
 from cases.support import IS_SEPARATE, configured, likes, made, members, run
@@ -119,6 +119,24 @@ class Commands(TestCase):
         self.assertEqual(taste(self.me).recommended(Book, fallback=False), [self.emma])
         self.assertEqual(similar(self.ubik, by="basket"), [self.emma])
         self.assertEqual(run(*self.LINES), "Events imported: 1. Already there: 5.\n")
+
+    def test_an_edited_row_replaces_its_event(self):
+        run(*self.LINES)
+        OrderLine.objects.filter(order__customer=self.friend, book=self.emma).update(quantity=2)
+        self.assertEqual(run(*self.LINES), "Events imported: 1. Already there: 5.\n")
+        events = get_store().events_of(f"user:{self.friend.pk}")
+        self.assertCountEqual([event.value for event in events], [24, 2])
+
+    def test_a_guests_order_that_an_account_claims_is_imported_for_it(self):
+        run(*self.LINES)
+        Order.objects.filter(customer=None).update(customer=self.me)
+        self.assertEqual(run(*self.LINES), "Events imported: 2. Already there: 4.\n")
+
+    def test_a_path_to_several_rows_makes_an_event_of_each(self):
+        Order.objects.get(customer=self.friend).orderline_set.create(book=self.dune)
+        arguments = "alsoliked_import", "shop.Order", "--type=purchase", "--item=orderline__book"
+        self.assertIn("Events imported: 5.", run(*arguments))
+        self.assertIn("Events imported: 0. Already there: 5.", run(*arguments))
 
     def test_an_import_does_not_bring_back_the_forgotten(self):
         taste(self.friend).forget()

@@ -53,7 +53,8 @@ class Command(StoreCommand):
         frame, skipped = source.read()
         added, repeated, forgotten = 0, 0, 0
         if len(frame):
-            added, repeated, forgotten, _ = get_store().import_events(frame)
+            how: dict[str, Any] = {"id_column": "id"} if "id" in frame else {}
+            added, repeated, forgotten, _ = get_store().import_events(frame, **how)
         notes = {
             "Already there": repeated,
             "Of forgotten users": forgotten,

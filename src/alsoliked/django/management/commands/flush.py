@@ -6,7 +6,7 @@ from django.core.management.commands import flush
 from django.db.models.signals import post_migrate
 
 from alsoliked.django.conf import conf
-from alsoliked.django.storage import storage
+from alsoliked.django.storage import Separate, storage
 
 
 class Command(flush.Command):
@@ -25,3 +25,9 @@ class Command(flush.Command):
             post_migrate.disconnect(confirm)
         if is_confirmed and options["database"] == conf().database:
             storage().flush()
+            if isinstance(storage(), Separate) and options["verbosity"]:
+                self.stderr.write(
+                    'The store at ALSOLIKED["URL"] was not emptied, so a new user or object '
+                    "would inherit the likes of an old one with the same key. "
+                    "Run `manage.py alsoliked_refresh --sweep` before you add any."
+                )
