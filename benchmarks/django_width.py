@@ -29,8 +29,8 @@ MARKS = {
     "hide": ("hidden", "hidden"),
     "bookmark": ("bookmarked", "bookmarks"),
 }
-# Keys of 19 digits, as a snowflake id has.
-FIRST_KEY = 10**18
+# As long as keys can be in the user table, whose column has 32 bits.
+FIRST_KEY = 10**9
 
 
 def keys(role):
