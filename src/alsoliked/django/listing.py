@@ -30,7 +30,7 @@ def ranked(
     items, users = rows.kind.prefix, place.conf.users.prefix
     section: Section = place.use(lambda store: Section(store, items, users, person))
 
-    def rank(length: int, only: list[str] | None) -> list[str]:
+    def rank(length: int, only: list[str] | None = None) -> list[str]:
         found = ask(section, length) if only is None else ask(section, length, only=only)
         latest = {str(result.id): result for result in found}
         results.update(latest)
@@ -40,7 +40,7 @@ def ranked(
         found = ask(section, len(keys), only=keys, explain=True)
         return list(map(section.without_dislikes, found))
 
-    page = rows.page(rank, offset, offset + n)
+    page = rows.page(rank, offset, offset + n, best_of=rank)
     shown = [results[key] for key in page]
     reasons = Reasons(shown, explain if has_causes else None, rows.kind is place.conf.users)
     attribute = place.conf.attribute

@@ -12,15 +12,20 @@ from alsoliked.errors import InputError
 
 Row = TypeVar("Row", bound=Model)
 Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
-Rank = Callable[[int, list[str] | None], list[str]]
-"""The first so many ids, of all or of only some."""
+Best = Callable[[int], list[str]]
+"""The first so many ids of a ranking."""
+BestOf = Callable[[int, list[str]], list[str]]
+"""The same, among only these ids."""
 First = Callable[[int | None], list[str]]
 """The first so many ids of a list; or, always for None, the whole of it."""
 
 # A filter is first tried on the list's length, half as many again, and this many more.
 SPARE_CANDIDATES = 5
+# A filter that passes fewer than one in this many of them may have few rows in all.
+NARROW = 10
 # Testing a candidate costs about as much as listing this many of the keys that pass.
 KEYS_PER_CANDIDATE = 4
+# How much further to read a list in which too few ids were of the right kind.
 DEEPER = 8
 # Below SQLite's limit on parameters.
 KEYS_PER_QUERY = 10_000
@@ -40,31 +45,32 @@ class Rows(Generic[Row]):
         self._is_filtered = is_child or (not self._is_plain and bool(self._source.query.where))
         self._is_plain &= not is_child
 
-    def page(self, rank: Rank, offset: int, stop: int) -> dict[str, Row]:
+    def page(
+        self, best: Best, offset: int, stop: int, best_of: BestOf | None = None
+    ) -> dict[str, Row]:
         """In one query if most rows pass and there is no offset."""
         # With no filter, a row is missing only if it went without a signal, as by raw SQL.
-        tried = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
-        best = rank(tried, None)
-        rows = {} if offset else self.load(best)
-        keys = self.present(best) if offset else list(rows)
-        if len(keys) < stop and len(best) == tried:
-            depth = 4 * stop * tried // max(1, 2 * len(keys))
-            keys = self._search(rank, stop, depth, is_narrow=len(keys) * 10 < tried)
+        depth = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
+        tried = best(depth)
+        rows = {} if offset else self.load(tried)
+        keys = self.present(tried) if offset else list(rows)
+        while len(keys) < stop and len(tried) == depth:
+            is_narrow = len(keys) * NARROW < depth
+            # Twice what the share that passed would need. With none, half a row stands in.
+            depth = 4 * stop * depth // max(1, 2 * len(keys))
+            if is_narrow and best_of and (passing := self._passing(depth)) is not None:
+                keys = best_of(stop, passing)
+                break
+            keys = self.present(tried := best(depth))
         keys = keys[offset:stop]
         rows |= self.load([key for key in keys if key not in rows])
         return {key: rows[key] for key in keys if key in rows}
 
-    def _search(self, rank: Rank, stop: int, depth: int, is_narrow: bool) -> list[str]:
-        """Rank all that pass, or test a deeper list. They take turns, so the shorter job wins."""
-        while True:
-            if is_narrow:
-                most = depth * KEYS_PER_CANDIDATE
-                if len(pks := self._pks(self._source.order_by()[:most])) < most:
-                    return rank(stop, list(map(self.kind.key_of, pks)))
-            best = rank(depth, None)
-            if len(keys := self.present(best)) >= stop or len(best) < depth:
-                return keys
-            depth, is_narrow = depth * DEEPER, True
+    def _passing(self, depth: int) -> list[str] | None:
+        """Every key that passes; None if there are so many that testing `depth` is less work."""
+        limit = depth * KEYS_PER_CANDIDATE
+        pks = self._pks(self._source.order_by()[:limit])
+        return list(map(self.kind.key_of, pks)) if len(pks) < limit else None
 
     def page_of(self, first: First, offset: int, n: int | None) -> list[Row]:
         """From a list in an order of its own, which may hold other kinds too."""
@@ -73,18 +79,15 @@ class Rows(Generic[Row]):
         def own(keys: list[str]) -> list[str]:
             return [key for key in keys if key.startswith(self.kind.prefix)]
 
-        def rank(length: int, only: list[str] | None) -> list[str]:
-            allowed, depth = None if only is None else set(only), length
-            while True:
-                keys = first(depth)
-                kept = own(keys) if allowed is None else [key for key in keys if key in allowed]
-                if len(kept) >= length or len(keys) != depth:
-                    return kept[:length]
+        def best(length: int) -> list[str]:
+            depth = length
+            while len(kept := own(keys := first(depth))) < length and len(keys) == depth:
                 depth *= DEEPER
+            return kept[:length]
 
         if n is None:
             return list(self.load(own(first(None))).values())[offset:]
-        return list(self.page(rank, offset, offset + n).values())
+        return list(self.page(best, offset, offset + n).values())
 
     def load(self, keys: list[str]) -> dict[str, Row]:
         """Those that there are, in order."""

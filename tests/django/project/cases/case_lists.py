@@ -238,6 +238,13 @@ class LongShelf(TestCase):
         self.assertEqual(books, [self.books[40]])
         self.assertEqual([q for q in queries if not re.search(r" IN \(| LIMIT ", q["sql"])], [])
 
+    def test_a_narrow_filter_on_likes_asks_only_about_the_liked(self):
+        likes(self.me, *self.books[:30])
+        with CaptureQueriesContext(connection) as queries:
+            books = taste(self.me).likes(Book.objects.filter(title="0"), n=2)
+        self.assertEqual(books, self.books[:1])
+        self.assertEqual([query for query in queries if " IN (" not in query["sql"]], [])
+
     def test_a_page_of_likes_loads_only_its_own_rows(self):
         likes(self.me, *self.books[:20])
         with heard(post_init, sender=Book) as loaded:
