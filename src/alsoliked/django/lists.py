@@ -8,9 +8,10 @@ from django.db.models import Model
 
 from alsoliked.django.conf import conf
 from alsoliked.django.kinds import Kind
-from alsoliked.django.listing import asynchronous, ranked
+from alsoliked.django.listing import ranked
 from alsoliked.django.rows import Among, Row, Rows
 from alsoliked.django.storage import storage
+from alsoliked.django.twins import asynchronous
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
@@ -96,9 +97,12 @@ def _marked_by(
     n: int | None,
     offset: int,
 ) -> list[Any]:
-    key, rows = conf().kinds.key(instance), user_rows(among)
-    users = storage().use(lambda store: store.marked_by(key, mark))
-    return rows.page_of(users, offset, n)
+    key = conf().kinds.key(instance)
+
+    def newest(count: int | None) -> list[str]:
+        return storage().use(lambda store: store.marked_by(key, mark, count))
+
+    return user_rows(among).page_of(newest, offset, n)
 
 
 def user_rows(among: "Among[Any] | None") -> Rows[Any]:

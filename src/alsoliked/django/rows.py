@@ -6,17 +6,27 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from django.db.models import Manager, Model, QuerySet
 from django.db.models.query import ModelIterable
 
-from alsoliked.django.fetching import fetch, is_plain
+from alsoliked.django.fetching import fetch, is_plain, with_keys
 from alsoliked.django.kinds import Kind, Kinds, concrete
 from alsoliked.errors import InputError
 
 Row = TypeVar("Row", bound=Model)
 Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
-Rank = Callable[[int, list[str] | None], list[str]]
-"""The first so many ids, of all or of only some."""
+Best = Callable[[int], list[str]]
+"""The first so many ids of a ranking."""
+BestOf = Callable[[int, list[str]], list[str]]
+"""The same, among only these ids."""
+First = Callable[[int | None], list[str]]
+"""The first so many ids of a list; or, always for None, the whole of it."""
 
-# A filter is first tried on this many candidates, so that a wide one never lists its whole table.
-CANDIDATES_PER_PLACE, SPARE_CANDIDATES = 4, 50
+# A filter is first tried on the list's length, half as many again, and this many more.
+SPARE_CANDIDATES = 5
+# A filter that passes fewer than one in this many of them may have few rows in all.
+NARROW = 10
+# Testing a candidate costs about as much as listing this many of the keys that pass.
+KEYS_PER_CANDIDATE = 4
+# How much further to read a list in which too few ids were of the right kind.
+DEEPER = 8
 # Below SQLite's limit on parameters.
 KEYS_PER_QUERY = 10_000
 
@@ -35,33 +45,49 @@ class Rows(Generic[Row]):
         self._is_filtered = is_child or (not self._is_plain and bool(self._source.query.where))
         self._is_plain &= not is_child
 
-    def page(self, rank: Rank, offset: int, stop: int) -> dict[str, Row]:
-        """In one query, two with a filter or an offset, and three if few pass the filter."""
-        if not (self._is_filtered or offset):
-            ranked = rank(stop, None)
-            # It is short only if rows have gone without a signal, as by raw SQL.
-            if len(page := self.load(ranked)) == len(ranked):
-                return page
-        depth = stop * CANDIDATES_PER_PLACE + SPARE_CANDIDATES
-        candidates = rank(depth, None)
-        passed = self.present(candidates)
-        ranked = [key for key in candidates if key in passed]
-        if len(ranked) < stop and len(candidates) == depth:
-            ranked = rank(stop, self._keys(self._source.order_by()))
-        return self.load(ranked[offset:stop])
+    def page(
+        self, best: Best, offset: int, stop: int, best_of: BestOf | None = None
+    ) -> dict[str, Row]:
+        """In one query if most rows pass and there is no offset."""
+        # With no filter, a row is missing only if it went without a signal, as by raw SQL.
+        depth = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
+        tried = best(depth)
+        rows = {} if offset else self.load(tried)
+        keys = self.present(tried) if offset else list(rows)
+        while len(keys) < stop and len(tried) == depth:
+            is_narrow = len(keys) * NARROW < depth
+            # Twice what the share that passed would need. With none, half a row stands in.
+            depth = 4 * stop * depth // max(1, 2 * len(keys))
+            if is_narrow and best_of and (passing := self._passing(depth)) is not None:
+                keys = best_of(stop, passing)
+                break
+            keys = self.present(tried := best(depth))
+        keys = keys[offset:stop]
+        rows |= self.load([key for key in keys if key not in rows])
+        return {key: rows[key] for key in keys if key in rows}
 
-    def page_of(self, keys: list[str], offset: int, n: int | None) -> list[Row]:
-        """From a whole list, which may hold other kinds too."""
-        keys = [key for key in keys if key.startswith(self.kind.prefix)]
+    def _passing(self, depth: int) -> list[str] | None:
+        """Every key that passes; None if there are so many that testing `depth` is less work."""
+        limit = depth * KEYS_PER_CANDIDATE
+        pks = self._pks(self._source.order_by()[:limit])
+        return list(map(self.kind.key_of, pks)) if len(pks) < limit else None
+
+    def page_of(self, first: First, offset: int, n: int | None) -> list[Row]:
+        """From a list in an order of its own, which may hold other kinds too."""
+        check_page(offset, 1 if n is None else n)
+
+        def own(keys: list[str]) -> list[str]:
+            return [key for key in keys if key.startswith(self.kind.prefix)]
+
+        def best(length: int) -> list[str]:
+            depth = length
+            while len(kept := own(keys := first(depth))) < length and len(keys) == depth:
+                depth *= DEEPER
+            return kept[:length]
+
         if n is None:
-            return cut(list(self.load(keys).values()), offset, n)
-
-        def rank(length: int, only: list[str] | None) -> list[str]:
-            allowed = set(keys if only is None else only)
-            return [key for key in keys if key in allowed][:length]
-
-        check_page(offset, n)
-        return list(self.page(rank, offset, offset + n).values())
+            return list(self.load(own(first(None))).values())[offset:]
+        return list(self.page(best, offset, offset + n).values())
 
     def load(self, keys: list[str]) -> dict[str, Row]:
         """Those that there are, in order."""
@@ -72,17 +98,18 @@ class Rows(Generic[Row]):
         found = {key_of(getattr(row, attname)): row for row in rows}
         return {key: found[key] for key in keys if key in found}
 
-    def present(self, keys: list[str]) -> set[str]:
-        return {key for part in self._parts(keys) for key in self._keys(part)}
+    def present(self, keys: list[str]) -> list[str]:
+        """Those that have a row, in order."""
+        found = {self.kind.key_of(pk) for part in self._parts(keys) for pk in self._pks(part)}
+        return [key for key in keys if key in found]
 
-    def _keys(self, queryset: "QuerySet[Row]") -> list[str]:
-        pks = queryset.prefetch_related(None).values_list(self.kind.attname, flat=True)
-        return list(map(self.kind.key_of, pks))
+    def _pks(self, queryset: "QuerySet[Row]") -> list[Any]:
+        return list(queryset.prefetch_related(None).values_list(self.kind.attname, flat=True))
 
     def _parts(self, keys: list[str]) -> Iterable["QuerySet[Row]"]:
-        pks, lookup = self.kind.pks(keys), f"{self.kind.attname}__in"
+        pks = self.kind.pks(keys)
         for start in range(0, len(pks), KEYS_PER_QUERY):
-            part = self._source.filter(**{lookup: pks[start : start + KEYS_PER_QUERY]})
+            part = with_keys(self._source, self.kind.attname, pks[start : start + KEYS_PER_QUERY])
             part.query.clear_ordering(force=True)
             yield part
 
@@ -93,11 +120,6 @@ def check_page(offset: int, n: int) -> None:
 
         at_least(0, offset, "offset")
         at_least(1, n, "n")
-
-
-def cut(values: list[Any], offset: int, n: int | None) -> list[Any]:
-    check_page(offset, 1 if n is None else n)
-    return values[offset:][:n]
 
 
 def _queryset(among: Any) -> "QuerySet[Any]":
@@ -129,3 +151,13 @@ def load_mixed(keys: list[str], kinds: Kinds) -> dict[str, Model]:
         own = [key for key in keys if key.startswith(kind.prefix)]
         found |= Rows(kind.model, kinds.of).load(own)
     return {key: found[key] for key in keys if key in found}
+
+
+def page_of_mixed(keys: list[str], kinds: Kinds, offset: int, n: int | None) -> list[Model]:
+    """Only as many are loaded as the page needs, unless some of those are gone or hidden."""
+    check_page(offset, 1 if n is None else n)
+    stop = len(keys) if n is None else offset + n
+    rows = load_mixed(keys[:stop], kinds)
+    if len(rows) < stop:
+        rows |= load_mixed(keys[stop:], kinds)
+    return list(rows.values())[offset:stop]

@@ -4,9 +4,9 @@ from django.core.management.base import CommandParser
 from django.db import router
 
 from alsoliked.django.conf import conf
+from alsoliked.django.erasing import remove
 from alsoliked.django.kinds import Kind
 from alsoliked.django.management.base import StoreCommand
-from alsoliked.django.receivers import remove
 from alsoliked.django.rows import Rows
 from alsoliked.django.storage import storage
 
@@ -45,5 +45,5 @@ def _missing(kind: Kind, keys: list[str]) -> list[str]:
     # A default manager may hide rows that exist, and a replica may lag.
     every_row = kind.model._base_manager.using(router.db_for_write(kind.model))
     own = [key for key in keys if key.startswith(kind.prefix)]
-    present = Rows(every_row, lambda model: kind).present(own)
+    present = set(Rows(every_row, lambda model: kind).present(own))
     return [key for key in own if key not in present]
