@@ -130,7 +130,13 @@ class Peer:
 
 def _cosines(vectors, count):
     options = {"verbose": False, "format_output": "csr", "num_threads": 2}
-    return similaripy.cosine(vectors, k=min(count + 1, vectors.shape[0]), **options)
+    # similaripy fails where the last vector is empty.
+    vectors = vectors.tocsr()
+    height, used = vectors.shape[0], np.searchsorted(vectors.indptr, vectors.nnz)
+    table = similaripy.cosine(vectors[:used] if used < height else vectors, k=min(count + 1, used), **options)
+    table = scipy.sparse.csr_matrix(table)
+    table.resize(height, height)
+    return table
 
 
 def _likes(frame):

@@ -179,13 +179,20 @@ def test_a_loaded_model_builds_nothing(model, tmp_path):
     assert set(data.kept) == held
 
 
-def test_counting_the_pairs_of_short_histories_first_changes_no_weight(monkeypatch):
+def test_counting_the_pairs_of_short_histories_first_loses_no_accuracy(monkeypatch):
     random = np.random.default_rng(0)
     appeal, matrix = 1 / np.arange(1, 601), np.zeros((30_000, 600))
     for _ in range(3):
         matrix[np.arange(30_000), random.choice(600, 30_000, p=appeal / appeal.sum())] = 1
     matrix[:40] = random.random((40, 600)) < 0.3
-    counted = table_of(fit(matrix, neighbors="all", memory_budget=1))
+    exact = reference(matrix, alsoliked.EASE())
+
+    def error():
+        found = table_of(fit(matrix, neighbors=50, memory_budget=1))
+        return np.linalg.norm((found - exact)[found != 0]) / np.linalg.norm(found)
+
+    counted = error()
     monkeypatch.setattr(precision, "SHORT_HISTORY", 0)
-    walked = table_of(fit(matrix, neighbors="all", memory_budget=1))
-    assert 0 < np.linalg.norm(counted - walked) < 0.01 * np.linalg.norm(walked)
+    walked = error()
+    assert counted != walked
+    assert counted < min(1.05 * walked, 0.04)

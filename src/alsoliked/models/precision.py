@@ -20,7 +20,6 @@ MOST_ITEMS_PER_SIDE = 4
 # and it pays only if they are clearly fewer than the items, and the items more than a few.
 PEOPLE_PER_ITEM, FEW_ITEMS = 0.7, 500
 NEAR_ITEMS = 300
-# The pairs in a history of up to this many items may be counted in advance.
 SHORT_HISTORY = 12
 
 
@@ -47,6 +46,9 @@ def precision_of(
         by_item.height,
         len(is_broad),
     )
+    if len(by_item.values) <= SHORT_HISTORY * width:
+        # Short histories tie few items together, so the cube buys next to nothing.
+        side //= 3
     has_fewer_people = width < PEOPLE_PER_ITEM * height and height > FEW_ITEMS
     if has_fewer_people and width <= side and height <= MOST_ITEMS_PER_SIDE * side:
         return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
