@@ -80,7 +80,7 @@ class Peer:
             "recommend_all": ("implicit", lambda: peer.recommend(everyone, matrix)),
             "recommend_all, 1% category": (
                 "implicit",
-                lambda: peer.recommend(everyone, matrix, items=self.category),
+                lambda: peer.recommend(everyone, matrix.copy(), items=self.category),
             ),
         }
         self._ask_implicit(peer, matrix, recalculate_user=True)
@@ -133,7 +133,9 @@ def _cosines(vectors, count):
     # similaripy fails where the last vector is empty.
     vectors = vectors.tocsr()
     height, used = vectors.shape[0], np.searchsorted(vectors.indptr, vectors.nnz)
-    table = similaripy.cosine(vectors[:used] if used < height else vectors, k=min(count + 1, used), **options)
+    table = similaripy.cosine(
+        vectors[:used] if used < height else vectors, k=min(count + 1, used), **options
+    )
     table = scipy.sparse.csr_matrix(table)
     table.resize(height, height)
     return table

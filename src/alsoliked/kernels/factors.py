@@ -62,26 +62,27 @@ def _improve(
 ) -> None:
     for row in range(start, stop):
         span, which = slice(starts[row], starts[row + 1]), row if len(ridges) > 1 else 0
-        _apply(
-            columns[span], weights[span], targets[span], ridges[which], others, own[row], room[0]
-        )
-        for at in range(0, own.shape[1], WIDTH):
-            store(room[0], at, load(room[0], at) - load(pulls[which], at))
-        _descend(columns[span], weights[span], ridges[which], others, own[row], steps, room)
+        entries = columns[span], weights[span], targets[span]
+        improve_row(*entries, ridges[which], pulls[which], others, own[row], steps, room)
 
 
 @step
-def _descend(
+def improve_row(
     columns: Array,
     weights: Array,
+    targets: Array,
     ridge: Array,
+    pull: Array,
     others: Array,
     factors: Array,
     steps: int,
     room: Array,
 ) -> None:
-    """From the gradient in `room[0]`, with the ridge as preconditioner."""
+    """With the ridge as preconditioner. `room` is three rows."""
     gradient, direction, image = room[0], room[1], room[2]
+    _apply(columns, weights, targets, ridge, others, factors, gradient)
+    for at in range(0, len(factors), WIDTH):
+        store(gradient, at, load(gradient, at) - load(pull, at))
     left = first = turn = np.float32(0)
     for done in range(steps):
         lanes = spread(0)

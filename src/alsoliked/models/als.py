@@ -14,9 +14,9 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.engine import Engine
+from alsoliked.models.factor_predictor import FactorPredictor
 from alsoliked.models.newcomers import lend_factors
 from alsoliked.models.predictors import Predictor
-from alsoliked.models.rating_factors import FactorPredictor
 from alsoliked.models.scorer import Contributions, Scorer, Wanted, best_of_scores
 from alsoliked.models.settings import ALS
 from alsoliked.models.strengths import Strengths

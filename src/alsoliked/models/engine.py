@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 from alsoliked.data.lazy import lazy
 from alsoliked.models.blend_table import Blending
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.factor_predictor import FactorPredictor
 from alsoliked.models.item_table import ItemTable, Unpruned
 from alsoliked.models.neighbour_table import NeighbourTable
 from alsoliked.models.people import People
 from alsoliked.models.predictors import NeighbourPredictor, Predictor
-from alsoliked.models.rating_factors import FactorPredictor
 from alsoliked.models.scorer import Scorer
 from alsoliked.models.settings import KNN, Blend, ItemKNN, Model
 

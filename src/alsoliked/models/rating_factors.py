@@ -1,4 +1,4 @@
-"""Predicting ratings by matrix factorisation that sets its own ridges (variational Bayes).
+"""A factorisation of ratings that sets its own ridges (variational Bayes).
 
 Each factor of each person and item has a mean and a variance, and is drawn towards a prior. What
 someone chose to rate says much about how they rate, so the prior is itself regressed on that.
@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.factors import Problems, improve, paired_products
 from alsoliked.kernels.lanes import aligned_zeros, padded
@@ -17,12 +16,9 @@ from alsoliked.kernels.moments import mix, settle_variances
 from alsoliked.kernels.products import times
 from alsoliked.kernels.sparse import rows_with, transposed
 from alsoliked.kernels.threads import in_blocks
-from alsoliked.models.dataset import Dataset
-from alsoliked.models.predictors import Predictor
 from alsoliked.notices import progress
 
-FACTORS, ROUNDS = 32, 12
-STEPS_IN_FIT, STEPS_IN_FOLDING = 3, 100
+STEPS = 3
 # Ratings are standardised, so these hold on any scale.
 FIRST_NOISE, FIRST_SPREAD, LEAST_VARIANCE = 0.7, 0.1, 1e-3
 PRIOR_RIDGE = 1.5
@@ -44,49 +40,12 @@ class Factorisation(NamedTuple):
     """The ratings' mean and standard deviation."""
 
 
-class FactorPredictor(Predictor):
-    def __init__(self, data: Dataset, factors: int = FACTORS, rounds: int = ROUNDS, seed: int = 0):
-        names, self._threads = (
-            [f"rated.{name}" for name in Factorisation._fields],
-            data.rules.threads,
-        )
-        if names[-1] not in data.kept:
-            ratings = data.preferences.profiles.rated
-            fitted = _factorise(ratings, len(data.items), factors, rounds, seed, self._threads)
-            data.kept.update(zip(names, fitted, strict=True))
-        self._fitted = Factorisation(*(data.kept[name] for name in names))
-        # One row more, at -1, for an unknown item.
-        self._items = Others.of(
-            np.vstack([self._fitted.means, self._fitted.unknown]), self._fitted.variances
-        )
-
-    def predict(self, profiles: Profiles, rows: Array, items: Array) -> Array:
-        fitted, others, threads = self._fitted, self._items, self._threads
-        mean, deviation = fitted.scale.tolist()
-        ratings = profiles.rated
-        ratings = ratings.with_values((ratings.values - mean) / deviation)
-        priors = fitted.centre + times(_choices(ratings), fitted.hints, threads)
-        people = priors.copy()
-        _solve(ratings, others, priors, fitted.ridges, people, STEPS_IN_FOLDING, threads)
-        products = np.empty(len(items))
-        for start in range(0, len(items), 2**14):
-            some = slice(start, start + 2**14)
-            products[some] = np.einsum("ij,ij->i", people[rows[some]], others.factors[items[some]])
-        return np.asarray(mean + deviation * (products + others.biases[items]))
-
-
 class Others(NamedTuple):
     """One side as the other sees it: its biases apart, and a certain 1 in their place."""
 
     factors: Array
     variances: Array
     biases: Array
-
-    @classmethod
-    def of(cls, means: Array, variances: Array) -> "Others":
-        others = cls(aligned_zeros(*means.shape), variances.copy(), np.empty(len(means), "f4"))
-        others.show(slice(None), means)
-        return others
 
     def show(self, span: slice, means: Array) -> None:
         self.factors[span], self.biases[span] = means, means[:, 0]
@@ -101,7 +60,8 @@ class Side:
         self.turned_choices = turned.with_values(_shares(ratings)[turned.columns])
         width = padded(count)
         self.means, self.priors = aligned_zeros(2, ratings.height, width)
-        self.shown = Others.of(self.means, self.priors)
+        factors, variances = aligned_zeros(2, ratings.height, width)
+        self.shown = Others(factors, variances, np.zeros(ratings.height, np.float32))
         self.bias_variances = np.zeros(ratings.height, np.float32)
         self.hints = aligned_zeros(turned.height, width)
         self.centre, self.hint_squares = np.zeros((2, width), np.float32)
@@ -113,14 +73,21 @@ class Side:
 
         `room` is three matrices as tall as the taller side.
         """
-        ridges = (noise / self.spreads).astype(np.float32)
+        ridges, others = (noise / self.spreads).astype(np.float32), other.shown
         noises, height = self.is_used * np.float32(noise), self.ratings.height
 
         def work(start: int, stop: int) -> tuple[float, Array, Array]:
             span, ratings = slice(start, stop), self.ratings.part(start, stop)
             means, variances = self.means[span], self.shown.variances[span]
-            doubts = _solve(ratings, other.shown, self.priors[span], ridges, means, STEPS_IN_FIT, 1)
-            squares = times(_ones(ratings), other.shown.factors, squared=True)
+            ones = ratings.with_values(np.ones(len(ratings.values), np.float32))
+            # The others' variances are more ridge, in effect.
+            doubts, squares = (
+                times(ones, others.variances),
+                times(ones, others.factors, squared=True),
+            )
+            targets = ratings.values - others.biases[ratings.columns]
+            problems = Problems(ones, targets, ridges + doubts, self.priors[span] * ridges)
+            improve(problems, others.factors, means, STEPS)
             doubt = settle_variances(means, doubts, squares, ridges, noises, variances)
             sums = np.einsum("ij->j", means), np.einsum("ij->j", variances)
             self.bias_variances[span] = variances[:, 0]
@@ -162,7 +129,7 @@ class Side:
         descend(second, mix((1, slope, second / first, direction), 0, direction, threads))
 
 
-def _factorise(
+def factorise(
     ratings: Rows, width: int, count: int, rounds: int, seed: int, threads: int | None
 ) -> Factorisation:
     mean, deviation = ratings.values.mean(dtype=float), ratings.values.std(dtype=float) or 1
@@ -203,28 +170,6 @@ def _factorise(
         items.centre,
         np.array([mean, deviation]),
     )
-
-
-def _solve(
-    ratings: Rows,
-    others: Others,
-    priors: Array,
-    ridges: Array,
-    means: Array,
-    steps: int,
-    threads: int | None,
-) -> Array:
-    """Improve `means`. Returns each row's sum of the others' variances: more ridge, in effect."""
-    ones = _ones(ratings)
-    doubts = times(ones, others.variances, threads)
-    targets = ratings.values - others.biases[ratings.columns]
-    problems = Problems(ones, targets, ridges + doubts, priors * ridges)
-    improve(problems, others.factors, means, steps, threads)
-    return doubts
-
-
-def _ones(ratings: Rows) -> Rows:
-    return ratings.with_values(np.ones(len(ratings.values), np.float32))
 
 
 def _shares(ratings: Rows) -> Array:

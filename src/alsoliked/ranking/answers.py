@@ -101,13 +101,16 @@ def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array)
     summary = snapshot.data.preferences.summary
     if RATING in summary.types and not len(snapshot.data.users):
         raise InputError("This model holds no people, so it predicts no ratings.")
-    if summary.highest_rating is None:
+    if summary.lowest_rating is None or summary.highest_rating is None:
         raise InputError(
             "The data has no ratings to predict from. If a column holds them, name it with "
             "rating_column (--rating-column)."
         )
     predicted = snapshot.engine.predictor.predict(profiles, rows, numbers)
-    return np.asarray(predicted.clip(summary.lowest_rating, summary.highest_rating))
+    # Quicker than `clip` for a single one.
+    return np.asarray(
+        np.minimum(np.maximum(predicted, summary.lowest_rating), summary.highest_rating)
+    )
 
 
 def item_named(snapshot: Snapshot, text: Id, strict: bool, partly: bool = True) -> Id:

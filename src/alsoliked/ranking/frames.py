@@ -79,7 +79,9 @@ def predictions(snapshot: Snapshot, pairs: Any, options: ReadOptions) -> pl.Data
     known, predicted = rows >= 0, np.empty(len(rows), np.float32)
     if snapshot.nameable is not None:
         known[known] = snapshot.nameable[rows[known]]
-    predicted[known] = ratings(snapshot, data.preferences.profiles, rows[known], items[known])
+    users, rows_among = np.unique(rows[known], return_inverse=True)
+    profiles = data.preferences.profiles.take(users)
+    predicted[known] = ratings(snapshot, profiles, rows_among.astype(np.int32), items[known])
     if not known.all():
         predicted[~known] = ratings(snapshot, NOBODY, np.zeros_like(rows[~known]), items[~known])
     whole = [

@@ -152,9 +152,10 @@ class Recommender:
     def predict(self, user: Id, item: Id) -> float:
         """The rating that the user would give. A stranger gets what people in general would."""
         snapshot, profile = self._person(user)
-        known = self._known(snapshot, [item])
-        number = known if len(known) else np.array([-1], np.int32)
-        return float(answers.ratings(snapshot, profile, np.zeros(1, np.int32), number)[0])
+        if (number := snapshot.data.items.find(item)) < 0:
+            self._known(snapshot, [item])
+        pair = np.array([0, number], np.int32)
+        return float(answers.ratings(snapshot, profile, pair[:1], pair[1:]).item())
 
     def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
         """`user, item, rating` for each pair of a file, a frame or an iterable, in order.

@@ -1,0 +1,60 @@
+"""Predicting ratings from items' factors, by solving for each person's own on request."""
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.factors import improve_row
+from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.lanes import WIDTH, load, spread, store, total
+
+STEPS = 100
+
+
+@kernel
+def fold_and_predict(
+    starts: Array,
+    items: Array,
+    ratings: Array,
+    rows: Array,
+    wanted: Array,
+    moments: Array,
+    biases: Array,
+    person: Array,
+    scale: Array,
+) -> Array:
+    """The rating of each `wanted` item by the profile in that place of `rows`, which are sorted.
+
+    `moments` is the items' factors, variances and hints, and `person` a stranger's factors and
+    the ridges. Their last item is for -1. `ratings` are NaN where there is none.
+    """
+    factors, variances, hints, width = moments[0], moments[1], moments[2], moments.shape[2]
+    mean, deviation, predicted = scale[0], scale[1], np.empty(len(rows))
+    room = np.zeros((6, width), np.float32)
+    own, ridge, pull = room[3], room[4], room[5]
+    for pair in range(len(rows)):
+        if pair == 0 or rows[pair] != rows[pair - 1]:
+            first, last, count = starts[rows[pair]], starts[rows[pair] + 1], 0
+            rated, numbers = (
+                np.empty(last - first, np.int32),
+                np.empty((2, last - first), np.float32),
+            )
+            for entry in range(first, last):
+                rated[count], numbers[0, count] = items[entry], 1
+                numbers[1, count] = (ratings[entry] - mean) / deviation - biases[items[entry]]
+                count += not np.isnan(ratings[entry])
+            for at in range(0, width, WIDTH):
+                hinted = doubt = spread(0)
+                for place in range(count):
+                    hinted = hinted + load(hints, rated[place] * width + at)
+                    doubt = doubt + load(variances, rated[place] * width + at)
+                prior = load(person[0], at) + hinted * spread(max(count, 1) ** -0.5)
+                store(own, at, prior)
+                store(ridge, at, load(person[1], at) + doubt)
+                store(pull, at, load(person[1], at) * prior)
+            weights, targets = numbers[0][:count], numbers[1][:count]
+            improve_row(rated[:count], weights, targets, ridge, pull, factors, own, STEPS, room)
+        item, lanes = factors[wanted[pair]], spread(0)
+        for at in range(0, width, WIDTH):
+            lanes = lanes + load(own, at) * load(item, at)
+        predicted[pair] = mean + deviation * (total(lanes) + biases[wanted[pair]])
+    return predicted
