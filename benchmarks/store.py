@@ -46,13 +46,16 @@ def events_file(size):
 class SQLite:
     placeholder = "?"
 
+    def __init__(self, folder=datasets.CACHE):
+        self.folder = folder
+
     def target(self, name, new=False):
         if new:
             self.remove(name)
-        return str(datasets.CACHE / f"{name}.db")
+        return str(self.folder / f"{name}.db")
 
     def remove(self, name):
-        for path in datasets.CACHE.glob(f"{name}.db*"):
+        for path in self.folder.glob(f"{name}.db*"):
             path.unlink()
 
     def bare(self, target):
@@ -90,7 +93,8 @@ class PostgreSQL:
     def load(self, connection, table, columns, rows):
         statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)"
         with connection.cursor().copy(statement) as copy:
-            copy.set_types([{"person": "int8", "time": "float8"}.get(n, "text") for n in columns])
+            types = {"person": "int8", "value": "float8", "time": "float8"}
+            copy.set_types([types.get(name, "text") for name in columns])
             for row in rows:
                 copy.write_row(row)
 
