@@ -9,6 +9,7 @@ import alsoliked
 from alsoliked.live import freshness, keeper, sizing, tables, worker
 from alsoliked.live.errors import StoreError
 from alsoliked.live.state import Built, State, as_json
+from alsoliked.ranking.recommender import Recommender
 from tests.helpers import assert_list, ids, random_ratings
 from tests.live.support import driver, eventually, sql
 
@@ -199,3 +200,28 @@ def test_a_forked_child_and_its_parent_both_go_on(shop):
     shop.record("ada", "Cinder")
     assert os.waitpid(child, 0)[1] == 0
     assert (shop.status().events, ids(shop.recommend("ada", 1))) == (13, ["Dune"])
+
+
+def test_a_profile_amended_item_by_item_equals_one_weighed_whole(shop, stale):
+    def profile(user):
+        return {reason.id: reason.score for reason in Recommender.history(stale, user)}
+
+    shop.record("bo", "Aster", "play", value=3)
+    shop.remove("bo", "Brine")
+    shop.like("bo", "Ember")
+    shop.record("bo", "newer than the table")
+    shop.like("stranger", "Dune")
+    # 1 + 2 * log2(1 + 3) for Aster.
+    assert profile("bo") == {"Aster": 5, "Cinder": 1, "Ember": 0.5}
+    assert profile("stranger") == {"Dune": 0.5}
+    shop.add_basket(["Cinder", "Dune"], user="bo")
+    assert profile("bo") == {"Aster": 5, "Cinder": 2, "Dune": 1, "Ember": 0.5}
+
+
+def test_new_weights_are_not_mixed_with_old_in_one_profile(shop, stale):
+    shop.like("ada", "Dune")
+    shop.refresh()
+    shop.configure(weights={"like": 4})
+    shop.like("ada", "Ember")
+    scores = {reason.id: reason.score for reason in Recommender.history(stale, "ada")}
+    assert (scores["Dune"], scores["Ember"]) == (4, 4)

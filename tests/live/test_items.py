@@ -2,7 +2,9 @@ import pytest
 
 from alsoliked.data.catalog import Entry
 from alsoliked.errors import InputError
+from alsoliked.live import items
 from tests.helpers import ids
+from tests.live.support import sql
 
 
 def test_an_edit_changes_only_the_fields_given(store):
@@ -63,3 +65,12 @@ def test_a_catalogue_that_is_silent_on_availability_leaves_it_alone(shop, tmp_pa
     shop.set_available("New", False)
     shop.import_events(catalog=path)
     assert [shop.item(item).available for item in ("Cinder", "New")] == [False, True]
+
+
+def test_an_items_events_are_found_in_every_stretch_of_arrivals(store, target, monkeypatch):
+    store.record_many({"user": user, "item": item} for user in "abc" for item in ("7", "8", "9"))
+    sql(target, "UPDATE alsoliked_events SET arrival = arrival * 20000 WHERE arrival > 1")
+    assert store.delete_item("7.0") == 3
+    monkeypatch.setattr(items, "MOST_SOUGHT", 0)
+    assert store.delete_items(["8.0", "never met"]) == 3
+    assert store.items == ["9"]

@@ -89,3 +89,18 @@ def test_taste_carries_across_kinds(store):
     assert sorted(ids(store.recommend("ann", category="books", fallback=False))) == ["Emma", "Ubik"]
     assert ids(store.recommend("ann", category="films", fallback=False)) == ["2001"]
     assert (store.likes("bob", "films"), store.count_likes("bob", ["books"])) == (["2001"], 3)
+
+
+def test_a_like_imported_many_times_is_one_place_in_the_pages_of_who_liked(store):
+    days = {"ada": [9, 8, 7, 6, 1], "bo": [5, 4], "cy": [3], "di": [None]}
+    store.import_events(
+        {"user": user, "item": "Doom", "type": "like", "time": day and f"2024-01-0{day}"}
+        for user in days
+        for day in days[user]
+    )
+    assert [store.liked_by("Doom", 2, offset) for offset in (0, 2, 4)] == [
+        ["ada", "bo"],
+        ["cy", "di"],
+        [],
+    ]
+    assert store.vote_counts("Doom") == (4, 0)

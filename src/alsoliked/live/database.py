@@ -27,6 +27,8 @@ Lender = Callable[[], Any]
 ATTEMPTS = 5
 FORK_PATIENCE_SECONDS = 10
 KEYS_AT_ONCE = 5000
+SOLE_ITEM = "CASE WHEN min(item) = max(item) THEN min(item) ELSE '' END"
+"""What `changes` notes as the item of a group of events."""
 
 
 def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[Value]]:

@@ -37,16 +37,26 @@ _MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})
 _ANY_CHANGE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
 _SMALL_HEAD = f"SELECT stamp, {_MARKER} FROM {{state}}"
 _HEAD = f"SELECT stamp, {_ANY_CHANGE} FROM {{state}}"
-_CHANGED = "(token <> ? OR EXISTS (SELECT 1 FROM {changes} WHERE person = ?))"
 _EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
-# The state, then the person's events unless this process's table already has just those.
+_ANY_ITEM = "FROM {changes} WHERE person = ? AND item = ''"
+# The state, then the person's events for each item that has changed, or a row with no type where
+# none is left. If the changes do not say which items, then all the person's events.
 _PERSON_WITH_TIMES = (
-    f"SELECT '', stamp, CASE WHEN {_CHANGED} THEN 'changed' END, {_ANY_CHANGE}, NULL FROM {{state}}"
-    f" UNION ALL {_EVENTS} WHERE person ="
-    f" (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
+    f"SELECT '', stamp, (SELECT 'all' {_ANY_ITEM} LIMIT 1), {_ANY_CHANGE}, NULL FROM {{state}}"
+    " UNION ALL SELECT item, arrival, type, value, time FROM"
+    " (SELECT DISTINCT person, item FROM {changes} WHERE person = ? AND item > '') AS changed"
+    " LEFT JOIN {events} USING (person, item)"
+    f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
+)
+_WHOLE_PERSON_WITH_TIMES = (
+    f"SELECT '', stamp, 'all', {_ANY_CHANGE}, NULL FROM {{state}}"
+    f" UNION ALL {_EVENTS} WHERE person = ?"
 )
 # Unless preferences fade, only these types are weighed with regard to their times.
-_PERSON = _PERSON_WITH_TIMES.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
+_PERSON, _WHOLE_PERSON = (
+    query.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
+    for query in (_PERSON_WITH_TIMES, _WHOLE_PERSON_WITH_TIMES)
+)
 
 
 class _Outgrown(NamedTuple):
@@ -102,20 +112,31 @@ class Freshness:
         name, state = clean_id(user), view.state
         if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
             name = self._database.use(lambda session: known_user(session, state, name))
-        key, token = state.user_key(name), view.token
-        query = _PERSON_WITH_TIMES if view.fades else _PERSON
-        rows = self._database.rows(query, token, key, key, token, key)
-        rows.sort()
-        _, stamp, has_changed, is_stale, _ = rows[0]
+        key = state.user_key(name)
+        is_whole = view.token != state.token
+        (_, stamp, are_all, is_stale, _), *rows = self._rows_of(view, key, is_whole)
         if stamp != view.stamp:
             view = self._catch_up()
             if view.state.salt != state.salt or view.marker is not None:
                 return self.person(user)
         else:
             self._mind(view, is_stale)
-        if has_changed:
-            return view.snapshot, view.profile(name, rows[1:])
-        return view.snapshot, view.snapshot.profile(name)
+        # Changes count from the stored table, and cannot be weighed into a profile by other rules.
+        has_moved_on = view.token != state.token or view.token != view.state.token
+        if not are_all and (has_moved_on or (rows and not view.weighs_as_table)):
+            are_all, rows = True, self._rows_of(view, key, is_whole=True)[1:]
+        if are_all:
+            return view.snapshot, view.profile(name, rows)
+        return view.snapshot, view.amended_profile(name, rows)
+
+    def _rows_of(self, view: View, key: int, is_whole: bool) -> list[Row]:
+        if is_whole:
+            query = _WHOLE_PERSON_WITH_TIMES if view.fades else _WHOLE_PERSON
+            return sorted(self._database.rows(query, key))
+        rows = self._database.rows(_PERSON_WITH_TIMES if view.fades else _PERSON, key, key, key)
+        rows.sort()
+        # Among all the events, those of the changed items have come twice.
+        return [row for row in dict.fromkeys(rows) if row[1] is not None] if rows[0][2] else rows
 
     def history(self, user: Id) -> list[Reason]:
         def fetch(session: Session) -> list[Row]:

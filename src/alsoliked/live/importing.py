@@ -18,8 +18,9 @@ from alsoliked.live.checking import EARLIEST, LARGEST_VALUE, LATEST, check_ratin
 from alsoliked.live.columns import Columns
 from alsoliked.live.database import Row, Session, in_chunks
 from alsoliked.live.errors import EventError
+from alsoliked.live.items import known_items
 from alsoliked.live.settings import StoredSettings
-from alsoliked.live.state import State, nonce, read_state
+from alsoliked.live.state import State, nonce, note_changes, read_state
 from alsoliked.notices import progress
 
 ROWS_AT_ONCE = 50_000
@@ -97,7 +98,7 @@ def _scale_of(ratings: Array, highest: float) -> float:
 def add(session: Session, reading: Reading) -> Counts:
     session.take_turn("import")
     state, events = read_state(session), reading.events
-    items = [people.known_item(session, item) for item in events.items.texts]
+    items = known_items(session, events.items.texts)
     basket_keys = _keys([state.basket_key(name) for name in _baskets(events)])
     keys, names, owner = _owners(session, state, events, basket_keys)
     erased = session.enrol(names, people.PRESENT)
@@ -132,7 +133,7 @@ def add(session: Session, reading: Reading) -> Counts:
         "receipt": receipts and (receipts, positions),
     }
     _insert(session, columns, by_owner.columns)
-    writing.note_changes(session, sizes)
+    note_changes(session, sizes)
     if {"like", "dislike", "hide"}.intersection(events.types):
         rivals.settle(session, [key for key in sizes if key > 0])
     added = len(by_owner.columns)

@@ -7,17 +7,21 @@ import msgspec
 from msgspec.structs import replace
 
 from alsoliked.data.catalog import BLANK, Catalog, Entry
-from alsoliked.data.ids import Ids, clean_id
+from alsoliked.data.ids import WHOLE_FLOAT, Ids, clean_id
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live.checking import UNSTORABLE, required_id
 from alsoliked.live.database import Session, in_chunks
 from alsoliked.live.errors import EventError
-from alsoliked.live.people import known_item
 from alsoliked.live.state import as_json, nonce, read_state, revise
 
 Edits = list[tuple[str, dict[str, Any]]]
 """Items, each with the fields of its entry that are to be set."""
 
+# For more items than this, one pass over the events is quicker than a seek in every stretch.
+MOST_SOUGHT = 2000
+
+_SHIFT = ">> 14"
+_STRETCH = f"(arrival {_SHIFT})"
 _decode = msgspec.json.Decoder(Entry).decode
 
 
@@ -83,12 +87,48 @@ def _text(value: object, field: str) -> str | None:
     return text or None
 
 
+def known_item(session: Session, item: str) -> str:
+    return known_items(session, [item])[0] if item.endswith(".0") else item
+
+
+def known_items(session: Session, items: list[str]) -> list[str]:
+    """`17850.0` means `17850` if only that is in the store, as it does in a file."""
+
+    def known(some: list[str]) -> set[str]:
+        listed = session.column("SELECT item FROM {items} WHERE item IN ?", session.many(some))
+        return {*listed, *_with_events(session, list(set(some).difference(listed)))}
+
+    floats = [item for item in items if item.endswith(".0") and WHOLE_FLOAT.fullmatch(item)]
+    if not floats or not (unknown := set(floats) - known(floats)):
+        return items
+    whole = known([item[:-2] for item in unknown])
+    return [item[:-2] if item in unknown and item[:-2] in whole else item for item in items]
+
+
+def _stretches(session: Session) -> Any:
+    """All that the index by item is divided into, as a parameter."""
+    ((first, last),) = session.rows(
+        f"SELECT (SELECT min(arrival) FROM {{events}}) {_SHIFT}, "
+        f"(SELECT max(arrival) FROM {{events}}) {_SHIFT}"
+    )
+    return session.many(range(first or 0, (last or 0) + 1))
+
+
+def _with_events(session: Session, items: list[str]) -> list[str]:
+    if len(items) > MOST_SOUGHT:
+        query = "SELECT DISTINCT item FROM {events} WHERE item IN ?"
+        return session.column(query, session.many(items))
+    query = f"SELECT 1 FROM {{events}} WHERE {_STRETCH} IN ? AND item = ? LIMIT 1"
+    stretches = items and _stretches(session)
+    return [item for item in items if session.rows(query, stretches, item)]
+
+
 def changed_entries(session: Session, edits: Edits) -> dict[str, Entry]:
     """What the edits would make of the entries that they change."""
-    edits = [(known_item(session, item), fields) for item, fields in edits]
-    old = entries_of(session, [item for item, _ in edits])
+    items = known_items(session, [item for item, _ in edits])
+    old = entries_of(session, items)
     new = dict(old)
-    for item, fields in edits:
+    for item, (_, fields) in zip(items, edits, strict=True):
         new[item] = replace(new.get(item, BLANK), **fields)
     return {item: entry for item, entry in new.items() if entry != old.get(item)}
 
@@ -100,11 +140,16 @@ def edit(session: Session, edits: Edits) -> int:
     return len(entries)
 
 
-def delete(session: Session, items: Sequence[str]) -> int:
-    items = [known_item(session, item) for item in items]
-    wanted = session.many(items)
-    met = session.column("SELECT DISTINCT item FROM {events} WHERE item IN ?", wanted)
-    removed = session.remove_events("item IN ?", [wanted], nonce()) if met else 0
+def delete(session: Session, items: list[str]) -> int:
+    items = known_items(session, items)
+    met = _with_events(session, items)
+    condition, parameters = "item IN ?", [session.many(met)]
+    if len(met) <= MOST_SOUGHT:
+        condition, parameters = (
+            f"{condition} AND {_STRETCH} IN ?",
+            [*parameters, _stretches(session)],
+        )
+    removed = session.remove_events(condition, parameters, nonce()) if met else 0
     _write(session, dict.fromkeys([*met, *entries_of(session, items)]))
     return removed
 

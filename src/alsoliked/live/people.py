@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from alsoliked.data.ids import WHOLE_FLOAT
 from alsoliked.live import rivals
 from alsoliked.live.database import KEYS_AT_ONCE, Session, in_chunks
-from alsoliked.live.state import State, nonce, read_state, revise
+from alsoliked.live.state import State, nonce, note_changes, read_state, revise
 
 # How a write holds its people, on PostgreSQL: against their leaving; against each other's
 # marks and retries as well; against every other write.
@@ -19,20 +19,6 @@ def known_user(session: Session, state: State, user: str) -> str:
         return user
     known = names_of(session, [state.user_key(user), state.user_key(user[:-2])])
     return user[:-2] if list(known.values()) == [user[:-2]] else user
-
-
-def known_item(session: Session, item: str) -> str:
-    """Likewise for an item."""
-    if not (item.endswith(".0") and WHOLE_FLOAT.fullmatch(item)):
-        return item
-    query = (
-        "SELECT 1 WHERE EXISTS (SELECT 1 FROM {events} WHERE item = ?) "
-        "OR EXISTS (SELECT 1 FROM {items} WHERE item = ?)"
-    )
-    for spelling in (item, item[:-2]):
-        if session.rows(query, spelling, spelling):
-            return spelling
-    return item
 
 
 def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
@@ -78,10 +64,7 @@ def merge(session: Session, guest: str, account: str) -> int:
     admit(session, {old: guest, new: account}, ALONE)
     cutoffs, overruled = _cutoffs(session, [old]), rivals.between(session, old, new)
     moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
-    change = nonce()
-    session.insert(
-        "changes", ("person", "nonce", "size"), [(old, change, -moved), (new, change, moved)]
-    )
+    note_changes(session, {old: -moved, new: moved})
     rivals.clear(session, overruled)
     _depart(session, {old: _blank(guest)}, cutoffs, new)
     return moved

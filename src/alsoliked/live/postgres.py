@@ -17,7 +17,7 @@ from psycopg.rows import tuple_row
 
 from alsoliked.errors import InputError
 from alsoliked.live.address import Address
-from alsoliked.live.database import Row, Session
+from alsoliked.live.database import SOLE_ITEM, Row, Session
 from alsoliked.live.errors import ConflictError, StoreError, StoreUnavailableError
 
 CONNECT_SECONDS = 10
@@ -41,7 +41,7 @@ WITH given AS (
     FROM given, (TABLE known UNION ALL TABLE enrolled) AS held WHERE name = e->>8
     ON CONFLICT (receipt) WHERE receipt IS NOT NULL DO NOTHING RETURNING 1
 )
-INSERT INTO {changes} SELECT person, (e->>10)::int8, 1 FROM given, added
+INSERT INTO {changes} SELECT person, e->>1, (e->>10)::int8, 1 FROM given, added
 """
 
 
@@ -135,9 +135,9 @@ class PostgresSession(Session):
 
     def remove_events(self, condition: str, parameters: Sequence[Any], nonce: int) -> int:
         (removed,) = self.column(
-            f"WITH gone AS (DELETE FROM {{events}} WHERE {condition} RETURNING person), noted AS "
-            "(INSERT INTO {changes} SELECT person, ?, -count(*) FROM gone GROUP BY person) "
-            "SELECT count(*) FROM gone",
+            f"WITH gone AS (DELETE FROM {{events}} WHERE {condition} RETURNING person, item), "
+            f"noted AS (INSERT INTO {{changes}} SELECT person, {SOLE_ITEM}, ?, -count(*) "
+            "FROM gone GROUP BY person) SELECT count(*) FROM gone",
             *parameters,
             nonce,
         )

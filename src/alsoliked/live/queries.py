@@ -9,13 +9,13 @@ from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
 from alsoliked.live.checking import Event
 from alsoliked.live.database import Session
-from alsoliked.live.items import entries_of
-from alsoliked.live.people import known_item, known_user
+from alsoliked.live.items import entries_of, known_item
+from alsoliked.live.people import known_user
 from alsoliked.live.state import read_state
 
-_NEWEST_FIRST = "ORDER BY max(time) DESC NULLS LAST, max(arrival) DESC"
-# `|| ''` keeps the planner off the index by item, where a popular one has many rows.
-_OF_PAIR = "FROM {events} WHERE person = ? AND item = ? AND type || '' = ?"
+_NEWEST_FIRST = "ORDER BY time DESC NULLS LAST, arrival DESC"
+# `|| ''` keeps the planner off the index of marks, where a popular item has many rows.
+OF_PAIR = "person = ? AND item = ? AND type || '' = ?"
 EVERYTHING = 1 << 62
 
 
@@ -51,20 +51,18 @@ def key_of(session: Session, user: str) -> int:
 
 def has_mark(session: Session, user: str, item: str, mark: str) -> bool:
     pair = key_of(session, user), known_item(session, item)
-    return bool(session.rows(f"SELECT 1 {_OF_PAIR} LIMIT 1", *pair, mark))
+    return bool(session.rows(f"SELECT 1 FROM {{events}} WHERE {OF_PAIR} LIMIT 1", *pair, mark))
 
 
 def rating(session: Session, user: str, item: str) -> float | None:
-    query = f"SELECT value {_OF_PAIR} ORDER BY time DESC NULLS LAST, arrival DESC LIMIT 1"
+    query = f"SELECT value FROM {{events}} WHERE {OF_PAIR} {_NEWEST_FIRST} LIMIT 1"
     values = session.column(query, key_of(session, user), known_item(session, item), RATING)
     return values[0] if values else None
 
 
 def marked(session: Session, user: str, mark: str, categories: list[object] | None) -> list[str]:
-    query = (
-        f"SELECT item FROM {{events}} WHERE person = ? AND type = ? GROUP BY item {_NEWEST_FIRST}"
-    )
-    items: list[str] = session.column(query, key_of(session, user), mark)
+    query = f"SELECT item FROM {{events}} WHERE person = ? AND type || '' = ? {_NEWEST_FIRST}"
+    items: list[str] = list(dict.fromkeys(session.column(query, key_of(session, user), mark)))
     if categories is None:
         return items
     wanted, entries = set(map(fold, categories)), entries_of(session, items)
@@ -75,25 +73,30 @@ def marked(session: Session, user: str, mark: str, categories: list[object] | No
     ]
 
 
+def _marks_of_item(mark: str) -> str:
+    # Spelt out, since the index of marks serves only a query that names one.
+    return f"FROM {{events}} WHERE item = ? AND type = '{mark}' AND person + 0 > 0"
+
+
 def marked_by(session: Session, item: str, mark: str, n: int, offset: int) -> list[str]:
-    return session.column(
-        "SELECT name FROM {events} JOIN {people} USING (person) WHERE item = ? AND type = ? "
-        f"AND person > 0 GROUP BY person, name {_NEWEST_FIRST} LIMIT ? OFFSET ?",
-        known_item(session, item),
-        mark,
-        n,
-        offset,
+    query = (
+        "SELECT (SELECT name FROM {people} WHERE person = {events}.person) "
+        f"{_marks_of_item(mark)} {_NEWEST_FIRST} LIMIT ?"
     )
+    item, limit = known_item(session, item), offset + n
+    while True:
+        rows = session.column(query, item, min(limit, EVERYTHING))
+        # An import may have brought one person's mark more than once.
+        names = list(dict.fromkeys(rows))
+        if len(rows) < limit or len(names) >= offset + n:
+            return names[offset : offset + n]
+        limit *= 4
 
 
 def vote_counts(session: Session, item: str) -> VoteCounts:
-    rows = session.rows(
-        "SELECT type, count(DISTINCT person) FROM {events} WHERE item = ? "
-        "AND type IN ('like', 'dislike') AND person + 0 > 0 GROUP BY type",
-        known_item(session, item),
-    )
-    counts: dict[str, int] = dict(rows)
-    return VoteCounts(counts.get("like", 0), counts.get("dislike", 0))
+    counts = (f"(SELECT count(DISTINCT person) {_marks_of_item(m)})" for m in ("like", "dislike"))
+    item = known_item(session, item)
+    return VoteCounts(*session.rows(f"SELECT {', '.join(counts)}", item, item)[0])
 
 
 def events_of(session: Session, user: str, n: int, offset: int) -> list[Event]:
@@ -101,7 +104,7 @@ def events_of(session: Session, user: str, n: int, offset: int) -> list[Event]:
     user = known_user(session, state, user)
     rows = session.rows(
         "SELECT item, type, value, time, basket, id FROM {events} WHERE person = ? "
-        "ORDER BY time DESC NULLS LAST, arrival DESC LIMIT ? OFFSET ?",
+        f"{_NEWEST_FIRST} LIMIT ? OFFSET ?",
         state.user_key(user),
         n,
         offset,

@@ -13,7 +13,18 @@ from alsoliked.live.state import nonce, read_state
 
 FORMAT = 1
 """The newest revision in `migrations`."""
-TABLES = ("version", "state", "people", "events", "spent", "changes", "items", "departed", "pieces")
+TABLES = (
+    "version",
+    "state",
+    "people",
+    "events",
+    "spent",
+    "changes",
+    "readings",
+    "items",
+    "departed",
+    "pieces",
+)
 DEFAULT_TIMEOUT = 300.0
 
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from alsoliked.live.address import Address
-from alsoliked.live.database import Row, Session
+from alsoliked.live.database import SOLE_ITEM, Row, Session
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 
 # SQLite waits in C, where Ctrl-C cannot reach, so long waits are made of short ones.
@@ -120,7 +120,7 @@ class SQLiteSession(Session):
             self.begin(write=True)
             self.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
             if self.run(_ADD_PLAINLY, *row, name, stamp):
-                self.run("INSERT INTO {changes} VALUES (?, ?, 1)", row[0], nonce)
+                self.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", *row[:2], nonce)
                 self.cursor.execute("COMMIT")
                 return True
             return False
@@ -140,13 +140,13 @@ class SQLiteSession(Session):
         return [row for pair in pairs for row in self.rows(query, *pair)]
 
     def remove_events(self, condition: str, parameters: Sequence[Any], nonce: int) -> int:
-        self.run(
-            "INSERT INTO {changes} SELECT person, ?, -count(*) FROM {events} "
+        noted = self.run(
+            f"INSERT INTO {{changes}} SELECT person, {SOLE_ITEM}, ?, -count(*) FROM {{events}} "
             f"WHERE {condition} GROUP BY +person",
             nonce,
             *parameters,
         )
-        return self.run(f"DELETE FROM {{events}} WHERE {condition}", *parameters)
+        return noted and self.run(f"DELETE FROM {{events}} WHERE {condition}", *parameters)
 
     def table_names(self) -> list[str]:
         names = self.column("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")

@@ -117,9 +117,18 @@ def nonce() -> int:
     return int.from_bytes(os.urandom(8)) >> 2
 
 
+def note_changes(
+    session: Session, sizes: Mapping[int, int], items: Mapping[int, str] | None = None
+) -> None:
+    """Each person has gained so many events: for the one item that `items` gives, or for any."""
+    change, item_of = nonce(), (items or {}).get
+    rows = ((key, item_of(key, ""), change, size) for key, size in sizes.items())
+    session.insert("changes", ("person", "item", "nonce", "size"), rows)
+
+
 def revise(session: Session) -> int:
     """Begin a new revision, which every process sees at its next read. Returns its number."""
-    session.run("INSERT INTO {changes} VALUES (?, ?, 0)", NO_ONE, nonce())
+    note_changes(session, {NO_ONE: 0})
     (revision,) = session.column(
         "UPDATE {state} SET stamp = ?, revision = revision + 1 RETURNING revision", nonce()
     )

@@ -20,7 +20,6 @@ from alsoliked.live.checking import Event, required_id
 from alsoliked.live.database import Database, Lender
 from alsoliked.live.freshness import Freshness
 from alsoliked.live.marks import page
-from alsoliked.live.people import known_item
 from alsoliked.live.queries import Status
 from alsoliked.live.recording import Recording
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
@@ -250,7 +249,7 @@ class Store(Recording, Recommender):
         """An item's catalogue entry; None if it has none."""
         name = required_id(item, "item")
         entries = self._database.use(
-            lambda session: catalogue.entries_of(session, [known_item(session, name)])
+            lambda session: catalogue.entries_of(session, [catalogue.known_item(session, name)])
         )
         return next(iter(entries.values()), None)
 

@@ -9,9 +9,10 @@ import numpy as np
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
+from alsoliked.data.options import changed
 from alsoliked.data.profiles import Profiles
 from alsoliked.data.weighing import Weigher
-from alsoliked.kernels.arrays import Mask
+from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.live.columns import floats
 from alsoliked.live.database import Row, Session
 from alsoliked.live.items import edited_since
@@ -44,6 +45,10 @@ class View:
         self.snapshot = _amended(table, edits, departed)
 
     @lazy
+    def weighs_as_table(self) -> bool:
+        return changed(self.snapshot.data.rules, threads=None) == self.state.settings.resolved.rules
+
+    @lazy
     def _weigher(self) -> tuple[Weigher, dict[str, int]]:
         data, types = self.snapshot.data, self.state.settings.types
         summary = data.preferences.summary
@@ -55,6 +60,16 @@ class View:
         """From sorted rows of item, arrival, type, value and time."""
         data = self.snapshot.data
         return self._weighed(rows, data.items, data.users.find(user))
+
+    def amended_profile(self, user: str, rows: list[Row]) -> Profiles:
+        """The table's profile, with the items of `rows` weighed afresh from those alone."""
+        old, items = self.snapshot.profile(user), self.snapshot.data.items
+        if not rows:
+            return old
+        new = self._weighed([row for row in rows if row[2] is not None], items, old.users.item())
+        replaced = items.numbers_of([row[0] for row in rows])
+        replaced.sort()
+        return _spliced(old, new, replaced)
 
     def history(self, rows: list[Row]) -> list[Reason]:
         """Numbered among themselves, so that items newer than the table are not lost."""
@@ -84,6 +99,21 @@ class View:
             floats(values, np.float32),
             floats(times, np.float64),
         )[0]
+
+
+def _spliced(old: Profiles, new: Profiles, replaced: Array) -> Profiles:
+    """`new`, and what `old` has for other items than the sorted `replaced`."""
+    stays = replaced.take(replaced.searchsorted(old.items), mode="clip") != old.items
+    items = np.concatenate([np.where(stays, old.items, -1), new.items])
+    order = items.argsort(kind="stable")[len(stays) - np.count_nonzero(stays) :]
+    return Profiles(
+        np.array([0, len(order)]),
+        old.users,
+        items.take(order),
+        np.concatenate([old.preferences, new.preferences]).take(order),
+        np.concatenate([old.flags, new.flags]).take(order),
+        np.concatenate([old.ratings_or_nan, new.ratings_or_nan]).take(order),
+    )
 
 
 def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) -> Amended:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from alsoliked.data.events import RATING
 from alsoliked.live import people, rivals
 from alsoliked.live.checking import Event, check_against
 from alsoliked.live.database import Row, Session, in_chunks
 from alsoliked.live.errors import EventError
-from alsoliked.live.people import known_item, known_user
+from alsoliked.live.items import known_item
+from alsoliked.live.people import known_user
+from alsoliked.live.queries import OF_PAIR, key_of
 from alsoliked.live.rivals import CLEARS
-from alsoliked.live.state import State, nonce, read_state, save_settings
+from alsoliked.live.state import State, nonce, note_changes, read_state, save_settings
 
 COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
 
@@ -68,16 +69,14 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
     sizes = Counter(row[0] for row in rows)
     people.write_names(session, {key: names[key] for key in erased if key in sizes})
     session.insert("events", COLUMNS, rows)
-    note_changes(session, sizes)
+    sole_items: dict[int, str] = {}
+    for row in rows:
+        if sole_items.setdefault(row[0], row[1]) != row[1]:
+            sole_items[row[0]] = ""
+    note_changes(session, sizes, sole_items)
     if state.settings.lowest_rating is None and any(event.type == RATING for event in events):
         _fix_scale(session, events, numbered)
     return added
-
-
-def note_changes(session: Session, sizes: dict[int, int]) -> None:
-    change = nonce()
-    rows = ((key, change, size) for key, size in sizes.items())
-    session.insert("changes", ("person", "nonce", "size"), rows)
 
 
 def _check(state: State, events: Sequence[Event], numbered: bool) -> None:
@@ -123,14 +122,10 @@ def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[
 
 
 def remove(session: Session, user: str, item: str, kind: str | None) -> int:
-    state = read_state(session)
-    pair: list[Any] = [state.user_key(known_user(session, state, user)), known_item(session, item)]
+    pair = [key_of(session, user), known_item(session, item)]
     if kind is None:
         return session.remove_events("person = ? AND item = ?", pair, nonce())
-    # `|| ''` keeps the planner off the index by item, where a popular one has many rows.
-    return session.remove_events(
-        "person = ? AND item = ? AND type || '' = ?", [*pair, kind], nonce()
-    )
+    return session.remove_events(OF_PAIR, [*pair, kind], nonce())
 
 
 def undo(session: Session, event_id: str) -> int:

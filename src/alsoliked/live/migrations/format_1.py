@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade(op: Operations, prefix: str) -> None:
+    is_postgres = op.get_context().dialect.name == "postgresql"
     # Byte order is the order in which Python sorts ids.
     id_text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
     row_number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -45,7 +46,18 @@ def upgrade(op: Operations, prefix: str) -> None:
         sa.Column("receipt", id_text),
     )
     op.create_index(f"{prefix}byperson", f"{prefix}events", ["person", "item"])
-    op.create_index(f"{prefix}byitem", f"{prefix}events", ["item", "type"])
+    # By item within each stretch of arrivals, so that a batch dirties a few pages at the end and
+    # not one for each event. Finding an item's events takes a seek in every stretch.
+    op.create_index(f"{prefix}byitem", f"{prefix}events", [sa.text("(arrival >> 14)"), "item"])
+    is_mark = sa.text("type = 'like' OR type = 'dislike' OR type = 'hide' OR type = 'bookmark'")
+    undated_first = sa.text("time NULLS FIRST" if is_postgres else "time")
+    op.create_index(
+        f"{prefix}bymark",
+        f"{prefix}events",
+        ["item", "type", undated_first, "arrival", "person"],
+        sqlite_where=is_mark,
+        postgresql_where=is_mark,
+    )
     has_id = sa.text("receipt IS NOT NULL")
     op.create_index(
         f"{prefix}byreceipt",
@@ -59,10 +71,22 @@ def upgrade(op: Operations, prefix: str) -> None:
     op.create_table(
         f"{prefix}spent", sa.Column("receipt", id_text, primary_key=True), sqlite_with_rowid=False
     )
-    # Whose events differ from the stored table. A rebuild deletes just the rows that it saw, so
-    # the order in which writers commit does not matter.
+    # Whose events differ from the stored table, and for which item; '' is for any. A rebuild
+    # deletes just the rows that it saw, so the order in which writers commit does not matter.
     op.create_table(
-        f"{prefix}changes", key("person"), key("nonce"), number("size"), sqlite_with_rowid=False
+        f"{prefix}changes",
+        key("person"),
+        sa.Column("item", id_text, primary_key=True),
+        key("nonce"),
+        number("size"),
+        sqlite_with_rowid=False,
+    )
+    # Each way in which a source with these columns has been read.
+    op.create_table(
+        f"{prefix}readings",
+        sa.Column("layout", sa.Text, primary_key=True),
+        sa.Column("way", sa.Text, primary_key=True),
+        sqlite_with_rowid=False,
     )
     # A deleted item keeps its row, with no entry.
     op.create_table(
@@ -88,7 +112,7 @@ def upgrade(op: Operations, prefix: str) -> None:
         key("position"),
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
-    if op.get_context().dialect.name == "postgresql":
+    if is_postgres:
         op.execute(f'ALTER TABLE "{prefix}pieces" ALTER content SET STORAGE EXTERNAL')
         # The planner's statistics would keep samples of these after a person is forgotten.
         for table, column in (("people", "name"), ("events", "id"), ("events", "basket")):
