@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 
 from alsoliked.data.catalog import Entry
@@ -5,6 +7,8 @@ from alsoliked.errors import InputError
 from alsoliked.live import items
 from tests.helpers import ids
 from tests.live.support import sql
+
+NEAR = ("Aster", "Brine", "Dune")
 
 
 def test_an_edit_changes_only_the_fields_given(store):
@@ -48,6 +52,8 @@ def test_a_deleted_item_is_gone_at_once_and_may_come_back(shop, stale):
         assert ids(store.recommend("ada")) == ["Dune", "Ember"]
         assert "Cinder" not in store.items + ids(store.history("bo"))
         assert store.similar_items("Cinder") == []
+        pairs = store.similar_items_all().select("item", "similar").rows()
+        assert sorted(pairs) == [(a, b) for a, b in permutations(NEAR, 2) if "Aster" in (a, b)]
     shop.record("bo", "Cinder")
     shop.refresh()
     assert "Cinder" in ids(stale.recommend("ada"))
@@ -74,3 +80,21 @@ def test_an_items_events_are_found_in_every_stretch_of_arrivals(store, target, m
     monkeypatch.setattr(items, "MOST_SOUGHT", 0)
     assert store.delete_items(["8.0", "never met"]) == 3
     assert store.items == ["9"]
+
+
+def test_edits_read_one_at_a_time_add_up(shop, stale):
+    def books():
+        return [(result.id, result.title) for result in stale.popular(category="books")]
+
+    shop.set_item("Dune", category="books")
+    assert books() == [("Dune", None)]
+    shop.set_item("Dune", title="Sand")
+    assert books() == [("Dune", "Sand")]
+    shop.set_item("Aster", category="books")
+    assert books() == [("Aster", None), ("Dune", "Sand")]
+    shop.delete_item("Aster")
+    assert books() == [("Dune", "Sand")]
+    shop.forget("ed")
+    assert (stale.similar_items("Aster"), "Aster" in stale.items) == ([], False)
+    shop.set_item("Aster", category="books")
+    assert (len(books()), "Aster" in stale.items, "ed" in stale.users) == (2, True, False)

@@ -228,7 +228,7 @@ class Freshness:
             )
             outgrown = self._outgrown = _Outgrown(state.salt, state.token, nonces, first)
         table = (outgrown and outgrown.first) or self._last_table(session, state)
-        return View(session, state, table, None), int(tables.is_stale(session))
+        return View(session, state, table, None, old), int(tables.is_stale(session))
 
     def _built_in_memory(self, material: Material) -> Table | None:
         try:

@@ -29,7 +29,7 @@ from alsoliked.live.views import Amended
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
-from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.recommender import By, Recommender
 from alsoliked.ranking.request import Filters, UserFilters, for_items
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
@@ -280,6 +280,13 @@ class Store(Recording, Recommender):
     def items(self) -> list[Id]:
         view = self._freshness.view()
         return [item for item in view.snapshot.data.items.texts if item not in view.deleted]
+
+    def similar_items_all(
+        self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
+    ) -> "pl.DataFrame":
+        frame = super().similar_items_all(n, by=by, **filters)
+        deleted = self._freshness.view().deleted
+        return frame.filter(~frame["item"].is_in(list(deleted))) if deleted else frame
 
     # Answers for everyone at once cannot fetch each person's events, so they catch up first.
 

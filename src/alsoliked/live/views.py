@@ -1,7 +1,9 @@
 """A table, together with what has changed since it was built and must be seen at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -14,7 +16,7 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.data.weighing import Weigher
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.live.columns import floats
-from alsoliked.live.database import Row, Session
+from alsoliked.live.database import Row, Session, Value
 from alsoliked.live.items import edited_since
 from alsoliked.live.state import State
 from alsoliked.live.tables import Table
@@ -29,20 +31,41 @@ class Amended(Snapshot):
 
 
 class View:
-    """`marker` sums the pending changes if the table holds them all, and is None if not."""
+    """`marker` sums the pending changes if the table holds them all, and is None if not.
 
-    def __init__(self, session: Session, state: State, table: Table, marker: int | None) -> None:
+    Given the `earlier` view, it reads only what has changed since that one, where it can.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        state: State,
+        table: Table,
+        marker: int | None,
+        earlier: "View | None" = None,
+    ) -> None:
         self.state, self.table, self.marker = state, table, marker
         self.stamp, self.token = state.stamp, table.token
         self.fades = state.settings.resolved.rules.half_life is not None
+        self._is_committed: bool = not session.joined
+        revision, old = table.revision, table.snapshot
+        self.deleted: set[str] = set()
+        if (
+            earlier is not None
+            and earlier.table is table
+            and earlier._is_committed
+            and earlier.state.revision <= state.revision
+        ):
+            revision, old, self.deleted = earlier.state.revision, earlier.snapshot, earlier.deleted
         edits: dict[str, Entry | None] = {}
         departed: list[int] = []
-        if state.revision != table.revision:
-            edits = edited_since(session, table.revision)
-            query = "SELECT person FROM {departed} WHERE revision > ?"
-            departed = session.column(query, table.revision)
-        self.deleted = {item for item, entry in edits.items() if entry is None}
-        self.snapshot = _amended(table, edits, departed)
+        if state.revision != revision:
+            edits = edited_since(session, revision)
+            departed = session.column("SELECT person FROM {departed} WHERE revision > ?", revision)
+        if edits:
+            gone = {item for item, entry in edits.items() if entry is None}
+            self.deleted = self.deleted.difference(edits) | gone
+        self.snapshot: Amended = _amended(table, old, edits, departed)
 
     @lazy
     def weighs_as_table(self) -> bool:
@@ -116,15 +139,16 @@ def _spliced(old: Profiles, new: Profiles, replaced: Array) -> Profiles:
     )
 
 
-def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) -> Amended:
-    old = table.snapshot
-    items, available, nameable = old.data.items, old.available, old.nameable
+def _amended(
+    table: Table, old: Snapshot, edits: dict[str, Entry | None], departed: list[int]
+) -> Amended:
+    items, available, nameable, titles = old.data.items, old.available, old.nameable, old.titles
     # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
     catalog = old.catalog or table.blank_catalog
     described: dict[int, Entry] = {}
-    deleted = None
+    deleted = old.deleted if isinstance(old, Amended) else None
     if edits:
-        deleted = np.zeros(len(items), bool)
+        deleted = np.zeros(len(items), bool) if deleted is None else deleted.copy()
         available = np.ones(len(items), bool) if available is None else available.copy()
         for number, entry in zip(
             items.numbers_of(list(edits)).tolist(), edits.values(), strict=True
@@ -136,12 +160,28 @@ def _amended(table: Table, edits: dict[str, Entry | None], departed: list[int]) 
                 if entry and msgspec.structs.replace(entry, available=before.available) != before:
                     described[number] = entry
     if described:
-        catalog = Catalog(items, [described.get(n, was) for n, was in enumerate(catalog.entries)])
+        catalog = _described(catalog, described)
+        titles = _with(titles or [None] * len(items), {n: e.title for n, e in described.items()})
     if departed and len(keys := table.keys[table.keys > 0]):
         present = ~np.isin(keys, departed)
         nameable = present if nameable is None else nameable & present
     new = Amended(old.engine, catalog, available, nameable, deleted)
-    vars(new)["popularity"] = old.popularity
-    if not described:
-        vars(new)["titles"] = old.titles
+    vars(new).update(popularity=old.popularity, titles=titles if any(titles or ()) else None)
     return new
+
+
+def _described(old: Catalog, entries: dict[int, Entry]) -> Catalog:
+    """With these entries, and those of the old one's indexes that they leave true."""
+    new = Catalog(old.items, _with(old.entries, entries))
+    for index, field in {"categories": "categories", "groups": "group", "titles": "title"}.items():
+        of = attrgetter(field)
+        if index in vars(old) and all(of(e) == of(old.entries[n]) for n, e in entries.items()):
+            vars(new)[index] = vars(old)[index]
+    return new
+
+
+def _with(values: Sequence[Value], changes: dict[int, Value]) -> list[Value]:
+    copy = list(values)
+    for place, value in changes.items():
+        copy[place] = value
+    return copy
