@@ -10,7 +10,7 @@ from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.ids import Ids
 from alsoliked.kernels.arrays import Array, starts_of
 from alsoliked.kernels.sparse import positions_of
-from alsoliked.live.database import Session, in_chunks
+from alsoliked.live.session import Session, in_chunks
 from alsoliked.live.state import State
 from alsoliked.ranking import model_file
 

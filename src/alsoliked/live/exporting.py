@@ -7,8 +7,8 @@ import polars as pl
 
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.live.checking import FIELDS
-from alsoliked.live.database import Session
 from alsoliked.live.people import known_user
+from alsoliked.live.session import Session
 from alsoliked.live.state import read_state
 
 ROWS_AT_ONCE = 100_000

@@ -11,12 +11,13 @@ from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
 from alsoliked.data.profiles import Profiles
 from alsoliked.live import tables
 from alsoliked.live.columns import Columns
-from alsoliked.live.database import Database, Row, Session
+from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.keeper import Keeper, report_failure
 from alsoliked.live.material import Material, gather
 from alsoliked.live.people import known_user
 from alsoliked.live.queries import key_of
+from alsoliked.live.session import Row, Session
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import State, read_state
 from alsoliked.live.tables import Table

@@ -1,98 +1,29 @@
 """Bringing a reading into a store, without counting twice what is already there."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from alsoliked.data.events import RATING, Events
-from alsoliked.data.rules import Rules
-from alsoliked.errors import InputError
+from alsoliked.data.events import Events
 from alsoliked.files.report import Reading
-from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.sparse import grouped
-from alsoliked.live import material, people, rivals, writing
-from alsoliked.live.checking import EARLIEST, LARGEST_VALUE, LATEST, check_rating, optional_id
-from alsoliked.live.columns import Columns
-from alsoliked.live.database import Row, Session, in_chunks
-from alsoliked.live.errors import EventError
+from alsoliked.live import people, repeats, rivals
+from alsoliked.live.checking import EARLIEST
 from alsoliked.live.items import known_items
-from alsoliked.live.settings import StoredSettings
-from alsoliked.live.state import State, nonce, note_changes, read_state
+from alsoliked.live.session import Row, Session
+from alsoliked.live.state import State, note_changes, read_state
 from alsoliked.notices import progress
 
 ROWS_AT_ONCE = 50_000
-# On a real scale of 10 or 100, far more ratings than this are past the top of the next one down.
-STRAY_SHARE = 0.15
 
 
 class Counts(NamedTuple):
     added: int
     repeated: int
     forgotten: int
-
-
-def check(reading: Reading) -> None:
-    """What can be refused before a store is opened, or made."""
-    events = reading.events
-    texts = {
-        "user": events.users.texts,
-        "item": events.items.texts,
-        "type": events.types,
-        "basket": events.baskets.texts if events.baskets else [],
-        "id": reading.event_ids or [],
-    }
-    for field, values in texts.items():
-        for value in values:
-            try:
-                optional_id(value, field)
-            except EventError as error:
-                raise InputError(
-                    f"Cannot store the {field} {value!r:.50}: {error.problem}"
-                ) from None
-    ownerless = events.user < 0
-    if events.basket is not None:
-        ownerless &= events.basket < 0
-    if ownerless.any() or events.item.min() < 0:
-        raise InputError("Every event needs an item, and a user or a basket.")
-    if events.value is not None and (np.abs(events.value) > LARGEST_VALUE).any():
-        raise InputError(f"An event's value is beyond ±{LARGEST_VALUE:g}. Fix or remove it.")
-    if events.time is not None and ((events.time < EARLIEST) | (events.time > LATEST)).any():
-        raise InputError("An event's time is outside the years 1000 to 3000. Fix or remove it.")
-
-
-def admitting(settings: StoredSettings, events: Events) -> StoredSettings:
-    """The settings with these events' types declared and, if it was still open, the scale."""
-    settings = settings.with_types(events.types)
-    if RATING not in events.types or events.value is None:
-        return settings
-    ratings = events.value[events.of_types([RATING])]
-    if not len(ratings := ratings[~np.isnan(ratings)]):
-        return settings
-    lowest, highest = float(ratings.min()), float(ratings.max())
-    if not settings.scale_is_fixed:
-        settings = settings.with_scale(_scale_of(ratings, highest))
-    if settings.lowest_rating is None:
-        settings = settings.with_scale(settings.scale, min(0.0, lowest))
-    try:
-        check_rating(settings, lowest)
-        check_rating(settings, highest)
-    except EventError as error:
-        raise InputError(f"Nothing was imported: {error.problem}") from None
-    return settings
-
-
-def _scale_of(ratings: Array, highest: float) -> float:
-    top = Rules().top_rating(highest)
-    for lower in (5, 10):
-        if 0 < (above := np.count_nonzero(ratings > lower)) < STRAY_SHARE * len(ratings):
-            raise InputError(
-                f"Nothing was imported: only {above:,} of {len(ratings):,} ratings are above "
-                f"{lower}, up to {highest:g}. Fix them, or set scale (--scale {top:g})."
-            )
-    return top
 
 
 def add(session: Session, reading: Reading) -> Counts:
@@ -111,9 +42,9 @@ def add(session: Session, reading: Reading) -> Counts:
     if ids is not None:
         receipts = [own_id and state.receipt(own_id) for own_id in ids]
         unnamed &= np.array([not own_id for own_id in ids])
-        wanted &= ~_retries(session, events, person, items, ids, receipts, wanted)
+        wanted &= ~repeats.by_id(session, events, person, items, ids, receipts, wanted)
     if unnamed.any():
-        wanted &= ~_repeats(session, reading, person, items, basket_keys, unnamed)
+        wanted &= ~repeats.by_content(session, reading, person, items, basket_keys, unnamed)
 
     # By person, so that one's rows share pages; the sort is stable, so ties keep their order.
     positions = np.arange(len(events), dtype=np.int32)
@@ -188,135 +119,6 @@ def _after_departures(
         since, owner[moving] = cutoffs[owner[moving]] + 2e-6, successors[owner[moving]]
         moving, since = moving[owner[moving] >= 0], since[owner[moving] >= 0]
     return everyone, owner
-
-
-def _retries(
-    session: Session,
-    events: Events,
-    person: Array,
-    items: list[str],
-    ids: Sequence[str | None],
-    receipts: Sequence[str | None],
-    wanted: Mask,
-) -> Mask:
-    """The rows whose id is in the store, or earlier in the reading.
-
-    One whose value has been edited since is no retry: the stored event makes way for it.
-    """
-    has_any = session.rows("SELECT 1 FROM {events} WHERE receipt IS NOT NULL LIMIT 1")
-    known = writing.recorded_under(session, list(filter(None, receipts))) if has_any else {}
-    has_marks = not rivals.CLEARS.keys().isdisjoint(events.types)
-    spent = rivals.spent_among(session, filter(None, receipts)) if has_marks else ()
-    outdated = []
-    retries, chosen = np.zeros(len(events), bool), np.flatnonzero(wanted)
-    kinds = repeat(0) if events.type is None else events.type[chosen].tolist()
-    columns = (chosen.tolist(), person[chosen].tolist(), events.item[chosen].tolist(), kinds)
-    for position, key, item, kind in zip(*columns, strict=False):
-        if (receipt := receipts[position]) in spent:
-            retries[position] = True
-        elif receipt:
-            event = key, items[item], events.types[kind]
-            if (earlier := known.setdefault(receipt, event)) is not event:
-                if earlier[:3] != event:
-                    raise InputError(
-                        f'Nothing was imported: "{ids[position]}" is the id of two different '
-                        "events. If that column does not name events, pass --id-column none."
-                    )
-                if len(earlier) > 3 and _is_edited(events, position, *earlier[3:]):
-                    known[receipt] = event
-                    outdated.append(receipt)
-                else:
-                    retries[position] = True
-    for chunk in in_chunks(outdated):
-        session.remove_events("receipt IN ?", [session.many(chunk)], nonce())
-    return retries
-
-
-def _is_edited(events: Events, position: int, value: float | None, time: float | None) -> bool:
-    """Whether the row gives another value, and is not from before the stored one."""
-    if events.value is None or np.isnan(given := events.value[position]):
-        return False
-    is_older = events.time is not None and time is not None and events.time[position] < time - 1e-6
-    return not is_older and (value is None or bool(given != np.float32(value)))
-
-
-def _repeats(
-    session: Session,
-    reading: Reading,
-    person: Array,
-    items: list[str],
-    basket_keys: Array,
-    unnamed: Mask,
-) -> Mask:
-    """The rows with no id that the store, or an earlier file, has already.
-
-    Identical rows are counted: a file with three of them adds one to a store that has two.
-    """
-    events, repeats = reading.events, np.zeros(len(person), bool)
-    stored = Columns.empty()
-    if session.rows("SELECT 1 FROM {events} LIMIT 1"):
-        stored = material.events_of(session, np.unique(person[unnamed]))
-    if not len(stored.item) and len(reading.report.sources) == 1:
-        return repeats
-    baskets = None if events.basket is None else basket_keys[events.basket]
-    new = _content(person, events.item, events.type, events.value, events.time, baskets)
-    old = _content(
-        np.repeat(stored.people, stored.sizes),
-        _positions(stored.items, items)[stored.item],
-        _positions(stored.types, events.types)[
-            np.zeros(len(stored.item), int) if stored.type is None else stored.type
-        ],
-        stored.value,
-        stored.time,
-        stored.basket,
-    )
-    content = old.columns
-    found = (
-        new.lazy()
-        .with_row_index("position")
-        .with_columns(source=reading.source_numbers)
-        .filter(pl.Series(unnamed))
-        .with_columns(copy=pl.int_range(pl.len()).over("source", *content))
-        .with_columns(is_first=pl.struct("copy", *content).is_first_distinct())
-        .join(old.lazy().group_by(content).len("held"), on=content, how="left")
-        .filter(~pl.col("is_first") | (pl.col("copy") < pl.col("held").fill_null(0)))
-        .select("position")
-        .collect()
-    )
-    repeats[found["position"].to_numpy()] = True
-    return repeats
-
-
-def _positions(names: Sequence[str], among: Sequence[str]) -> Array:
-    numbers = {name: number for number, name in enumerate(among)}
-    return np.array([numbers.get(name, -1) for name in names], np.int32)
-
-
-def _content(
-    person: Array,
-    item: Array,
-    kind: Array | None,
-    value: Array | None,
-    time: Array | None,
-    basket: Array | None,
-) -> pl.DataFrame:
-    """What makes two rows the same. Times are compared to the microsecond, as files hold them."""
-
-    def column(values: Array | None, absent: float, kind: Any) -> Array:
-        return (
-            np.full(len(item), absent, kind) if values is None else values.astype(kind, copy=False)
-        )
-
-    return pl.DataFrame(
-        {
-            "person": person,
-            "item": item,
-            "type": column(kind, 0, np.int32),
-            "value": column(value, np.nan, np.float32),
-            "time": (column(time, np.nan, np.float64) * 1e6).round(),
-            "basket": column(basket, 0, np.int64),
-        }
-    )
 
 
 def _insert(session: Session, columns: dict[str, Any], order: Array) -> None:

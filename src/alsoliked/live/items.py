@@ -10,8 +10,8 @@ from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.ids import WHOLE_FLOAT, Ids, clean_id
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live.checking import UNSTORABLE, required_id
-from alsoliked.live.database import Session, in_chunks
 from alsoliked.live.errors import EventError
+from alsoliked.live.session import Session, in_chunks
 from alsoliked.live.state import as_json, nonce, read_state, revise
 
 Edits = list[tuple[str, dict[str, Any]]]

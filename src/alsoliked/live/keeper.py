@@ -17,8 +17,9 @@ import msgspec
 from alsoliked.errors import AlsolikedError
 from alsoliked.live import tables, worker
 from alsoliked.live.address import Address
-from alsoliked.live.database import Database, Session
+from alsoliked.live.database import Database
 from alsoliked.live.material import gather
+from alsoliked.live.session import Session
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import read_state
 from alsoliked.notices import notice

@@ -7,10 +7,11 @@ from alsoliked.data.ids import Id
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live import queries, writing
 from alsoliked.live.checking import checked_event, required_id
-from alsoliked.live.database import Database, Session
+from alsoliked.live.database import Database
 from alsoliked.live.freshness import Freshness
 from alsoliked.live.queries import EVERYTHING, VoteCounts
 from alsoliked.live.rivals import CLEARS
+from alsoliked.live.session import Session
 from alsoliked.ranking.request import at_least, several
 
 Mark = Literal["like", "dislike", "hide", "bookmark"]

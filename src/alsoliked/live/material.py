@@ -17,9 +17,9 @@ from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array, starts_of
 from alsoliked.live import pieces
 from alsoliked.live.columns import Columns, Layers, fetch
-from alsoliked.live.database import Session
 from alsoliked.live.items import whole_catalog
 from alsoliked.live.people import names_of
+from alsoliked.live.session import Session
 from alsoliked.live.sizing import is_small
 from alsoliked.live.state import NO_ONE, State, read_state
 from alsoliked.models.dataset import Dataset

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from alsoliked.data.ids import WHOLE_FLOAT
 from alsoliked.live import rivals
-from alsoliked.live.database import KEYS_AT_ONCE, Session, in_chunks
+from alsoliked.live.session import KEYS_AT_ONCE, Session, in_chunks
 from alsoliked.live.state import State, nonce, note_changes, read_state, revise
 
 # How a write holds its people, on PostgreSQL: against their leaving; against each other's

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from alsoliked.live.database import Session
+from alsoliked.live.session import Session
 
 PIECE_BYTES = 4 << 20
 

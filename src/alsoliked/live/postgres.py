@@ -17,8 +17,8 @@ from psycopg.rows import tuple_row
 
 from alsoliked.errors import InputError
 from alsoliked.live.address import Address
-from alsoliked.live.database import SOLE_ITEM, Row, Session
 from alsoliked.live.errors import ConflictError, StoreError, StoreUnavailableError
+from alsoliked.live.session import SOLE_ITEM, Row, Session
 
 CONNECT_SECONDS = 10
 _TYPES = {

@@ -8,9 +8,9 @@ import msgspec
 from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
 from alsoliked.live.checking import Event
-from alsoliked.live.database import Session
 from alsoliked.live.items import entries_of, known_item
 from alsoliked.live.people import known_user
+from alsoliked.live.session import Session
 from alsoliked.live.state import read_state
 
 _NEWEST_FIRST = "ORDER BY time DESC NULLS LAST, arrival DESC"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from alsoliked.live.database import Row, Session, in_chunks
+from alsoliked.live.session import Row, Session, in_chunks
 from alsoliked.live.state import nonce
 
 CLEARS = {"like": ("dislike", "hide"), "dislike": ("like", "hide"), "hide": (), "bookmark": ()}

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from alsoliked.live.address import table_prefix
-from alsoliked.live.database import Database, Session
+from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError
+from alsoliked.live.session import Session
 from alsoliked.live.state import nonce, read_state
 
 FORMAT = 1

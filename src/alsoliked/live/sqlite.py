@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 import msgspec
 
 from alsoliked.live.address import Address
-from alsoliked.live.database import SOLE_ITEM, Row, Session
 from alsoliked.live.errors import StoreError, StoreUnavailableError
+from alsoliked.live.session import SOLE_ITEM, Row, Session
 
 # SQLite waits in C, where Ctrl-C cannot reach, so long waits are made of short ones.
 WAIT_SECONDS = 2

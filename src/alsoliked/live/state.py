@@ -11,8 +11,8 @@ import msgspec
 from alsoliked.data.events import RATING
 from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
-from alsoliked.live.database import Session
 from alsoliked.live.errors import StoreError
+from alsoliked.live.session import Session
 from alsoliked.live.settings import StoredSettings
 
 NO_ONE = 0

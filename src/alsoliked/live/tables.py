@@ -25,10 +25,11 @@ from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import pieces, votes
 from alsoliked.live.columns import Columns, Layers
-from alsoliked.live.database import Database, Session, in_chunks, within
+from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError
 from alsoliked.live.material import Material, dataset, gather, stored_columns
 from alsoliked.live.people import names_of
+from alsoliked.live.session import Session, in_chunks, within
 from alsoliked.live.settings import with_threads
 from alsoliked.live.state import Built, State, as_json, nonce, read_state
 from alsoliked.models.configuration import Settings, settings_from

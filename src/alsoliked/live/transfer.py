@@ -9,9 +9,9 @@ from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading
 from alsoliked.files.writing import choose_format
-from alsoliked.live import items
+from alsoliked.live import admission, items
 from alsoliked.live.address import is_store
-from alsoliked.live.database import Session
+from alsoliked.live.session import Session
 from alsoliked.live.settings import StoredSettings
 from alsoliked.live.state import configure, read_state, save_settings
 from alsoliked.notices import notice
@@ -40,7 +40,6 @@ class Delivery(NamedTuple):
     ) -> "Delivery":
         from alsoliked.files.catalogs import read_catalog
         from alsoliked.files.reading import read_events
-        from alsoliked.live import importing
 
         if source is None and catalog is None:
             raise InputError("Give something to import: events, a catalogue (--catalog) or both.")
@@ -51,14 +50,12 @@ class Delivery(NamedTuple):
             edits = items.edits_in(entries, is_named or not entries.available.all())
         reading = None if source is None else read_events(source, how, to_store=True)
         if reading is not None:
-            importing.check(reading)
+            admission.check(reading)
         return cls(reading, edits, options)
 
     def settled(self, settings: StoredSettings) -> StoredSettings:
-        from alsoliked.live import importing
-
         settings = settings.with_options(self.options)
-        return importing.admitting(settings, self.reading.events) if self.reading else settings
+        return admission.admitting(settings, self.reading.events) if self.reading else settings
 
     def write(self, session: Session) -> Imported:
         from alsoliked.live import importing

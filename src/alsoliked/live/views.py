@@ -16,8 +16,8 @@ from alsoliked.data.profiles import Profiles
 from alsoliked.data.weighing import Weigher
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.live.columns import floats
-from alsoliked.live.database import Row, Session, Value
 from alsoliked.live.items import edited_since
+from alsoliked.live.session import Row, Session, Value
 from alsoliked.live.state import State
 from alsoliked.live.tables import Table
 from alsoliked.ranking.results import Reason

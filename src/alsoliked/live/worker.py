@@ -9,7 +9,8 @@ import msgspec
 
 from alsoliked.errors import AlsolikedError
 from alsoliked.live.address import Address
-from alsoliked.live.database import Database, Session
+from alsoliked.live.database import Database
+from alsoliked.live.session import Session
 from alsoliked.live.state import Failure, State, as_json, read_state
 
 # After a rebuild comes a rest of four times its processor time: a fifth of one core at most.

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from alsoliked.data.events import RATING
 from alsoliked.live import people, rivals
 from alsoliked.live.checking import Event, check_against
-from alsoliked.live.database import Row, Session, in_chunks
 from alsoliked.live.errors import EventError
 from alsoliked.live.items import known_item
 from alsoliked.live.people import known_user
 from alsoliked.live.queries import OF_PAIR, key_of
 from alsoliked.live.rivals import CLEARS
+from alsoliked.live.session import Row, Session, in_chunks
 from alsoliked.live.state import State, nonce, note_changes, read_state, save_settings
 
 COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
