@@ -108,3 +108,59 @@ def test_writes_go_on_while_forget_waits_for_a_reader(tmp_path):
         reader.execute("COMMIT")
         forgetting.join()
         assert not any(b"ada-secret" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+ORDERS = """event_id,user,order,item,name,type,quantity,date
+1,ada,A,1,Doom,purchase,2,2024-01-01
+2,ada,A,2,Myst,purchase,1,2024-01-01
+3,bo,B,1,Doom,purchase,1,2024-01-02
+"""
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize(
+    "option", ["time", "basket", "amount", "type", "user", "item", "time basket"]
+)
+def test_a_file_read_another_way_is_refused(store, tmp_path, option, swapped):
+    (path := tmp_path / "orders.csv").write_text(ORDERS)
+    usual = {"id_column": "none"}
+    other = usual | {f"{r}_column": "name" if r == "item" else "none" for r in option.split()}
+    first, second = (usual, other) if swapped else (other, usual)
+    store.import_events(path, **first)
+    path.write_text(f"{ORDERS}4,cy,C,3,Riven,purchase,1,2024-01-03\n")
+    with pytest.raises(InputError, match=r"3 row.s. of .*orders.csv would count twice.*--id-col"):
+        store.import_events(path, **second)
+    assert store.import_events(path, **first)[:2] == (1, 3)
+
+
+def test_rows_that_gain_ids_are_refused_and_rows_that_keep_them_count_once(connect, tmp_path):
+    store, other = connect(), connect(namespace="other")
+    (path := tmp_path / "orders.csv").write_text(ORDERS)
+    store.import_events(path, id_column="none")
+    with pytest.raises(InputError, match="read the id differently"):
+        store.import_events(path)
+    other.import_events(path, time_column="none")
+    assert other.import_events(path)[:2] == (0, 3)
+
+
+def test_new_rows_may_be_read_a_new_way_and_force_is_needed_only_once(store, tmp_path):
+    def imported(*rows, **options):
+        (path := tmp_path / "orders.csv").write_text("\n".join(["user,item,order,date", *rows]))
+        return store.import_events(path, **options).added
+
+    assert imported("ada,Doom,A,2024-01-01", basket_column="none") == 1
+    assert imported("ada,Doom,B,2024-01-02") == 1
+    with pytest.raises(InputError, match="as before, with --basket-column none"):
+        imported("ada,Doom,C,2024-01-01")
+    assert imported("ada,Doom,C,2024-01-01", force=True) == 1
+    assert imported("ada,Doom,D,2024-01-01") == 1
+
+
+def test_a_source_that_has_gained_a_column_is_refused_but_buying_again_is_not(store):
+    rows = [{"user": n % 7, "item": n} for n in range(30)]
+    store.import_events(rows)
+    dated = [row | {"time": "2024-01-01"} for row in rows]
+    with pytest.raises(InputError, match=r"30 row.* read the time differently"):
+        store.import_events(dated)
+    assert store.import_events(dated[:3]).added == 3
+    assert store.import_events([*dated[3:], dated[0] | {"item": "new"}]).added == 28

@@ -121,3 +121,33 @@ def test_real_order_lines_answer_as_the_files_do(store, real_data):
         assert_list(store.recommend(f"{user}.0"), {r.id: r.score for r in fitted.recommend(user)})
     expected = fitted.similar_items("85123A", by="basket")
     assert_list(store.similar_items("85123A", by="basket"), {r.id: r.score for r in expected})
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet"])
+def test_an_export_keeps_ids_like_1_0_and_every_digit_of_a_value(connect, tmp_path, format):
+    store, copy = connect(), connect(namespace="copy")
+    store.record("7.0", "1.0", "purchase", value=16_777_217, basket="3.0", time=0)
+    store.record("7.0", "2.0", "play", value=1234567.891, time=1)
+    store.record("7.0", "2.0", "play", value=1e-60, time=2)
+    store.set_item("1.0", title="First")
+    events, items = tmp_path / f"events.{format}", tmp_path / f"items.{format}"
+    store.export(events)
+    store.export_catalog(items)
+    assert store.import_events(events, catalog=items) == (0, 3, 0, 0)
+    assert store.import_events(store.export())[:2] == (0, 3)
+    copy.import_events(events, catalog=items)
+    assert copy.events_of("7.0") == [
+        ("7.0", "2.0", "play", 1e-60, 2, None, None),
+        ("7.0", "2.0", "play", 1234567.891, 1, None, None),
+        ("7.0", "1.0", "purchase", 16_777_217, 0, "3.0", None),
+    ]
+    assert (copy.items, copy.item("1.0").title) == (["1.0", "2.0"], "First")
+
+
+def test_an_export_keeps_a_busy_customer_0(connect, tmp_path):
+    store, copy = connect(), connect(namespace="copy")
+    for user in [0, 0, 0, 0, 0, 1]:
+        store.add_basket(["tea"], user=user)
+    store.export(tmp_path / "events.csv")
+    copy.import_events(tmp_path / "events.csv")
+    assert len(copy.events_of(0)) == 5

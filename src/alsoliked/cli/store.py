@@ -25,6 +25,9 @@ def import_command(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Data files, globs, or a URL with --query."),
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Add rows that seem to be old ones read another way.")
+    ] = False,
     *,
     given: flags.Given,
 ) -> None:
@@ -43,7 +46,7 @@ def import_command(
     options, how, _ = split_options(config, given)
     source = files[0] if files and len(files) == 1 else files or None
     # Everything is read and checked first, so that a bad file makes no store.
-    delivery = Delivery.read(source, catalog, how, options)
+    delivery = Delivery.read(source, catalog, how, options, force)
     if address.kind == "sqlite" and not Path(address.location).exists():
         delivery.settled(StoredSettings())
     with alsoliked.connect(store, namespace=namespace, auto_refresh=False, threads=threads) as shop:

@@ -11,6 +11,7 @@ from alsoliked.live.people import known_user
 from alsoliked.live.session import Session
 from alsoliked.live.state import read_state
 
+CATALOG_FIELDS = ("item", *Entry.__struct_fields__)
 ROWS_AT_ONCE = 100_000
 _SCHEMA = {
     "arrival": pl.Int64,
@@ -40,12 +41,10 @@ def events_frame(session: Session, user: str | None) -> pl.DataFrame:
     return pl.concat(frames).drop("arrival").with_columns(time)
 
 
-def catalog_frame(catalog: Catalog | None, flat: bool) -> pl.DataFrame:
-    """With `flat`, lists are joined by `|`, as CSV needs."""
+def catalog_frame(catalog: Catalog | None) -> pl.DataFrame:
     lists = ("categories", "tags")
-    schema: dict[str, Any] = dict.fromkeys(["item", *Entry.__struct_fields__], pl.String)
+    schema: dict[str, Any] = dict.fromkeys(CATALOG_FIELDS, pl.String)
     schema |= dict.fromkeys(lists, pl.List(pl.String)) | {"available": pl.Boolean}
     pairs = zip(catalog.items.texts, catalog.entries, strict=True) if catalog else ()
     rows = [{"item": item, **msgspec.structs.asdict(entry)} for item, entry in pairs]
-    frame = pl.DataFrame(rows, schema)
-    return frame.with_columns(pl.col(*lists).list.join("|")) if flat else frame
+    return pl.DataFrame(rows, schema)

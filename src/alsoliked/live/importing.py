@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from alsoliked.data.events import Events
+from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.sparse import grouped
-from alsoliked.live import people, repeats, rivals
+from alsoliked.live import people, readings, repeats, rivals
 from alsoliked.live.checking import EARLIEST
 from alsoliked.live.items import known_items
 from alsoliked.live.session import Row, Session
@@ -26,7 +27,7 @@ class Counts(NamedTuple):
     forgotten: int
 
 
-def add(session: Session, reading: Reading) -> Counts:
+def add(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Counts:
     session.take_turn("import")
     state, events = read_state(session), reading.events
     items = known_items(session, events.items.texts)
@@ -43,8 +44,10 @@ def add(session: Session, reading: Reading) -> Counts:
         receipts = [own_id and state.receipt(own_id) for own_id in ids]
         unnamed &= np.array([not own_id for own_id in ids])
         wanted &= ~repeats.by_id(session, events, person, items, ids, receipts, wanted)
-    if unnamed.any():
-        wanted &= ~repeats.by_content(session, reading, person, items, basket_keys, unnamed)
+    held = repeats.Comparison(session, reading, person, items, basket_keys, unnamed)
+    wanted &= ~held.repeats()
+    readings.admit(session, reading, how, held, wanted, force)
+    del held
 
     # By person, so that one's rows share pages; the sort is stable, so ties keep their order.
     positions = np.arange(len(events), dtype=np.int32)

@@ -4,6 +4,7 @@
 changed since. Only those who have changed since the last rebuild are read as rows.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -100,12 +101,16 @@ def all_events(session: Session) -> Events:
 
 
 def events_of(session: Session, people: Array) -> Columns:
-    """Some people's events, by whichever way is shorter."""
-    state = read_state(session)
-    if state.built is None or len(people) * 50 < state.built.users:
-        layers = Layers(*fetch(session, state, people.tolist()))
-    else:
-        layers = Layers(gather(session).columns)
+    """The events of these sorted people, by whichever way is shorter."""
+    state, stored, unread = read_state(session), [], people
+    if state.built is not None and len(people) * 50 >= state.built.users:
+        changed = session.column("SELECT DISTINCT person FROM {changes}")
+        with suppress(ModelFileError):
+            columns = stored_columns(session)
+            # A rebuild that ended in between has taken changes away, or columns.
+            if read_state(session).token == state.token:
+                stored, unread = columns, np.intersect1d(people, np.array(changed, np.int64))
+    layers = Layers(*stored, *fetch(session, state, unread.tolist()))
     return layers.flattened(np.intersect1d(layers.people, people))
 
 

@@ -192,16 +192,18 @@ class Store(Recording, Recommender):
         *,
         catalog: Any = None,
         refresh: bool = True,
+        force: bool = False,
         config: Config | None = None,
         **options: Any,
     ) -> Imported:
         """Add anything that `fit` reads, all or nothing, and then refresh.
 
         Rows that the store already has count once. `options` say how to read, as in `fit`; any
-        others are saved as by `configure`.
+        others are saved as by `configure`. Rows that it has from an import that read the columns
+        another way are refused, unless `force` says that they are other events.
         """
         kept, how, _ = split_options(config, options)
-        return self._deliver(Delivery.read(source, catalog, how, kept), refresh)
+        return self._deliver(Delivery.read(source, catalog, how, kept, force), refresh)
 
     def _deliver(self, delivery: Delivery, refresh: bool) -> Imported:
         if not refresh:
@@ -235,7 +237,7 @@ class Store(Recording, Recommender):
         from alsoliked.live.exporting import catalog_frame
 
         format = export_format(output, format)
-        write_frame(catalog_frame(self.catalog(), flat=format == "csv"), output, format)
+        write_frame(catalog_frame(self.catalog()), output, format)
 
     def events(self) -> Events:
         """Every event as it stands now, in the form that `fit` and `evaluate` take."""

@@ -33,25 +33,29 @@ class Delivery(NamedTuple):
     reading: Reading | None
     edits: items.Edits
     options: Mapping[str, Any]
+    how: ReadOptions
+    force: bool
 
     @classmethod
     def read(
-        cls, source: Any, catalog: Any, how: ReadOptions, options: Mapping[str, Any]
+        cls, source: Any, catalog: Any, how: ReadOptions, options: Mapping[str, Any], force: bool
     ) -> "Delivery":
         from alsoliked.files.catalogs import read_catalog
         from alsoliked.files.reading import read_events
+        from alsoliked.live import exact
 
         if source is None and catalog is None:
             raise InputError("Give something to import: events, a catalogue (--catalog) or both.")
         edits = []
         if catalog is not None:
-            entries = read_catalog(catalog, how)
+            entries = exact.catalog(read_catalog(catalog, how), catalog, how)
             is_named = (how.available_column or "none").lower() != "none"
             edits = items.edits_in(entries, is_named or not entries.available.all())
-        reading = None if source is None else read_events(source, how, to_store=True)
-        if reading is not None:
+        reading = None
+        if source is not None:
+            reading = exact.events(read_events(source, how, to_store=True), source, how)
             admission.check(reading)
-        return cls(reading, edits, options)
+        return cls(reading, edits, options, how, force)
 
     def settled(self, settings: StoredSettings) -> StoredSettings:
         settings = settings.with_options(self.options)
@@ -62,7 +66,9 @@ class Delivery(NamedTuple):
 
         # Refuse before the long work, but hold the settings only for the moment at its end.
         self.settled(read_state(session).settings)
-        counts = importing.add(session, self.reading) if self.reading else (0, 0, 0)
+        counts = (0, 0, 0)
+        if self.reading is not None:
+            counts = importing.add(session, self.reading, self.how, self.force)
         configure(session, self.options)
         old = read_state(session, lock=True).settings
         save_settings(session, old, new := self.settled(old))
