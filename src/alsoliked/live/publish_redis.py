@@ -17,17 +17,15 @@ LISTS_AT_ONCE = 1000
 # What a publisher leaves behind if it is killed goes by itself after this long.
 STAGED_SECONDS = 6 * 3600
 
-# ARGV: the staging prefix, then for each list its key, its size, and its scores and members.
+# ARGV: the staging prefix, and the lists as JSON, since the client is slow over each argument.
 STAGE = f"""
-local at = 2
-while at <= #ARGV do
-  local staged, last = ARGV[1] .. ARGV[at], at + 1 + 2 * ARGV[at + 1]
-  for first = at + 2, last, 1000 do
-    redis.call('ZADD', staged, unpack(ARGV, first, math.min(first + 999, last)))
+for _, list in ipairs(cjson.decode(ARGV[2])) do
+  local staged, entries = ARGV[1] .. list.key, list.entries
+  for first = 1, #entries, 1000 do
+    redis.call('ZADD', staged, unpack(entries, first, math.min(first + 999, #entries)))
   end
   redis.call('EXPIRE', staged, {STAGED_SECONDS})
-  redis.call('SADD', KEYS[1], ARGV[at])
-  at = last + 1
+  redis.call('SADD', KEYS[1], list.key)
 end
 redis.call('EXPIRE', KEYS[1], {STAGED_SECONDS})
 """
@@ -103,14 +101,13 @@ def _replace(client: Any, frames: Frames, prefix: str, staging: str) -> None:
             lists = _lists(frame, f"{prefix}:{name}")
             count += len(lists)
             for part in lists.iter_slices(LISTS_AT_ONCE):
-                arguments = part["arguments"].explode().to_list()
-                client.eval(STAGE, 1, staging + indexes[-1], staging, *arguments)
-                advance(int(part["size"].sum()))
+                client.eval(STAGE, 1, staging + indexes[-1], staging, part.write_json())
+                advance(int(part["entries"].list.len().sum()) // 2)
     client.eval(SWAP, len(indexes), *indexes, staging, count)
 
 
 def _lists(frame: pl.DataFrame, stem: str) -> pl.DataFrame:
-    """Each list's size, and its part of the arguments of `STAGE`."""
+    """Each list's key, and its scores and members by turns."""
     *owner, member = (column for column in frame.columns if column.endswith("_id"))
     key = pl.concat_str([pl.lit(stem), *owner], separator=":")
     # Redis orders by score alone. So ties are parted below a float32's precision, and popular
@@ -122,7 +119,4 @@ def _lists(frame: pl.DataFrame, stem: str) -> pl.DataFrame:
     pairs = frame.with_columns(key=key).select(
         "key", pair=pl.concat_list(score.cast(pl.String), member)
     )
-    lists = pairs.group_by("key").agg(pl.col("pair").explode(), size=pl.len())
-    return lists.select(
-        "size", arguments=pl.concat_list("key", pl.col("size").cast(pl.String), "pair")
-    )
+    return pairs.group_by("key").agg(entries=pl.col("pair").explode())
