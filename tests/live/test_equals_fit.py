@@ -9,7 +9,7 @@ import alsoliked
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
-from alsoliked.live import columns, material
+from alsoliked.live import columns, material, weighing
 
 SEEDS = int(os.environ.get("ALSOLIKED_SEEDS", 8))
 USERS, ITEMS = [f"u{n}" for n in range(7)], [f"i{n}" for n in range(9)]
@@ -171,6 +171,7 @@ def test_every_answer_equals_fit(connect, seed, monkeypatch):
     monkeypatch.setattr(material, "RECENT_SHARE", 1)
     monkeypatch.setattr(columns, "SLICE_COST", 50 * (seed % 2))
     monkeypatch.setattr(columns, "PEOPLE_AT_ONCE", 3)
+    monkeypatch.setattr(weighing, "EVENTS_AT_ONCE", 7)
     game, by_hand = Game(connect(), seed), connect(auto_refresh=False)
     game.do_batch()
     for turn in range(12):
@@ -189,3 +190,19 @@ def test_every_answer_equals_fit(connect, seed, monkeypatch):
         for store in [game.store, by_hand] if turn % 3 else [game.store]:
             assert answers(store, *kinds) == (users, items, pytest.approx(scores, abs=1e-5))
             assert store.status().events == len(game.events)
+
+
+def test_a_loaded_table_with_no_baskets_equals_fit(connect, monkeypatch):
+    monkeypatch.setattr(material, "RECENT_SHARE", 1)
+    monkeypatch.setattr(weighing, "EVENTS_AT_ONCE", 7)
+    game = Game(connect(auto_refresh=False), seed=0)
+    for count in (90, 2, 2):
+        events = [game.event() | {"basket": None} for _ in range(count)]
+        game.store.record_many(events)
+        for event in events:
+            game.add(event)
+        game.do_describe()
+        game.store.refresh()
+        users, items, scores = answers(game.fitted(), True, False)
+        loaded = answers(connect(auto_refresh=False), True, False)
+        assert loaded == (users, items, pytest.approx(scores, abs=1e-5))

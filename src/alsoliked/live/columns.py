@@ -1,6 +1,6 @@
 """Events as compact columns, so that a rebuild reads only the rows of people who changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -43,18 +43,19 @@ class Columns(NamedTuple):
     def empty(cls) -> "Columns":
         return cls(np.empty(0, np.int64), np.empty(0, np.int64), [], [], np.empty(0, np.int32))
 
-    def events(self, users: list[str], basket_names: dict[int, str]) -> Events:
-        """`users` names the first of the people. The rest are baskets with no customer."""
+    def events(self, names: dict[int, str]) -> Events:
+        """For columns that have the users first, and then baskets with no customer."""
+        users = users_among(self.people, names)
         numbers = np.full(len(self.people), -1, np.int32)
         numbers[: len(users)] = np.arange(len(users))
         baskets = basket = None
         if self.basket is not None:
             keys, places = np.unique(self.basket, return_inverse=True)
-            texts = [key and (basket_names.get(key) or f" {key}") for key in keys.tolist()]
+            texts = [key and (names.get(key) or f" {key}") for key in keys.tolist()]
             baskets = Ids(sorted(filter(None, texts)))
             basket = baskets.numbers_of(texts)[places]
         return Events(
-            Ids(users),
+            users,
             Ids(self.items),
             np.repeat(numbers, self.sizes),
             self.item,
@@ -81,39 +82,63 @@ class Columns(NamedTuple):
         return cls(**fields)
 
 
+def users_among(people: Array, names: dict[int, str]) -> Ids:
+    # One who has left since is given a name that no id can be.
+    return Ids([names.get(key) or f" {n}" for n, key in enumerate(people[people > 0].tolist())])
+
+
 class Layers:
     """Several sets of columns. Of each person, the last that has them is the one that counts."""
 
     def __init__(self, *parts: Columns) -> None:
-        self._parts = [part for part in parts if len(part.people)] or [Columns.empty()]
-        self._sizes = np.concatenate([part.sizes for part in self._parts])
-        keys = np.concatenate([part.people for part in self._parts])
+        parts = self._parts = tuple(part for part in parts if len(part.people)) or (
+            Columns.empty(),
+        )
+        self._sizes = np.concatenate([part.sizes for part in parts])
+        self._starts = starts_of(self._sizes)
+        keys = np.concatenate([part.people for part in parts])
         self.people, from_the_end = np.unique(keys[::-1], return_index=True)
         self._places = len(keys) - 1 - from_the_end
+        self.items, items = _united([(part.items, part.item) for part in parts], np.int32)
+        kinds = [(part.types, _or_all(part.type, np.int16(0), part)) for part in parts]
+        self.types, types = _united(kinds, np.int16)
+        self._columns = {"item": items, "type": types}
+        for name, absent in _ABSENT.items():
+            if any(getattr(part, name) is not None for part in parts):
+                self._columns[name] = [_or_all(getattr(part, name), absent, part) for part in parts]
 
     @property
     def with_events(self) -> Array:
         return np.asarray(self.people[self._sizes[self._places] > 0])
 
+    @property
+    def has_baskets(self) -> bool:
+        return "basket" in self._columns
+
+    def sizes_of(self, people: Array) -> Array:
+        return np.asarray(self._sizes[self._places[np.searchsorted(self.people, people)]])
+
+    def picked(self, people: Array) -> dict[str, Array]:
+        """Each column for these people in this order, as positions in `items` and `types`."""
+        pick = self._picker(self._places[np.searchsorted(self.people, people)])
+        return {name: pick(columns) for name, columns in self._columns.items()}
+
     def flattened(self, people: Array) -> Columns:
         """These people in this order, with sorted items and types, and none that they lack."""
-        places, parts = self._places[np.searchsorted(self.people, people)], self._parts
-        pick = self._picker(places)
-        items, item = _named([(part.items, part.item) for part in parts], pick, np.int32)
-        kinds = [(part.types, _or_all(part.type, np.int16(0), part)) for part in parts]
-        types, kind = _named(kinds, pick, np.int16)
-        others: dict[str, Any] = {}
-        for name, absent in _ABSENT.items():
-            if any(getattr(part, name) is not None for part in parts):
-                column = pick([_or_all(getattr(part, name), absent, part) for part in parts], None)
-                others[name] = column if _has_any(column[:1000]) or _has_any(column) else None
-        sizes = self._sizes[places]
+        picked = self.picked(people)
+        items, item = _only_used(self.items, picked.pop("item").astype(np.int32, copy=False))
+        types, kind = _only_used(self.types, picked.pop("type"))
+        others = {
+            name: column
+            for name, column in picked.items()
+            if _has_any(column[:1000]) or _has_any(column)
+        }
+        sizes = self.sizes_of(people)
         return Columns(people, sizes, items, types, item, kind if types[1:] else None, **others)
 
-    def _picker(self, places: Array) -> Any:
-        """`pick(columns, dtype)`: from one column of each part, the entries of these people."""
-        starts = starts_of(self._sizes)
-        firsts = starts_of(np.array([len(part.people) for part in self._parts]))
+    def _picker(self, places: Array) -> Callable[[list[Array]], Array]:
+        """What picks, from one column of each part, the entries of the people in these places."""
+        starts, firsts = self._starts, starts_of(np.array([len(p.people) for p in self._parts]))
         sources = np.searchsorted(firsts, places, "right") - 1
         # A base is stored in the order wanted, so all but a few people lie in long runs.
         opens = np.ones(len(places) + 1, bool)
@@ -121,12 +146,12 @@ class Layers:
         edges = np.flatnonzero(opens)
         if not len(places) or len(edges) * SLICE_COST > starts[-1]:
             positions = positions_of(starts, places)[1]
-            return lambda columns, dtype: np.concatenate(columns, dtype=dtype)[positions]
+            return lambda columns: np.concatenate(columns)[positions]
         sources = sources[edges[:-1]]
         spans = starts[[places[edges[:-1]], places[edges[1:] - 1] + 1]] - starts[firsts[sources]]
         runs = list(zip(sources.tolist(), *spans.tolist(), strict=True))
-        return lambda columns, dtype: np.concatenate(
-            [columns[source][start:stop] for source, start, stop in runs], dtype=dtype
+        return lambda columns: np.concatenate(
+            [columns[source][start:stop] for source, start, stop in runs]
         )
 
 
@@ -138,25 +163,29 @@ def _has_any(column: Array) -> bool:
     return bool(column.any() if column.dtype == np.int64 else not np.isnan(column).all())
 
 
-def _named(parts: list[tuple[list[str], Array]], pick: Any, kind: Any) -> tuple[list[str], Array]:
-    """From lists of names and columns of positions in them, one sorted list and one column."""
-    # The first part is by far the largest, so it keeps its numbers for as long as it can.
+def _united(parts: list[tuple[list[str], Array]], kind: Any) -> tuple[list[str], list[Array]]:
+    """From lists of names and columns of positions in them, one list and columns for that."""
+    # The first part is by far the largest, so it keeps its numbers.
     numbers: dict[str, int] = {}
     columns = []
     for names, column in parts:
         is_first = not numbers
         new = np.array([numbers.setdefault(name, len(numbers)) for name in names], kind)
         columns.append(column if is_first else new[column])
-    names, picked = list(numbers), pick(columns, kind)
-    is_used = np.full(len(names), len(names) == 1 and len(picked) > 0)
+    return list(numbers), columns
+
+
+def _only_used(names: list[str], column: Array) -> tuple[list[str], Array]:
+    """The names that the column has positions of, sorted, and its positions among those."""
+    is_used = np.full(len(names), len(names) == 1 and len(column) > 0)
     if len(names) > 1:
-        is_used[picked] = True
+        is_used[column] = True
     used = sorted(np.flatnonzero(is_used).tolist(), key=names.__getitem__)
     if used != list(range(len(used))):
-        renumbered = np.zeros(len(names), kind)
+        renumbered = np.zeros(len(names), column.dtype)
         renumbered[used] = np.arange(len(used))
-        picked = renumbered[picked]
-    return [names[number] for number in used], picked
+        column = renumbered[column]
+    return [names[number] for number in used], column
 
 
 def fetch(session: Session, state: State, people: Sequence[int]) -> list[Columns]:

@@ -192,7 +192,10 @@ class Freshness:
         if only_if_reading and (self._stored is None or self._stored.provisional):
             return
         if database.use(read_state).token not in (0, self._stored and self._stored.token):
-            self._adopt(database.read(lambda session: tables.load(session, self._threads))())
+            table = database.read(lambda session: tables.load(session, self._threads))()
+            # Now, while the old table still serves, and not at some reader's expense.
+            _ = table.snapshot.data.baskets
+            self._adopt(table)
 
     def _catch_up(self) -> View:
         with self._lock:

@@ -11,11 +11,8 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.events import Events
-from alsoliked.data.preferences import Preferences, Summary
-from alsoliked.data.rules import Rules
-from alsoliked.data.weighing import Weigher
 from alsoliked.errors import ModelFileError
-from alsoliked.kernels.arrays import Array, starts_of
+from alsoliked.kernels.arrays import Array
 from alsoliked.live import pieces
 from alsoliked.live.columns import Columns, Layers, fetch
 from alsoliked.live.items import whole_catalog
@@ -23,7 +20,6 @@ from alsoliked.live.people import names_of
 from alsoliked.live.session import Session
 from alsoliked.live.sizing import is_small
 from alsoliked.live.state import NO_ONE, State, read_state
-from alsoliked.models.dataset import Dataset
 
 # `base` is rewritten when `recent` has grown to this share of it.
 RECENT_SHARE = 1 / 8
@@ -97,7 +93,7 @@ def all_events(session: Session) -> Events:
     if material.columns.basket is not None:
         baskets = session.column("SELECT DISTINCT basket FROM {events} WHERE basket IS NOT NULL")
         names = names | {material.state.basket_key(name): name for name in baskets}
-    return _events(material.columns, names)
+    return material.columns.events(names)
 
 
 def events_of(session: Session, people: Array) -> Columns:
@@ -112,27 +108,3 @@ def events_of(session: Session, people: Array) -> Columns:
                 stored, unread = columns, np.intersect1d(people, np.array(changed, np.int64))
     layers = Layers(*stored, *fetch(session, state, unread.tolist()))
     return layers.flattened(np.intersect1d(layers.people, people))
-
-
-def _events(columns: Columns, names: dict[int, str]) -> Events:
-    # One who has left since is given a name that no id can be.
-    keys = columns.people[columns.people > 0].tolist()
-    return columns.events([names.get(key) or f" {n}" for n, key in enumerate(keys)], names)
-
-
-def dataset(
-    columns: Columns, names: dict[int, str], rules: Rules, catalog: Catalog | None
-) -> Dataset:
-    """`Dataset.of`, without the sorting that is most of its cost: columns are in order already."""
-    events = _events(columns, names)
-    if not (count := len(events.users)):
-        return Dataset.of(events, rules, catalog, quiet=True)
-    if catalog is not None:
-        events = events.with_items(events.items.union(catalog.items))
-        catalog = catalog.over(events.items)
-    summary, starts = Summary.of(events, rules), starts_of(columns.sizes[:count])
-    weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
-    users, items = np.arange(count, dtype=np.int32), events.item[: starts[-1]].copy()
-    profiles, ages = weigher.profiles(starts, users, items, events.type, events.value, events.time)
-    preferences = Preferences(events.users, events.items, profiles, ages, summary, rules)
-    return Dataset(preferences, catalog, events, quiet=True)

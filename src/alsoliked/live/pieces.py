@@ -1,4 +1,4 @@
-"""Large values, kept in the store as rows of a few megabytes."""
+"""Large values, kept in the store as rows of up to a megabyte."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from alsoliked.live.session import Session
 
-PIECE_BYTES = 4 << 20
+# Small enough to be read through memory that has been used before.
+PIECE_BYTES = 1 << 19
 
 
 def write(session: Session, name: str, parts: Iterable[bytes | memoryview]) -> None:

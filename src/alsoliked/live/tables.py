@@ -19,21 +19,23 @@ from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
+from alsoliked.data.preferences import Summary
 from alsoliked.data.rules import Rules
 from alsoliked.data.weighing import Weigher
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
-from alsoliked.live import pieces, votes
+from alsoliked.live import pieces, votes, weighing
 from alsoliked.live.columns import Columns, Layers
 from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError
-from alsoliked.live.material import Material, dataset, gather, stored_columns
+from alsoliked.live.material import Material, gather, stored_columns
 from alsoliked.live.people import names_of
 from alsoliked.live.session import Session, in_chunks, within
 from alsoliked.live.settings import with_threads
 from alsoliked.live.state import Built, State, as_json, nonce, read_state
-from alsoliked.models.configuration import Settings, settings_from
-from alsoliked.models.settings import Popular
+from alsoliked.models.configuration import settings_from
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.settings import Model, Popular
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -67,7 +69,8 @@ class Table:
 def build(material: Material, threads: int | None) -> Table:
     state, keys = material.state, material.columns.people
     settings = with_threads(state.settings.resolved, threads)
-    snapshot = _snapshot(material.columns, material.names, settings, material.catalog, {})
+    data = weighing.dataset(material.columns, material.names, settings.rules, material.catalog)
+    snapshot = _snapshot(data, settings.model)
     generation = state.built.generation if state.built else 0
     return Table(
         snapshot,
@@ -81,20 +84,9 @@ def build(material: Material, threads: int | None) -> Table:
     )
 
 
-def _snapshot(
-    columns: Columns,
-    names: dict[int, str],
-    settings: Settings,
-    catalog: Catalog | None,
-    arrays: dict[str, Array],
-) -> Snapshot:
-    data = dataset(columns, names, settings.rules, catalog)
-    for key, array in arrays.items():
-        part, _, name = key.partition("/")
-        if (owner := data if part == "people" else data.baskets) is not None:
-            owner.kept[name] = array
+def _snapshot(data: Dataset, model: Model) -> Snapshot:
     data.keep(votes.KEPT_AS, lambda: votes.wilson_bounds(data))
-    snapshot = Snapshot.of(settings.model if len(data.items) else Popular(), data)
+    snapshot = Snapshot.of(model if len(data.items) else Popular(), data)
     # No name begins with a space but a stand-in's.
     named = np.array([text[0] != " " for text in data.users.texts], bool)
     return snapshot if named.all() else replace(snapshot, nameable=named)
@@ -120,12 +112,13 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
 
     def finish() -> Table:
         assert state.built is not None
-        keys, catalog = arrays.pop("keys"), None
-        if facts["catalog"] is not None:
-            items, entries = facts["catalog"]
-            catalog = Catalog(Ids(items), msgspec.convert(entries, list[Entry]))
-        settings = with_threads(settings_from(facts["settings"]), threads)
-        snapshot = _snapshot(layers.flattened(keys), names, settings, catalog, arrays)
+        keys, items, catalog = arrays.pop("keys"), Ids(facts["items"]), None
+        if facts["entries"] is not None:
+            catalog = Catalog(items, msgspec.convert(facts["entries"], list[Entry]))
+        model, rules, _ = with_threads(settings_from(facts["settings"]), threads)
+        summary = msgspec.convert(facts["summary"], Summary)
+        data = weighing.restored(layers, keys, names, items, summary, rules, catalog, arrays)
+        snapshot = _snapshot(data, model)
         built = state.built
         return Table(
             snapshot,
@@ -159,7 +152,7 @@ def _start_kernels() -> None:
     )
 
 
-def _packed(table: Table, catalog: Catalog | None) -> list[bytes | memoryview]:
+def _packed(table: Table) -> list[bytes | memoryview]:
     engine, data = table.snapshot.engine, table.snapshot.data
     engine.complete()
     arrays = {"keys": table.keys}
@@ -168,7 +161,9 @@ def _packed(table: Table, catalog: Catalog | None) -> list[bytes | memoryview]:
     rules = msgspec.to_builtins(changed(data.rules, threads=None))
     facts: dict[str, Any] = {
         "settings": {"model": msgspec.to_builtins(engine.model), **rules},
-        "catalog": catalog and (catalog.items.texts, catalog.entries),
+        "summary": data.preferences.summary,
+        "items": data.items.texts,
+        "entries": data.catalog and data.catalog.entries,
     }
     return list(model_file.pack(facts, arrays))
 
@@ -179,7 +174,7 @@ def rebuild(session: Session, threads: int | None, full: bool = False) -> Table:
         started, used = time.monotonic(), time.process_time()
         material = within(session, False, lambda session: gather(session, full))
         table = build(material, threads)
-        values = {"table": _packed(table, material.catalog)}
+        values = {"table": _packed(table)}
         if material.recent is None:
             values["base"] = list(material.columns.packed())
         values["recent"] = list((material.recent or Columns.empty()).packed())
