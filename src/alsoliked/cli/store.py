@@ -34,8 +34,8 @@ def import_command(
     """Add events or a catalogue to a store, which is made if need be. Rows count only once."""
     threads = limit_threads(given)
     from alsoliked.live.address import Address, table_prefix
+    from alsoliked.live.delivery import Delivery
     from alsoliked.live.settings import StoredSettings, split_options
-    from alsoliked.live.transfer import Delivery
 
     namespace, catalog, config = (
         given.pop(name, None) for name in ("namespace", "catalog", "config")

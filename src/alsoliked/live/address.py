@@ -95,3 +95,8 @@ def table_prefix(namespace: str | None) -> str:
             f"The namespace cannot be {namespace!r}. Use up to 32 small letters, digits, _ and -."
         )
     return f"alsoliked_{namespace}_"
+
+
+def refuse_database(output: str | os.PathLike[str] | None) -> None:
+    if output is not None and Path(output).expanduser().is_file() and is_store(output):
+        raise InputError(f"{output} is a database, and would be lost. Write elsewhere.")

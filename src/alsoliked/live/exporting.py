@@ -1,15 +1,18 @@
 """A store's events and catalogue as frames that `import` takes back."""
 
+import os
 from typing import Any
 
 import msgspec
 import polars as pl
 
 from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.errors import InputError
+from alsoliked.files.writing import choose_format
+from alsoliked.live.address import refuse_database
 from alsoliked.live.checking import FIELDS
-from alsoliked.live.people import known_user
+from alsoliked.live.people import key_of
 from alsoliked.live.session import Session
-from alsoliked.live.state import read_state
 
 CATALOG_FIELDS = ("item", *Entry.__struct_fields__)
 ROWS_AT_ONCE = 100_000
@@ -28,8 +31,7 @@ def events_frame(session: Session, user: str | None) -> pl.DataFrame:
     """In the order they came."""
     frames = [pl.DataFrame(schema=_SCHEMA)]
     if user is not None:
-        state = read_state(session)
-        key = state.user_key(known_user(session, state, user))
+        key = key_of(session, user)
         rows = session.rows(f"{_EVENTS} WHERE person = ? ORDER BY arrival", key)
         frames.append(pl.DataFrame(rows, _SCHEMA, orient="row"))
     else:
@@ -48,3 +50,12 @@ def catalog_frame(catalog: Catalog | None) -> pl.DataFrame:
     pairs = zip(catalog.items.texts, catalog.entries, strict=True) if catalog else ()
     rows = [{"item": item, **msgspec.structs.asdict(entry)} for item, entry in pairs]
     return pl.DataFrame(rows, schema)
+
+
+def export_format(output: str | os.PathLike[str] | None, format: str | None) -> str:
+    """Checked before any long work. A table is for people, and cannot be read back."""
+    refuse_database(output)
+    chosen = choose_format(output, format)
+    if format == "table":
+        raise InputError("An export is csv, json, jsonl or parquet.")
+    return "csv" if chosen == "table" else chosen

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
 from alsoliked.data.profiles import Profiles
-from alsoliked.live import tables
+from alsoliked.live import own_events, tables
 from alsoliked.live.columns import Columns
 from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.keeper import Keeper, report_failure
 from alsoliked.live.material import Material, gather
 from alsoliked.live.people import known_user
-from alsoliked.live.queries import key_of
-from alsoliked.live.session import Row, Session
+from alsoliked.live.session import Session
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import State, read_state
 from alsoliked.live.tables import Table
@@ -35,29 +34,8 @@ GARBAGE_BYTES = 32 << 20
 
 # Nonces are random, so their sum tells one set of changes from another, rolled back or not.
 _MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})"
-_ANY_CHANGE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
 _SMALL_HEAD = f"SELECT stamp, {_MARKER} FROM {{state}}"
-_HEAD = f"SELECT stamp, {_ANY_CHANGE} FROM {{state}}"
-_EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
-_ANY_ITEM = "FROM {changes} WHERE person = ? AND item = ''"
-# The state, then the person's events for each item that has changed, or a row with no type where
-# none is left. If the changes do not say which items, then all the person's events.
-_PERSON_WITH_TIMES = (
-    f"SELECT '', stamp, (SELECT 'all' {_ANY_ITEM} LIMIT 1), {_ANY_CHANGE}, NULL FROM {{state}}"
-    " UNION ALL SELECT item, arrival, type, value, time FROM"
-    " (SELECT DISTINCT person, item FROM {changes} WHERE person = ? AND item > '') AS changed"
-    " LEFT JOIN {events} USING (person, item)"
-    f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
-)
-_WHOLE_PERSON_WITH_TIMES = (
-    f"SELECT '', stamp, 'all', {_ANY_CHANGE}, NULL FROM {{state}}"
-    f" UNION ALL {_EVENTS} WHERE person = ?"
-)
-# Unless preferences fade, only these types are weighed with regard to their times.
-_PERSON, _WHOLE_PERSON = (
-    query.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
-    for query in (_PERSON_WITH_TIMES, _WHOLE_PERSON_WITH_TIMES)
-)
+_HEAD = f"SELECT stamp, {own_events.ANY_CHANGE} FROM {{state}}"
 
 
 class _Outgrown(NamedTuple):
@@ -114,8 +92,8 @@ class Freshness:
         if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
             name = self._database.use(lambda session: known_user(session, state, name))
         key = state.user_key(name)
-        is_whole = view.token != state.token
-        (_, stamp, are_all, is_stale, _), *rows = self._rows_of(view, key, is_whole)
+        fetch = own_events.changed if view.token == state.token else own_events.whole
+        stamp, is_stale, are_all, rows = self._database.use(fetch, key, view.fades)
         if stamp != view.stamp:
             view = self._catch_up()
             if view.state.salt != state.salt or view.marker is not None:
@@ -125,25 +103,13 @@ class Freshness:
         # Changes count from the stored table, and cannot be weighed into a profile by other rules.
         has_moved_on = view.token != state.token or view.token != view.state.token
         if not are_all and (has_moved_on or (rows and not view.weighs_as_table)):
-            are_all, rows = True, self._rows_of(view, key, is_whole=True)[1:]
+            _, _, are_all, rows = self._database.use(own_events.whole, key, view.fades)
         if are_all:
             return view.snapshot, view.profile(name, rows)
         return view.snapshot, view.amended_profile(name, rows)
 
-    def _rows_of(self, view: View, key: int, is_whole: bool) -> list[Row]:
-        if is_whole:
-            query = _WHOLE_PERSON_WITH_TIMES if view.fades else _WHOLE_PERSON
-            return sorted(self._database.rows(query, key))
-        rows = self._database.rows(_PERSON_WITH_TIMES if view.fades else _PERSON, key, key, key)
-        rows.sort()
-        # Among all the events, those of the changed items have come twice.
-        return [row for row in dict.fromkeys(rows) if row[1] is not None] if rows[0][2] else rows
-
     def history(self, user: Id) -> list[Reason]:
-        def fetch(session: Session) -> list[Row]:
-            return session.rows(f"{_EVENTS} WHERE person = ?", key_of(session, clean_id(user)))
-
-        rows = sorted(self._database.use(fetch))
+        rows = self._database.use(own_events.history, clean_id(user))
         return self.view().history(rows)
 
     def wrote(self) -> None:

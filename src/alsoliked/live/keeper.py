@@ -19,6 +19,7 @@ from alsoliked.live import tables, worker
 from alsoliked.live.address import Address
 from alsoliked.live.database import Database
 from alsoliked.live.material import gather
+from alsoliked.live.queries import pending
 from alsoliked.live.session import Session
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import read_state
@@ -190,7 +191,7 @@ def _is_small(session: Session) -> bool:
     built = read_state(session).built
     if built is not None and not built.is_small:
         return False
-    (added,) = session.column("SELECT coalesce(sum(size), 0) FROM {changes}")
+    _, added = pending(session)
     if (built.events if built else 0) + added > MOST_EVENTS:
         return False
     with session.transaction(write=False):

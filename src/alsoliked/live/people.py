@@ -21,6 +21,11 @@ def known_user(session: Session, state: State, user: str) -> str:
     return user[:-2] if list(known.values()) == [user[:-2]] else user
 
 
+def key_of(session: Session, user: str) -> int:
+    state = read_state(session)
+    return state.user_key(known_user(session, state, user))
+
+
 def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
     """Without those who have left. Asked for very many, it gives everyone, which is quicker."""
     query = "SELECT person, name FROM {people} WHERE substr(name, 1, 1) <> ' '"
@@ -31,11 +36,6 @@ def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
     for chunk in in_chunks(keys):
         names.update(session.rows(query, session.many(chunk)))
     return names
-
-
-def admit(session: Session, names: dict[int, str], lock: str) -> None:
-    """Make sure that these people are named, and stay so until the transaction ends."""
-    write_names(session, {key: names[key] for key in session.enrol(names, lock)})
 
 
 def write_names(session: Session, names: dict[int, str]) -> None:
@@ -61,7 +61,8 @@ def merge(session: Session, guest: str, account: str) -> int:
     old, new = state.user_key(guest), state.user_key(account)
     if old == new or not session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", old):
         return 0
-    admit(session, {old: guest, new: account}, ALONE)
+    names = {old: guest, new: account}
+    write_names(session, {key: names[key] for key in session.enrol(names, ALONE)})
     cutoffs, overruled = _cutoffs(session, [old]), rivals.between(session, old, new)
     moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
     note_changes(session, {old: -moved, new: moved})

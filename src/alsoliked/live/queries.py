@@ -9,7 +9,7 @@ from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
 from alsoliked.live.checking import Event
 from alsoliked.live.items import entries_of, known_item
-from alsoliked.live.people import known_user
+from alsoliked.live.people import key_of, known_user
 from alsoliked.live.session import Session
 from alsoliked.live.state import read_state
 
@@ -42,11 +42,6 @@ class Status(msgspec.Struct, frozen=True):
     last_error: str | None
     """Why the last rebuild failed; None once one has succeeded."""
     format: int
-
-
-def key_of(session: Session, user: str) -> int:
-    state = read_state(session)
-    return state.user_key(known_user(session, state, user))
 
 
 def has_mark(session: Session, user: str, item: str, mark: str) -> bool:

@@ -72,9 +72,7 @@ class State(_Row):
 
     def user_key(self, user: str) -> int:
         """Above 0. The salt is secret, so no one can choose an id that has another's key."""
-        hasher = self._hasher.copy()
-        hasher.update(user.encode(errors="surrogatepass"))
-        return int.from_bytes(hasher.digest()) >> 33 or 1
+        return int.from_bytes(self._digest(user)) >> 33 or 1
 
     def basket_key(self, basket: str) -> int:
         """Below 0. A basket with no customer is kept as a person with this key."""
@@ -82,9 +80,12 @@ class State(_Row):
 
     def receipt(self, event_id: str) -> str:
         """What stands for an event's id in the index, since an id may hold a user's."""
+        return self._digest(event_id).hex()
+
+    def _digest(self, text: str) -> bytes:
         hasher = self._hasher.copy()
-        hasher.update(event_id.encode(errors="surrogatepass"))
-        return hasher.hexdigest()  # type: ignore[no-any-return]
+        hasher.update(text.encode(errors="surrogatepass"))
+        return hasher.digest()  # type: ignore[no-any-return]
 
 
 def read_state(session: Session, lock: bool = False) -> State:

@@ -15,16 +15,16 @@ from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import items as catalogue
 from alsoliked.live import material, queries, schema
-from alsoliked.live.address import Address, table_prefix
+from alsoliked.live.address import Address, refuse_database, table_prefix
 from alsoliked.live.checking import Event, required_id
 from alsoliked.live.database import Database, Lender
+from alsoliked.live.delivery import Delivery, Imported
 from alsoliked.live.freshness import Freshness
 from alsoliked.live.marks import page
 from alsoliked.live.queries import Status
 from alsoliked.live.recording import Recording
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.live.state import configure, read_state
-from alsoliked.live.transfer import Delivery, Imported, export_format, refuse_database
 from alsoliked.live.views import Amended
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
@@ -220,12 +220,10 @@ class Store(Recording, Recommender):
         With `output` they are also written there, in a form that `import_events` takes back.
         """
         from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import events_frame
+        from alsoliked.live.exporting import events_frame, export_format
 
-        format, name = (
-            export_format(output, format),
-            user if user is None else required_id(user, "user"),
-        )
+        format = export_format(output, format)
+        name = user if user is None else required_id(user, "user")
         frame = self._database.read(lambda session: events_frame(session, name))
         if output is not None:
             write_frame(frame, output, format)
@@ -234,7 +232,7 @@ class Store(Recording, Recommender):
     def export_catalog(self, output: Path, *, format: str | None = None) -> None:
         """Write the catalogue in a form that `import_events(catalog=...)` takes back."""
         from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import catalog_frame
+        from alsoliked.live.exporting import catalog_frame, export_format
 
         format = export_format(output, format)
         write_frame(catalog_frame(self.catalog()), output, format)

@@ -8,8 +8,8 @@ from alsoliked.live import people, rivals
 from alsoliked.live.checking import Event, check_against
 from alsoliked.live.errors import EventError
 from alsoliked.live.items import known_item
-from alsoliked.live.people import known_user
-from alsoliked.live.queries import OF_PAIR, key_of
+from alsoliked.live.people import key_of, known_user
+from alsoliked.live.queries import OF_PAIR
 from alsoliked.live.rivals import CLEARS
 from alsoliked.live.session import Row, Session, in_chunks
 from alsoliked.live.state import State, nonce, note_changes, read_state, save_settings

@@ -1,16 +1,12 @@
-"""Imports and exports, as far as they go without Polars being imported."""
+"""An import from its reading to its commit. Polars is imported only once there is one."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading
-from alsoliked.files.writing import choose_format
 from alsoliked.live import admission, items
-from alsoliked.live.address import is_store
 from alsoliked.live.session import Session
 from alsoliked.live.settings import StoredSettings
 from alsoliked.live.state import configure, read_state, save_settings
@@ -91,17 +87,3 @@ def _tell(old: StoredSettings, new: StoredSettings) -> None:
         )
     if new.scale != old.scale:
         notice(f"Ratings in this store are now out of {new.scale:g}. Set scale (--scale) if not.")
-
-
-def export_format(output: str | os.PathLike[str] | None, format: str | None) -> str:
-    """Checked before any long work. A table is for people, and cannot be read back."""
-    refuse_database(output)
-    chosen = choose_format(output, format)
-    if format == "table":
-        raise InputError("An export is csv, json, jsonl or parquet.")
-    return "csv" if chosen == "table" else chosen
-
-
-def refuse_database(output: str | os.PathLike[str] | None) -> None:
-    if output is not None and Path(output).expanduser().is_file() and is_store(output):
-        raise InputError(f"{output} is a database, and would be lost. Write elsewhere.")
