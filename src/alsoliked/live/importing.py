@@ -1,6 +1,7 @@
 """Bringing a reading into a store, without counting twice what is already there."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from alsoliked.live.state import State, note_changes, read_state
 from alsoliked.notices import progress
 
 ROWS_AT_ONCE = 50_000
+# For fewer rows, bringing PostgreSQL's statistics up to date would be most of the work.
+FEWEST_IN_BULK = 10_000
 
 
 class Counts(NamedTuple):
@@ -141,7 +144,8 @@ def _insert(session: Session, columns: dict[str, Any], order: Array) -> None:
             )
         return zip(*values, strict=True)
 
-    with session.in_bulk(), progress("Importing", len(order)) as advance:
+    tuning = session.in_bulk() if len(order) >= FEWEST_IN_BULK else nullcontext()
+    with tuning, progress("Importing", len(order)) as advance:
         for start in range(0, len(order), ROWS_AT_ONCE):
             chosen = order[start : start + ROWS_AT_ONCE]
             session.insert("events", [*present, *texts], rows(chosen))
