@@ -151,3 +151,16 @@ def test_an_export_keeps_a_busy_customer_0(connect, tmp_path):
     store.export(tmp_path / "events.csv")
     copy.import_events(tmp_path / "events.csv")
     assert len(copy.events_of(0)) == 5
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_an_export_keeps_a_user_called_null_and_marks_in_categories(connect, tmp_path, format):
+    store, copy = connect(), connect(namespace="copy")
+    store.record_many({"user": user, "item": "Doom"} for user in ("NULL", 7))
+    store.set_item("Doom", categories=["Audio|Video", "Sale"], tags=["fast, loud"])
+    store.export(events := tmp_path / f"events.{format}")
+    store.export_catalog(items := tmp_path / f"items.{format}")
+    copy.import_events(events, catalog=items)
+    entry = copy.item("Doom")
+    assert copy.users == ["7", "NULL"]
+    assert (entry.categories, entry.tags) == (("Audio|Video", "Sale"), ("fast, loud",))
