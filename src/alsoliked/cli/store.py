@@ -50,7 +50,7 @@ def import_command(
     if address.kind == "sqlite" and not Path(address.location).exists():
         delivery.settled(StoredSettings())
     with alsoliked.connect(store, namespace=namespace, auto_refresh=False, threads=threads) as shop:
-        added, repeated, forgotten, items = shop._deliver(delivery, refresh=False)
+        added, repeated, forgotten, items = shop.deliver(delivery, refresh=False)
         parts = [f"Added {added:,} events."] if source else []
         parts += [f"{repeated:,} were in the store already."] * bool(repeated)
         parts += [f"Left out {forgotten:,} of forgotten users."] * bool(forgotten)

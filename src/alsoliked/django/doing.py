@@ -17,7 +17,6 @@ from alsoliked.django.receivers import remove
 from alsoliked.django.storage import storage
 
 if TYPE_CHECKING:
-    from alsoliked.live.checking import Event
     from alsoliked.live.marks import Mark
     from alsoliked.live.store import Store
 
@@ -93,7 +92,8 @@ class Doing:
         details = type, value, moment(time), _reference(basket), _reference(id)
         event = checked_event(STRANGER, item, *details)
         if place.defers():
-            place.use(lambda store: _check(store, event))
+            # Refuse now what a separate store would refuse after the commit, when it is too late.
+            place.use(lambda store: store.check(event))
         if event.type in CLEARS and (value, time, basket, id) == (None,) * 4:
             return self._mark(cast("Mark", event.type), instance)
         told: dict[str, Any] = {}
@@ -165,14 +165,6 @@ def _item(instance: Model) -> str:
     from alsoliked.live.checking import required_id
 
     return required_id(conf().kinds.key(instance), "item")
-
-
-def _check(store: "Store", event: "Event") -> None:
-    """Refuse now what a separate store would refuse after the commit, when it is too late."""
-    from alsoliked.live.checking import check_against
-    from alsoliked.live.state import read_state
-
-    check_against(store._database.use(read_state).settings, event, None)
 
 
 def moment(when: Any) -> Any:

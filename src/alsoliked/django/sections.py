@@ -60,9 +60,7 @@ class Section(Recommender):
     def __init__(self, store: Store, items: str, users: str, person: str | None) -> None:
         """`items` and `users` are the prefixes of the ids that may be given as answers."""
         global _latest
-        whole, self._profile = (
-            (store._current(), NOBODY) if person is None else store._person(person)
-        )
+        whole, self._profile = store.snapshot(person)
         seen, narrowed = _latest
         if seen is not whole:
             narrowed = {}

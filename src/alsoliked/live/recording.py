@@ -13,6 +13,7 @@ from alsoliked.live import people, writing
 from alsoliked.live.checking import (
     Event,
     When,
+    check_against,
     checked_batch,
     checked_event,
     optional_id,
@@ -20,6 +21,7 @@ from alsoliked.live.checking import (
     seconds,
 )
 from alsoliked.live.marks import Marks
+from alsoliked.live.state import read_state
 from alsoliked.ranking.request import Some, several
 
 
@@ -53,6 +55,10 @@ class Recording(Marks):
         """
         checked = checked_batch(events)
         return self._add(checked, numbered=True) if checked else 0
+
+    def check(self, event: Event) -> None:
+        """Raise now what recording it would: for a type that is not known, or a bad rating."""
+        check_against(self._database.use(read_state).settings, event, None)
 
     def _add(self, events: list[Event], numbered: bool) -> int:
         if len(events) == 1 and self._database.use(writing.add_plainly, events[0]):

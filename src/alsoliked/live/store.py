@@ -126,6 +126,20 @@ class Store(Recording, Recommender):
         deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
         return numbers if deleted is None else numbers[~deleted[numbers]]
 
+    def snapshot(self, user: Id | None = None) -> tuple[Snapshot, Profiles]:
+        """For adapters that answer several times from one read: the table, and a user's profile."""
+        return (self._current(), NOBODY) if user is None else self._person(user)
+
+    @property
+    def address(self) -> Address | None:
+        """Where the store is; None on a lent connection."""
+        return self._database.address
+
+    @property
+    def deleted_items(self) -> frozenset[str]:
+        """Those that have been deleted since the table that serves was built."""
+        return frozenset(self._freshness.view().deleted)
+
     def refresh(self, *, full: bool = False) -> None:
         """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
 
@@ -203,9 +217,10 @@ class Store(Recording, Recommender):
         another way are refused, unless `force` says that they are other events.
         """
         kept, how, _ = split_options(config, options)
-        return self._deliver(Delivery.read(source, catalog, how, kept, force), refresh)
+        return self.deliver(Delivery.read(source, catalog, how, kept, force), refresh)
 
-    def _deliver(self, delivery: Delivery, refresh: bool) -> Imported:
+    def deliver(self, delivery: Delivery, refresh: bool) -> Imported:
+        """The second half of `import_events`, for what was read before the store was opened."""
         if not refresh:
             return self._write(delivery.write)
         imported = self._database.write(delivery.write)

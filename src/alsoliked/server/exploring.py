@@ -107,7 +107,7 @@ def _times(recommender: Recommender, snapshot: Snapshot) -> Array:
 
 def _deleted(recommender: Recommender, snapshot: Snapshot) -> Array:
     """The items that a store has lost since its table was built."""
-    gone = recommender._freshness.view().deleted if isinstance(recommender, Store) else ()
+    gone = recommender.deleted_items if isinstance(recommender, Store) else ()
     numbers = snapshot.data.items.find_all(gone)
     return numbers[numbers >= 0]
 

@@ -127,5 +127,5 @@ class Service:
 
 def _is_sqlite(store: Store) -> bool:
     """There, no reader waits for a writer or for a network."""
-    address = store._database.address
+    address = store.address
     return address is not None and address.kind == "sqlite"
