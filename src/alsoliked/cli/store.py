@@ -25,14 +25,17 @@ def import_command(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Data files, globs, or a URL with --query."),
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Add rows that seem to be old ones read another way.")
+    ] = False,
     *,
     given: flags.Given,
 ) -> None:
     """Add events or a catalogue to a store, which is made if need be. Rows count only once."""
     threads = limit_threads(given)
     from alsoliked.live.address import Address, table_prefix
+    from alsoliked.live.delivery import Delivery
     from alsoliked.live.settings import StoredSettings, split_options
-    from alsoliked.live.transfer import Delivery
 
     namespace, catalog, config = (
         given.pop(name, None) for name in ("namespace", "catalog", "config")
@@ -43,11 +46,11 @@ def import_command(
     options, how, _ = split_options(config, given)
     source = files[0] if files and len(files) == 1 else files or None
     # Everything is read and checked first, so that a bad file makes no store.
-    delivery = Delivery.read(source, catalog, how, options)
+    delivery = Delivery.read(source, catalog, how, options, force)
     if address.kind == "sqlite" and not Path(address.location).exists():
         delivery.settled(StoredSettings())
     with alsoliked.connect(store, namespace=namespace, auto_refresh=False, threads=threads) as shop:
-        added, repeated, forgotten, items = shop._deliver(delivery, refresh=False)
+        added, repeated, forgotten, items = shop.deliver(delivery, refresh=False)
         parts = [f"Added {added:,} events."] if source else []
         parts += [f"{repeated:,} were in the store already."] * bool(repeated)
         parts += [f"Left out {forgotten:,} of forgotten users."] * bool(forgotten)

@@ -16,7 +16,6 @@ from alsoliked.django.twins import asynchronous
 from alsoliked.django.values import moment, reference_to
 
 if TYPE_CHECKING:
-    from alsoliked.live.checking import Event
     from alsoliked.live.marks import Mark
     from alsoliked.live.store import Store
 
@@ -92,7 +91,8 @@ class Doing:
         details = type, value, moment(time), reference_to(basket), reference_to(id)
         event = checked_event(STRANGER, item, *details)
         if place.defers():
-            place.use(lambda store: _check(store, event))
+            # Refuse now what a separate store would refuse after the commit, when it is too late.
+            place.use(lambda store: store.check(event))
         if event.type in CLEARS and (value, time, basket, id) == (None,) * 4:
             return self._mark(cast("Mark", event.type), instance)
         told: dict[str, Any] = {}
@@ -164,11 +164,3 @@ def _item(instance: Model) -> str:
     from alsoliked.live.checking import required_id
 
     return required_id(conf().kinds.key(instance), "item")
-
-
-def _check(store: "Store", event: "Event") -> None:
-    """Refuse now what a separate store would refuse after the commit, when it is too late."""
-    from alsoliked.live.checking import check_against
-    from alsoliked.live.state import read_state
-
-    check_against(store._database.use(read_state).settings, event, None)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
 from alsoliked.data.profiles import Profiles
-from alsoliked.live import tables
+from alsoliked.live import own_events, tables
 from alsoliked.live.columns import Columns
-from alsoliked.live.database import Database, Row, Session
+from alsoliked.live.database import Database
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.keeper import Keeper, report_failure
 from alsoliked.live.material import Material, gather
 from alsoliked.live.people import known_user
-from alsoliked.live.queries import key_of
+from alsoliked.live.session import Session
 from alsoliked.live.sizing import MOST_EVENTS
 from alsoliked.live.state import State, read_state
 from alsoliked.live.tables import Table
@@ -34,19 +34,8 @@ GARBAGE_BYTES = 32 << 20
 
 # Nonces are random, so their sum tells one set of changes from another, rolled back or not.
 _MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})"
-_ANY_CHANGE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
 _SMALL_HEAD = f"SELECT stamp, {_MARKER} FROM {{state}}"
-_HEAD = f"SELECT stamp, {_ANY_CHANGE} FROM {{state}}"
-_CHANGED = "(token <> ? OR EXISTS (SELECT 1 FROM {changes} WHERE person = ?))"
-_EVENTS = "SELECT item, arrival, type, value, time FROM {events}"
-# The state, then the person's events unless this process's table already has just those.
-_PERSON_WITH_TIMES = (
-    f"SELECT '', stamp, CASE WHEN {_CHANGED} THEN 'changed' END, {_ANY_CHANGE}, NULL FROM {{state}}"
-    f" UNION ALL {_EVENTS} WHERE person ="
-    f" (SELECT CAST(? AS BIGINT) FROM {{state}} WHERE {_CHANGED})"
-)
-# Unless preferences fade, only these types are weighed with regard to their times.
-_PERSON = _PERSON_WITH_TIMES.replace(" time ", " CASE WHEN type IN ('', 'rating') THEN time END ")
+_HEAD = f"SELECT stamp, {own_events.ANY_CHANGE} FROM {{state}}"
 
 
 class _Outgrown(NamedTuple):
@@ -102,26 +91,25 @@ class Freshness:
         name, state = clean_id(user), view.state
         if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
             name = self._database.use(lambda session: known_user(session, state, name))
-        key, token = state.user_key(name), view.token
-        query = _PERSON_WITH_TIMES if view.fades else _PERSON
-        rows = self._database.rows(query, token, key, key, token, key)
-        rows.sort()
-        _, stamp, has_changed, is_stale, _ = rows[0]
+        key = state.user_key(name)
+        fetch = own_events.changed if view.token == state.token else own_events.whole
+        stamp, is_stale, are_all, rows = self._database.use(fetch, key, view.fades)
         if stamp != view.stamp:
             view = self._catch_up()
             if view.state.salt != state.salt or view.marker is not None:
                 return self.person(user)
         else:
             self._mind(view, is_stale)
-        if has_changed:
-            return view.snapshot, view.profile(name, rows[1:])
-        return view.snapshot, view.snapshot.profile(name)
+        # Changes count from the stored table, and cannot be weighed into a profile by other rules.
+        has_moved_on = view.token != state.token or view.token != view.state.token
+        if not are_all and (has_moved_on or (rows and not view.weighs_as_table)):
+            _, _, are_all, rows = self._database.use(own_events.whole, key, view.fades)
+        if are_all:
+            return view.snapshot, view.profile(name, rows)
+        return view.snapshot, view.amended_profile(name, rows)
 
     def history(self, user: Id) -> list[Reason]:
-        def fetch(session: Session) -> list[Row]:
-            return session.rows(f"{_EVENTS} WHERE person = ?", key_of(session, clean_id(user)))
-
-        rows = sorted(self._database.use(fetch))
+        rows = self._database.use(own_events.history, clean_id(user))
         return self.view().history(rows)
 
     def wrote(self) -> None:
@@ -170,7 +158,10 @@ class Freshness:
         if only_if_reading and (self._stored is None or self._stored.provisional):
             return
         if database.use(read_state).token not in (0, self._stored and self._stored.token):
-            self._adopt(database.read(lambda session: tables.load(session, self._threads))())
+            table = database.read(lambda session: tables.load(session, self._threads))()
+            # Now, while the old table still serves, and not at some reader's expense.
+            _ = table.snapshot.data.baskets
+            self._adopt(table)
 
     def _catch_up(self) -> View:
         with self._lock:
@@ -207,7 +198,7 @@ class Freshness:
             )
             outgrown = self._outgrown = _Outgrown(state.salt, state.token, nonces, first)
         table = (outgrown and outgrown.first) or self._last_table(session, state)
-        return View(session, state, table, None), int(tables.is_stale(session))
+        return View(session, state, table, None, old), int(tables.is_stale(session))
 
     def _built_in_memory(self, material: Material) -> Table | None:
         try:

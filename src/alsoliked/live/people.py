@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from alsoliked.data.ids import WHOLE_FLOAT
 from alsoliked.live import rivals
-from alsoliked.live.database import KEYS_AT_ONCE, Session, in_chunks
-from alsoliked.live.state import State, nonce, read_state, revise
+from alsoliked.live.session import KEYS_AT_ONCE, Session, in_chunks
+from alsoliked.live.state import State, nonce, note_changes, read_state, revise
 
 # How a write holds its people, on PostgreSQL: against their leaving; against each other's
 # marks and retries as well; against every other write.
@@ -21,18 +21,9 @@ def known_user(session: Session, state: State, user: str) -> str:
     return user[:-2] if list(known.values()) == [user[:-2]] else user
 
 
-def known_item(session: Session, item: str) -> str:
-    """Likewise for an item."""
-    if not (item.endswith(".0") and WHOLE_FLOAT.fullmatch(item)):
-        return item
-    query = (
-        "SELECT 1 WHERE EXISTS (SELECT 1 FROM {events} WHERE item = ?) "
-        "OR EXISTS (SELECT 1 FROM {items} WHERE item = ?)"
-    )
-    for spelling in (item, item[:-2]):
-        if session.rows(query, spelling, spelling):
-            return spelling
-    return item
+def key_of(session: Session, user: str) -> int:
+    state = read_state(session)
+    return state.user_key(known_user(session, state, user))
 
 
 def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
@@ -45,11 +36,6 @@ def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
     for chunk in in_chunks(keys):
         names.update(session.rows(query, session.many(chunk)))
     return names
-
-
-def admit(session: Session, names: dict[int, str], lock: str) -> None:
-    """Make sure that these people are named, and stay so until the transaction ends."""
-    write_names(session, {key: names[key] for key in session.enrol(names, lock)})
 
 
 def write_names(session: Session, names: dict[int, str]) -> None:
@@ -75,13 +61,11 @@ def merge(session: Session, guest: str, account: str) -> int:
     old, new = state.user_key(guest), state.user_key(account)
     if old == new or not session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", old):
         return 0
-    admit(session, {old: guest, new: account}, ALONE)
+    names = {old: guest, new: account}
+    write_names(session, {key: names[key] for key in session.enrol(names, ALONE)})
     cutoffs, overruled = _cutoffs(session, [old]), rivals.between(session, old, new)
     moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
-    change = nonce()
-    session.insert(
-        "changes", ("person", "nonce", "size"), [(old, change, -moved), (new, change, moved)]
-    )
+    note_changes(session, {old: -moved, new: moved})
     rivals.clear(session, overruled)
     _depart(session, {old: _blank(guest)}, cutoffs, new)
     return moved

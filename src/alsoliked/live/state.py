@@ -11,8 +11,8 @@ import msgspec
 from alsoliked.data.events import RATING
 from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
-from alsoliked.live.database import Session
 from alsoliked.live.errors import StoreError
+from alsoliked.live.session import Session
 from alsoliked.live.settings import StoredSettings
 
 NO_ONE = 0
@@ -72,9 +72,7 @@ class State(_Row):
 
     def user_key(self, user: str) -> int:
         """Above 0. The salt is secret, so no one can choose an id that has another's key."""
-        hasher = self._hasher.copy()
-        hasher.update(user.encode(errors="surrogatepass"))
-        return int.from_bytes(hasher.digest()) >> 33 or 1
+        return int.from_bytes(self._digest(user)) >> 33 or 1
 
     def basket_key(self, basket: str) -> int:
         """Below 0. A basket with no customer is kept as a person with this key."""
@@ -82,9 +80,12 @@ class State(_Row):
 
     def receipt(self, event_id: str) -> str:
         """What stands for an event's id in the index, since an id may hold a user's."""
+        return self._digest(event_id).hex()
+
+    def _digest(self, text: str) -> bytes:
         hasher = self._hasher.copy()
-        hasher.update(event_id.encode(errors="surrogatepass"))
-        return hasher.hexdigest()  # type: ignore[no-any-return]
+        hasher.update(text.encode(errors="surrogatepass"))
+        return hasher.digest()  # type: ignore[no-any-return]
 
 
 def read_state(session: Session, lock: bool = False) -> State:
@@ -117,9 +118,18 @@ def nonce() -> int:
     return int.from_bytes(os.urandom(8)) >> 2
 
 
+def note_changes(
+    session: Session, sizes: Mapping[int, int], items: Mapping[int, str] | None = None
+) -> None:
+    """Each person has gained so many events: for the one item that `items` gives, or for any."""
+    change, item_of = nonce(), (items or {}).get
+    rows = ((key, item_of(key, ""), change, size) for key, size in sizes.items())
+    session.insert("changes", ("person", "item", "nonce", "size"), rows)
+
+
 def revise(session: Session) -> int:
     """Begin a new revision, which every process sees at its next read. Returns its number."""
-    session.run("INSERT INTO {changes} VALUES (?, ?, 0)", NO_ONE, nonce())
+    note_changes(session, {NO_ONE: 0})
     (revision,) = session.column(
         "UPDATE {state} SET stamp = ?, revision = revision + 1 RETURNING revision", nonce()
     )

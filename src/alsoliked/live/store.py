@@ -15,22 +15,21 @@ from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import items as catalogue
 from alsoliked.live import material, queries, schema
-from alsoliked.live.address import Address, table_prefix
+from alsoliked.live.address import Address, refuse_database, table_prefix
 from alsoliked.live.checking import Event, required_id
 from alsoliked.live.database import Database, Lender
+from alsoliked.live.delivery import Delivery, Imported
 from alsoliked.live.freshness import Freshness
 from alsoliked.live.marks import page
-from alsoliked.live.people import known_item
 from alsoliked.live.queries import Status
 from alsoliked.live.recording import Recording
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.live.state import configure, read_state
-from alsoliked.live.transfer import Delivery, Imported, export_format, refuse_database
 from alsoliked.live.views import Amended
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
-from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.recommender import By, Recommender
 from alsoliked.ranking.request import Filters, UserFilters, for_items
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
@@ -127,6 +126,20 @@ class Store(Recording, Recommender):
         deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
         return numbers if deleted is None else numbers[~deleted[numbers]]
 
+    def snapshot(self, user: Id | None = None) -> tuple[Snapshot, Profiles]:
+        """For adapters that answer several times from one read: the table, and a user's profile."""
+        return (self._current(), NOBODY) if user is None else self._person(user)
+
+    @property
+    def address(self) -> Address | None:
+        """Where the store is; None on a lent connection."""
+        return self._database.address
+
+    @property
+    def deleted_items(self) -> frozenset[str]:
+        """Those that have been deleted since the table that serves was built."""
+        return frozenset(self._freshness.view().deleted)
+
     def refresh(self, *, full: bool = False) -> None:
         """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
 
@@ -193,18 +206,21 @@ class Store(Recording, Recommender):
         *,
         catalog: Any = None,
         refresh: bool = True,
+        force: bool = False,
         config: Config | None = None,
         **options: Any,
     ) -> Imported:
         """Add anything that `fit` reads, all or nothing, and then refresh.
 
         Rows that the store already has count once. `options` say how to read, as in `fit`; any
-        others are saved as by `configure`.
+        others are saved as by `configure`. Rows that it has from an import that read the columns
+        another way are refused, unless `force` says that they are other events.
         """
         kept, how, _ = split_options(config, options)
-        return self._deliver(Delivery.read(source, catalog, how, kept), refresh)
+        return self.deliver(Delivery.read(source, catalog, how, kept, force), refresh)
 
-    def _deliver(self, delivery: Delivery, refresh: bool) -> Imported:
+    def deliver(self, delivery: Delivery, refresh: bool) -> Imported:
+        """The second half of `import_events`, for what was read before the store was opened."""
         if not refresh:
             return self._write(delivery.write)
         imported = self._database.write(delivery.write)
@@ -219,12 +235,10 @@ class Store(Recording, Recommender):
         With `output` they are also written there, in a form that `import_events` takes back.
         """
         from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import events_frame
+        from alsoliked.live.exporting import events_frame, export_format
 
-        format, name = (
-            export_format(output, format),
-            user if user is None else required_id(user, "user"),
-        )
+        format = export_format(output, format)
+        name = user if user is None else required_id(user, "user")
         frame = self._database.read(lambda session: events_frame(session, name))
         if output is not None:
             write_frame(frame, output, format)
@@ -233,10 +247,10 @@ class Store(Recording, Recommender):
     def export_catalog(self, output: Path, *, format: str | None = None) -> None:
         """Write the catalogue in a form that `import_events(catalog=...)` takes back."""
         from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import catalog_frame
+        from alsoliked.live.exporting import catalog_frame, export_format
 
         format = export_format(output, format)
-        write_frame(catalog_frame(self.catalog(), flat=format == "csv"), output, format)
+        write_frame(catalog_frame(self.catalog()), output, format)
 
     def events(self) -> Events:
         """Every event as it stands now, in the form that `fit` and `evaluate` take."""
@@ -250,7 +264,7 @@ class Store(Recording, Recommender):
         """An item's catalogue entry; None if it has none."""
         name = required_id(item, "item")
         entries = self._database.use(
-            lambda session: catalogue.entries_of(session, [known_item(session, name)])
+            lambda session: catalogue.entries_of(session, [catalogue.known_item(session, name)])
         )
         return next(iter(entries.values()), None)
 
@@ -281,6 +295,13 @@ class Store(Recording, Recommender):
     def items(self) -> list[Id]:
         view = self._freshness.view()
         return [item for item in view.snapshot.data.items.texts if item not in view.deleted]
+
+    def similar_items_all(
+        self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
+    ) -> "pl.DataFrame":
+        frame = super().similar_items_all(n, by=by, **filters)
+        deleted = self._freshness.view().deleted
+        return frame.filter(~frame["item"].is_in(list(deleted))) if deleted else frame
 
     # Answers for everyone at once cannot fetch each person's events, so they catch up first.
 

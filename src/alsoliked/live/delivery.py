@@ -1,17 +1,13 @@
-"""Imports and exports, as far as they go without Polars being imported."""
+"""An import from its reading to its commit. Polars is imported only once there is one."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading
-from alsoliked.files.writing import choose_format
-from alsoliked.live import items
-from alsoliked.live.address import is_store
-from alsoliked.live.database import Session
+from alsoliked.live import admission, items
+from alsoliked.live.session import Session
 from alsoliked.live.settings import StoredSettings
 from alsoliked.live.state import configure, read_state, save_settings
 from alsoliked.notices import notice
@@ -33,39 +29,42 @@ class Delivery(NamedTuple):
     reading: Reading | None
     edits: items.Edits
     options: Mapping[str, Any]
+    how: ReadOptions
+    force: bool
 
     @classmethod
     def read(
-        cls, source: Any, catalog: Any, how: ReadOptions, options: Mapping[str, Any]
+        cls, source: Any, catalog: Any, how: ReadOptions, options: Mapping[str, Any], force: bool
     ) -> "Delivery":
         from alsoliked.files.catalogs import read_catalog
         from alsoliked.files.reading import read_events
-        from alsoliked.live import importing
+        from alsoliked.live import exact
 
         if source is None and catalog is None:
             raise InputError("Give something to import: events, a catalogue (--catalog) or both.")
         edits = []
         if catalog is not None:
-            entries = read_catalog(catalog, how)
+            entries = exact.catalog(read_catalog(catalog, how), catalog, how)
             is_named = (how.available_column or "none").lower() != "none"
             edits = items.edits_in(entries, is_named or not entries.available.all())
-        reading = None if source is None else read_events(source, how, to_store=True)
-        if reading is not None:
-            importing.check(reading)
-        return cls(reading, edits, options)
+        reading = None
+        if source is not None:
+            reading = exact.events(read_events(source, how, to_store=True), source, how)
+            admission.check(reading)
+        return cls(reading, edits, options, how, force)
 
     def settled(self, settings: StoredSettings) -> StoredSettings:
-        from alsoliked.live import importing
-
         settings = settings.with_options(self.options)
-        return importing.admitting(settings, self.reading.events) if self.reading else settings
+        return admission.admitting(settings, self.reading.events) if self.reading else settings
 
     def write(self, session: Session) -> Imported:
         from alsoliked.live import importing
 
         # Refuse before the long work, but hold the settings only for the moment at its end.
         self.settled(read_state(session).settings)
-        counts = importing.add(session, self.reading) if self.reading else (0, 0, 0)
+        counts = (0, 0, 0)
+        if self.reading is not None:
+            counts = importing.add(session, self.reading, self.how, self.force)
         configure(session, self.options)
         old = read_state(session, lock=True).settings
         save_settings(session, old, new := self.settled(old))
@@ -88,17 +87,3 @@ def _tell(old: StoredSettings, new: StoredSettings) -> None:
         )
     if new.scale != old.scale:
         notice(f"Ratings in this store are now out of {new.scale:g}. Set scale (--scale) if not.")
-
-
-def export_format(output: str | os.PathLike[str] | None, format: str | None) -> str:
-    """Checked before any long work. A table is for people, and cannot be read back."""
-    refuse_database(output)
-    chosen = choose_format(output, format)
-    if format == "table":
-        raise InputError("An export is csv, json, jsonl or parquet.")
-    return "csv" if chosen == "table" else chosen
-
-
-def refuse_database(output: str | os.PathLike[str] | None) -> None:
-    if output is not None and Path(output).expanduser().is_file() and is_store(output):
-        raise InputError(f"{output} is a database, and would be lost. Write elsewhere.")
