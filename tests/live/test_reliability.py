@@ -148,7 +148,7 @@ def test_old_tables_are_freed_though_the_collector_would_not_run(connect, monkey
     try:
         for turn in range(10):
             store.record("ada", turn)
-            old.append(weakref.ref(store._current().data))
+            old.append(weakref.ref(store.snapshot().data))
         assert sum(table() is not None for table in old) <= 4
     finally:
         gc.enable()

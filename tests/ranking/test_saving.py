@@ -21,7 +21,7 @@ def test_a_model_of_the_first_format_opens(examples):
 
 
 def test_arrays_are_mapped_from_the_file(saved):
-    array = alsoliked.load(saved)._current().engine.scorer.table.values
+    array = alsoliked.load(saved).snapshot().engine.scorer.table.values
     while hasattr(array, "base"):
         array = array.base
     assert isinstance(array.obj, mmap.mmap)

@@ -293,6 +293,15 @@ def test_a_number_that_another_partition_puts_in_doubt_is_refused(spark):
         fit(amounts_in_partitions(spark, "1.200", "2"), "item-knn")
 
 
+def test_a_cancelled_order_whose_lines_lie_apart_is_refused(spark):
+    rows = [("a", "x", "1", "cancelled"), ("a", "y", "1", None), ("b", "y", "2", "paid")]
+    parts = spark.sparkContext.parallelize(rows, 3)
+    frame = spark.createDataFrame(parts, "user string, item string, order_id string, status string")
+    with pytest.raises(InputError, match=r"did not stand \(cancelled\)"):
+        fit(frame, "item-knn")
+    assert fit(frame, "item-knn", status_column="none").items == ["x", "y"]
+
+
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):
     with pytest.raises(InputError, match=r"There is no file or folder .*nowhere"):
         fit(tmp_path / "nowhere", "item-knn")

@@ -53,7 +53,7 @@ def _facts(source: str, given: flags.Given) -> dict[str, Any]:
         return {"model": settings.model.name} | facts.of_reading(reading, preferences, catalog)
     if is_saved_model(source):
         recommender = open_source(source, given)
-        data = recommender._current().data
+        data = recommender.snapshot().data
         return {"model": recommender.model.name} | facts.of_fitted(data.preferences, data.catalog)
     catalogs = given.pop("catalog", None)
     settings = settings_from(**given)

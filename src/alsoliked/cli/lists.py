@@ -1,5 +1,7 @@
 """The commands that print ranked lists."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -47,19 +49,11 @@ def recommend_command(
 ) -> None:
     """The best items for a user, a cart or everyone."""
     _check(user is not None or bool(item), everyone, explain, "--user ID, --item ID")
-    if spark.wanted(master, block_size):
-        job = spark.job(master, block_size, source, given, everyone, output, format)
-        filters = _filters(job.model, offset, exclude, only, category, max_per_group)
-        job.write(
-            job.model.recommend_all(n, fallback=fallback, include_seen=include_seen, **filters)
-        )
-        return
-    format = choose_format(output, format)
-    recommender = open_source(source, given)
+    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
     options = _filters(recommender, offset, exclude, only, category, max_per_group)
     options |= {"fallback": fallback, "include_seen": include_seen}
     if everyone:
-        write_frame(recommender.recommend_all(n, **options), output, format)
+        write(recommender.recommend_all(n, **options))
         return
     _mention_stranger(recommender, user)
     cart = _ids(recommender, item, partly=True)
@@ -91,16 +85,10 @@ def similar_items_command(
 ) -> None:
     """What those who liked an item also liked."""
     _check(bool(items), everyone, explain, "an item")
-    if spark.wanted(master, block_size):
-        job = spark.job(master, block_size, source, given, everyone, output, format)
-        filters = _filters(job.model, offset, exclude, only, category, max_per_group)
-        job.write(job.model.similar_items_all(n, by=by, **filters))
-        return
-    format = choose_format(output, format)
-    recommender = open_source(source, given)
+    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
     options = _filters(recommender, offset, exclude, only, category, max_per_group)
     if everyone:
-        write_frame(recommender.similar_items_all(n, by=by, **options), output, format)
+        write(recommender.similar_items_all(n, by=by, **options))
         return
     seeds = [recommender.find_item(text) for text in items or ()]
     results = recommender.similar_items(seeds, n, by=by, explain=explain, **options)
@@ -126,15 +114,10 @@ def similar_users_command(
 ) -> None:
     """The people nearest to a user."""
     _check(user is not None, everyone, explain, "a user")
-    if spark.wanted(master, block_size):
-        job = spark.job(master, block_size, source, given, everyone, output, format)
-        job.write(job.model.similar_users_all(n, offset=offset, exclude=exclude, only=only))
-        return
-    format = choose_format(output, format)
-    recommender = open_source(source, given)
+    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
     options: dict[str, Any] = {"offset": offset, "exclude": exclude, "only": only}
     if user is None:
-        write_frame(recommender.similar_users_all(n, **options), output, format)
+        write(recommender.similar_users_all(n, **options))
         return
     _mention_stranger(recommender, user)
     show(recommender.similar_users(user, n, explain=explain, **options), "user", output, format)
@@ -164,7 +147,25 @@ def popular_command(
     show(recommender.popular(n, days=days, **options), "item", output, format)
 
 
-def show(results: list[Result], kind: str, output: Path | str | None, format: str) -> None:
+def _opened(
+    source: str,
+    given: flags.Given,
+    everyone: bool,
+    output: str | None,
+    format: str | None,
+    master: str | None,
+    block_size: int | None,
+) -> tuple[Any, Callable[[Any], None]]:
+    """The recommender, here or on Spark, and what writes a frame of its lists."""
+    if spark.wanted(master, block_size):
+        job = spark.job(master, block_size, source, given, everyone, output, format)
+        return job.model, job.write
+    write = partial(write_frame, output=output, format=choose_format(output, format))
+    return open_source(source, given), write
+
+
+def show(results: list[Result], kind: str, output: Path | str | None, format: str | None) -> None:
+    format = choose_format(output, format)
     rows: list[dict[str, Any]] = as_rows(results, kind)
     columns = [kind, "score", "source"] if kind == "item" else [kind, "score"]
     if format == "table":

@@ -60,7 +60,9 @@ class Section(Recommender):
     def __init__(self, store: Store, items: str, users: str, person: str | None) -> None:
         """`items` and `users` are the prefixes of the ids that may be given as answers."""
         global _latest
-        whole, self._profile = store.snapshot(person)
+        whole, self._profile = (
+            (store.snapshot(), NOBODY) if person is None else store.snapshot_for(person)
+        )
         seen, narrowed = _latest
         if seen is not whole:
             narrowed = {}
@@ -70,7 +72,7 @@ class Section(Recommender):
         self._narrowed = narrowed[items]
         super().__init__(self._narrowed.snapshot)
 
-    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
         return self._snapshot, self._profile
 
     def without_dislikes(self, result: Result) -> Result:

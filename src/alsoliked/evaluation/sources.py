@@ -66,7 +66,7 @@ def open_source(
     if isinstance(source, str | os.PathLike) and is_saved_model(source):
         source = load(source, threads=Rules(threads=options.get("threads")).threads)
     if isinstance(source, Recommender):
-        return _fitted(source._current(), catalog, config, options)
+        return _fitted(source.snapshot(), catalog, config, options)
     settings = settings_from(config, **options)
     return Source(read_dataset(source, catalog, settings), settings)
 

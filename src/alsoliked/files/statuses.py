@@ -21,6 +21,7 @@ _SPELLINGS = {
     "draft": "draft autodraft checkoutdraft",
 }
 _REASONS = {word: reason for reason, words in _SPELLINGS.items() for word in words.split()}
+VOID = frozenset(_SPELLINGS)
 _NO_DATE = {*map(plain_name, BLANK_WORDS), "nan", "nat", "0", "00000000", "00000000000000"}
 
 

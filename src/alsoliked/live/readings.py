@@ -42,7 +42,7 @@ class Way(msgspec.Struct, frozen=True):
     def of(cls, source: SourceReport, how: ReadOptions) -> "Way":
         given = {name: value for name, value in msgspec.structs.asdict(how).items() if value}
         parsing = {name: given[name] for name in _PARSING if name in given}
-        names = [*(f"{role}_column" for role in EVENT_NAMES), *parsing]
+        names = [*(f"{role}_column" for role in (*EVENT_NAMES, "status")), *parsing]
         flags = (f"--{name.replace('_', '-')} {given[name]}" for name in names if name in given)
         return cls(dict(sorted((source.columns | parsing).items())), " ".join(flags))
 

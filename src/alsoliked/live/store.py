@@ -115,20 +115,16 @@ class Store(Recording, Recommender):
         self._freshness.close()
         self._database.close()
 
-    def _current(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         return self._freshness.view().snapshot
 
-    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
         return self._freshness.person(user)
 
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
         numbers = super()._known(snapshot, items)
         deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
         return numbers if deleted is None else numbers[~deleted[numbers]]
-
-    def snapshot(self, user: Id | None = None) -> tuple[Snapshot, Profiles]:
-        """For adapters that answer several times from one read: the table, and a user's profile."""
-        return (self._current(), NOBODY) if user is None else self._person(user)
 
     @property
     def address(self) -> Address | None:
@@ -324,7 +320,7 @@ class Store(Recording, Recommender):
         refuse_database(path)
         if self._freshness.view().marker is None:
             self.refresh()
-        save(self._current(), path)
+        save(self.snapshot(), path)
 
     def _catch_up(self) -> None:
         if self._auto_refresh and self._freshness.view().marker is None:

@@ -107,7 +107,9 @@ class TableRanker:
     def scores(self, query: Rows) -> Array:
         """The same for one query, as a number for every item."""
         _, items, scores = self.totals(query)
-        return np.bincount(items, scores, self.width)
+        whole = np.zeros(self.width)
+        whole[items] = scores
+        return whole
 
     def leave_out_reached(self, further: Rows, queries: Rows) -> tuple[Array, Array]:
         """Zero the scores in `further` of the items to which these queries give a positive one.

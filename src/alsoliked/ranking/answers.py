@@ -73,9 +73,7 @@ def users(snapshot: Snapshot, profile: Profiles, request: Request, explain: bool
     if not len(profile.items):
         return []
     people, data = snapshot.engine.people, snapshot.data
-    rows = page(lambda length: Listing(people.nearest(profile, length, request.allowed)), request)[
-        0
-    ]
+    rows, _ = page(lambda most: Listing(people.nearest(profile, most, request.allowed)), request)
     return [
         Result(
             data.users.labels[number],

@@ -42,32 +42,32 @@ class Recommender:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
-    def _current(self) -> Snapshot:
-        """The state to answer from."""
+    def snapshot(self) -> Snapshot:
+        """The state to answer from. It is for the package's own adapters, and may change."""
         return self._snapshot
 
-    def _person(self, user: Id) -> tuple[Snapshot, Profiles]:
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
         """The state to answer from, and the user's profile in its numbers."""
         return self._snapshot, self._snapshot.profile(user)
 
     def __repr__(self) -> str:
-        data = self._current().data
+        data = self.snapshot().data
         sizes = f"{len(data.users):,} users, {len(data.items):,} items"
         return f"<{type(self).__name__} {self.model.name}: {sizes}>"
 
     @property
     def model(self) -> Model:
-        return self._current().engine.model
+        return self.snapshot().engine.model
 
     @property
     def users(self) -> list[Id]:
-        snapshot = self._current()
+        snapshot = self.snapshot()
         labels, nameable = snapshot.data.users.labels, snapshot.nameable
         return list(labels) if nameable is None else list(compress(labels, nameable))
 
     @property
     def items(self) -> list[Id]:
-        return list(self._current().data.items.labels)
+        return list(self.snapshot().data.items.labels)
 
     def recommend(
         self,
@@ -101,7 +101,7 @@ class Recommender:
         **filters: Unpack[Filters],
     ) -> list[Result]:
         """The items nearest to one item or several. `by="basket"` is "bought together"."""
-        snapshot = self._current()
+        snapshot = self.snapshot()
         request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
         seeds = snapshot.cart(self._known(snapshot, several(items)))
         if table is None and not fallback:
@@ -113,7 +113,7 @@ class Recommender:
         self, user: Id, n: int = 10, *, explain: bool = False, **filters: Unpack[UserFilters]
     ) -> list[Result]:
         """The people nearest to a user; none for a stranger. The reasons are their shared items."""
-        snapshot, profile = self._person(user)
+        snapshot, profile = self.snapshot_for(user)
         return answers.users(snapshot, profile, for_users(snapshot, n, filters), explain)
 
     def popular(
@@ -125,7 +125,7 @@ class Recommender:
         **filters: Unpack[Filters],
     ) -> list[Result]:
         """The items that the most people like, or liked in the `days` up to the newest event."""
-        snapshot = self._current()
+        snapshot = self.snapshot()
         request = for_items(snapshot, n, filters, self._strict)
         scorer = snapshot.popularity if days is None else snapshot.popularity_within(days)
         return answers.items(snapshot, scorer, NOBODY, request, 0, False, explain)
@@ -139,19 +139,19 @@ class Recommender:
 
     def history(self, user: Id) -> list[Reason]:
         """Each item that the user has met, scored by their preference for it, strongest first."""
-        snapshot, profile = self._person(user)
+        snapshot, profile = self.snapshot_for(user)
         return list(snapshot.reasons([Contributions("item", profile.items, profile.preferences)]))
 
     def shared_items(self, user: Id, other: Id) -> list[Reason]:
         """The items that two people have in common, with the product of their values for each."""
-        (snapshot, mine), (later, theirs) = self._person(user), self._person(other)
+        (snapshot, mine), (later, theirs) = self.snapshot_for(user), self.snapshot_for(other)
         if later.data.items is not snapshot.data.items:
             return self.shared_items(user, other)
         return list(answers.shared(snapshot, mine, theirs))
 
     def predict(self, user: Id, item: Id) -> float:
         """The rating that the user would give. A stranger gets what people in general would."""
-        snapshot, profile = self._person(user)
+        snapshot, profile = self.snapshot_for(user)
         if (number := snapshot.data.items.find(item)) < 0:
             self._known(snapshot, [item])
         pair = np.array([0, number], np.int32)
@@ -165,7 +165,7 @@ class Recommender:
         """
         from alsoliked.ranking.frames import predictions
 
-        return predictions(self._current(), pairs, ReadOptions(**options))
+        return predictions(self.snapshot(), pairs, ReadOptions(**options))
 
     def recommend_all(
         self,
@@ -178,7 +178,7 @@ class Recommender:
         """`user, item, rank, score, source` for every user."""
         from alsoliked.ranking.frames import frame
 
-        snapshot = self._current()
+        snapshot = self.snapshot()
         data, scorer = snapshot.data, snapshot.engine.scorer
         request = for_items(snapshot, n, filters, self._strict)
         barred = BLOCKED if include_seen else BLOCKED | SEEN
@@ -200,7 +200,7 @@ class Recommender:
         """`item, similar, rank, score` for every item."""
         from alsoliked.ranking.frames import frame
 
-        snapshot = self._current()
+        snapshot = self.snapshot()
         request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
         listing = Listing.empty()
         if table is not None:
@@ -214,7 +214,7 @@ class Recommender:
         """`user, similar, rank, score` for every user."""
         from alsoliked.ranking.frames import frame
 
-        snapshot = self._current()
+        snapshot = self.snapshot()
         request, similarity = for_users(snapshot, n, filters), snapshot.engine.people.similarity
         listing = page(lambda length: Listing(similarity.table(length, request.allowed)), request)
         ids = snapshot.data.users
@@ -223,18 +223,18 @@ class Recommender:
 
     def find_item(self, text: Id, *, partly: bool = True) -> Id:
         """The item with this id, or this title, or (with `partly`) these words in its title."""
-        return answers.item_named(self._current(), text, self._strict, partly)
+        return answers.item_named(self.snapshot(), text, self._strict, partly)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything needed to answer to one file, atomically."""
         from alsoliked.ranking.saving import save
 
-        save(self._current(), path)
+        save(self.snapshot(), path)
 
     def _query(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Profiles]:
         if user is None and cart is None:
             raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
-        snapshot, profile = (self._current(), NOBODY) if user is None else self._person(user)
+        snapshot, profile = (self.snapshot(), NOBODY) if user is None else self.snapshot_for(user)
         if cart is None:
             return snapshot, profile
         given = list(several(cart))

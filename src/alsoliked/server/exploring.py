@@ -42,7 +42,7 @@ _kept: WeakKeyDictionary[Dataset, _Kept] = WeakKeyDictionary()
 @EXPLORING.on("GET", "/v1/search/items", Access.READ)
 def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
     """The items whose id or title holds some text: closest first, then most liked."""
-    snapshot = recommender._current()
+    snapshot = recommender.snapshot()
     data, titles = snapshot.data, snapshot.titles
     kept = _kept.setdefault(data, _Kept())
     if (known := kept.items) is None or known[0] is not titles:
@@ -59,7 +59,7 @@ def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
 @EXPLORING.on("GET", "/v1/search/users")
 def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
     """The people whose id holds some text: closest first, then most active."""
-    snapshot = recommender._current()
+    snapshot = recommender.snapshot()
     users, starts = snapshot.data.users, snapshot.data.preferences.profiles.starts
     kept = _kept.setdefault(snapshot.data, _Kept())
     kept.people = kept.people or Index(np.diff(starts), users.texts)
@@ -74,7 +74,7 @@ def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
 @EXPLORING.on("GET", "/v1/items", Access.READ)
 def item(recommender: Recommender, ask: asks.OfItem) -> replies.Item:
     """An item's catalogue entry."""
-    snapshot = recommender._current()
+    snapshot = recommender.snapshot()
     number = snapshot.data.items.find(ask.item)
     if number >= 0 and number not in _deleted(recommender, snapshot):
         return _item(snapshot, number)
@@ -86,7 +86,7 @@ def item(recommender: Recommender, ask: asks.OfItem) -> replies.Item:
 @EXPLORING.on("GET", "/v1/categories", Access.READ)
 def categories(recommender: Recommender, ask: asks.Ask) -> replies.Categories:
     """The catalogue's largest categories, in order of name."""
-    if (catalog := recommender._current().catalog) is None:
+    if (catalog := recommender.snapshot().catalog) is None:
         return {"results": []}
     largest = sorted(catalog.categories.items(), key=lambda pair: -len(pair[1]))[:MAX_CATEGORIES]
     as_spelled = [
@@ -99,7 +99,7 @@ def categories(recommender: Recommender, ask: asks.Ask) -> replies.Categories:
 @EXPLORING.on("GET", "/v1/overview", Access.READ)
 def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
     """Events over time, and the popularity curve."""
-    snapshot = recommender._current()
+    snapshot = recommender.snapshot()
     kept = _kept.setdefault(snapshot.data, _Kept())
     kept.overview = kept.overview or _overview(recommender, snapshot)
     return kept.overview

@@ -24,7 +24,7 @@ def recommend(recommender: Recommender, ask: asks.Recommend) -> replies.ItemList
     arguments, skipped = ask.arguments(), []
     if ask.items is not None and not isinstance(recommender, Store):
         # The caller is told of unknown items, where the library would tell the log.
-        find, cart = recommender._current().data.items.find, list(several(ask.items))
+        find, cart = recommender.snapshot().data.items.find, list(several(ask.items))
         arguments["items"] = [item for item in cart if find(item) >= 0]
         skipped = [item for item in cart if find(item) < 0]
     rows = as_rows(recommender.recommend(**arguments))

@@ -132,7 +132,7 @@ class Routes:
     async def _ready(self, request: Call, access: Access) -> bytes:
         if not self._service.is_warm():
             raise Refusal(503, "Still warming up.")
-        await self._service.run("read", self._service.recommender._current)
+        await self._service.run("read", self._service.recommender.snapshot)
         return b'{"status":"ready"}'
 
     async def _measure(self, request: Call, access: Access) -> bytes:

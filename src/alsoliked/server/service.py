@@ -88,7 +88,7 @@ class Service:
             log.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
 
     def status(self) -> replies.Status:
-        snapshot = self.recommender._current()
+        snapshot = self.recommender.snapshot()
         data = snapshot.data
         status = {
             "version": alsoliked.__version__,

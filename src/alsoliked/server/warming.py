@@ -15,7 +15,7 @@ from alsoliked.ranking.snapshot import Snapshot
 
 def warm(recommender: Recommender) -> None:
     """Compile or load the kernels, and build the parts that wait for their first use."""
-    data = recommender._current().data
+    data = recommender.snapshot().data
     # A store may grow to need these.
     for layout in crowds.CROWDED:
         crowds.adder_for(layout)
@@ -35,14 +35,14 @@ def _go_past_the_table(snapshot: Snapshot, profile: Profiles) -> list[Lists]:
 
 
 def _ask_everything(recommender: Recommender) -> None:
-    data = recommender._current().data
+    data = recommender.snapshot().data
     user, item = data.users.texts[0], data.items.texts[0]
     some = data.items.texts[:3]
     questions = [
         lambda: recommender.recommend(user, explain=True),
         lambda: recommender.recommend(user, 1_000, exclude=some),
         lambda: recommender.recommend(items=[item], only=some, explain=True),
-        lambda: _go_past_the_table(*recommender._person(user)),
+        lambda: _go_past_the_table(*recommender.snapshot_for(user)),
         lambda: recommender.similar_items(item, explain=True),
         lambda: recommender.similar_items(item, by="basket"),
         lambda: recommender.similar_users(user, explain=True),

@@ -22,6 +22,7 @@ from alsoliked.files.collecting import no_rows, tell, unused_numbers
 from alsoliked.files.columns import event_columns
 from alsoliked.files.options import DEFAULTS, ReadOptions
 from alsoliked.files.report import Report, SourceReport
+from alsoliked.files.statuses import VOID
 from alsoliked.files.tables import SAMPLE_ROWS, Table
 from alsoliked.files.times import Times
 from alsoliked.models.configuration import Settings
@@ -92,6 +93,12 @@ def read(
             return read(frame, path, settings._replace(reading=settled), sizing, store)
         raise InputError(survey.problem[1])
     _check_times(survey, options)
+    if void := sorted(VOID & survey.skipped.keys()):
+        raise InputError(
+            f"{name} has orders that did not stand ({', '.join(void)}). A status may be on one "
+            "line of an order, and Spark reads lines apart. Filter those orders out first, or count "
+            "them with status_column='none' (--status-column none)."
+        )
     source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)
     source.skipped, source.remarks = Counter(survey.skipped), remarks + survey.remarks
     if not survey.rows:

@@ -37,6 +37,9 @@ class Command(StoreCommand):
             metavar="LOOKUP=VALUE",
             help="Only such rows, as in order__status=paid. May be repeated.",
         )
+        parser.add_argument(
+            "--force", action="store_true", help="Add rows that were refused as imported before."
+        )
 
     def handle(self, **options: Any) -> None:
         if options["rating"] and options["value"]:
@@ -54,7 +57,9 @@ class Command(StoreCommand):
         added, repeated, forgotten = 0, 0, 0
         if len(frame):
             how: dict[str, Any] = {"id_column": "id"} if "id" in frame else {}
-            added, repeated, forgotten, _ = get_store().import_events(frame, **how)
+            added, repeated, forgotten, _ = get_store().import_events(
+                frame, force=options["force"], **how
+            )
         notes = {
             "Already there": repeated,
             "Of forgotten users": forgotten,
