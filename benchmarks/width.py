@@ -26,6 +26,7 @@ SHAPES = {
     "crowd": (2_000_000, 20_000, 6_000_000, 1.1),
 }
 CALLS = 200
+NEED_A_CATALOGUE = ("1% category", "per group")
 # Comparing every person with every other, or with every item, is left out past this.
 MOST_SECONDS = 100
 
@@ -89,36 +90,36 @@ def survey(shape, model, peer_of=None):
         rows[name] = seconds, against
         return result
 
-    once("fit", lambda: alsoliked.fit(frame, model, threads=2))
+    fitted = once("fit", lambda: alsoliked.fit(frame, model, threads=2))
     with_catalog = partial(alsoliked.fit, frame, model, catalog=catalog, threads=2)
-    fitted = once("fit with a catalogue", with_catalog, "fit")
-    once("first similar items", partial(fitted.similar_items, pairs[0][1]), "fit")
+    described = once("fit with a catalogue", with_catalog, "fit")
+    once("first similar items", partial(described.similar_items, pairs[0][1]), "fit")
     once("first predict", partial(fitted.predict, *pairs[0]), "fit")
-    asks = questions(fitted)
+    asks = questions(fitted) | {name: questions(described)[name] for name in NEED_A_CATALOGUE}
     for name, ask in asks.items():
         floor = "recommend", asks["recommend"]
         who, theirs = peer.questions.get(name, floor) if peer else floor
         ours, other = each_call([ask, theirs], pairs)
         rows[name] = ours, (who, other)
-    filtered, users = partial(fitted.recommend_all, category="c7"), len(fitted.users)
+    filtered, users = partial(described.recommend_all, category="c7"), len(fitted.users)
     some_pairs = frame.select("user", "item").head(100_000)
     for name, work, single, floor in (
         ("recommend_all", fitted.recommend_all, "recommend", "fit"),
         ("recommend_all, 1% category", filtered, "1% category", "recommend_all"),
-        ("similar_items_all", fitted.similar_items_all, None, "fit"),
+        ("similar_items_all", described.similar_items_all, None, "fit"),
         ("similar_users_all", fitted.similar_users_all, "similar users", "fit"),
-        ("predict 100,000 pairs", partial(fitted.predict_all, some_pairs), None, "fit"),
+        ("predict 100,000 pairs", partial(fitted.predict_all, some_pairs), "predict", "fit"),
     ):
+        count = len(some_pairs) if single == "predict" else users
         is_all_pairs = model in ("als", "user-knn") or single == "similar users"
-        if not (single and is_all_pairs and rows[single][0] * users / 2 > MOST_SECONDS):
+        if not (single and is_all_pairs and rows[single][0] * count / 2 > MOST_SECONDS):
             once(name, work, floor)
     return rows
 
 
 def measures(shape, peer_of=None):
-    frame, catalog = shop(*shape)
-    who, theirs = peer_of(frame, catalog, "item-knn").whole_jobs["fit"] if peer_of else ("", int)
-    against = who, timed(theirs)[0]
+    frame, _ = shop(*shape)
+    against = peer_of and ("similaripy's cosine", timed(peer_of.table_of_ratings, frame)[0])
     return {
         name: (timed(partial(alsoliked.fit, frame, measure=name, threads=2))[0], against)
         for name in MEASURES

@@ -42,6 +42,15 @@ class Peer:
             )
         self.whole_jobs["similar_users_all"] = "similaripy", lambda: _cosines(self.matrix, 10)
 
+    @staticmethod
+    def table_of_ratings(frame):
+        return _cosines(_likes(frame, least=0)[0].T, 100)
+
+    def _everyone(self, penalised):
+        best = peer_script.top_ten(self.matrix, penalised).tocoo()
+        users, items = map(pl.Series, self.labels)
+        return pl.DataFrame({"user": users[best.row], "item": items[best.col], "score": best.data})
+
     def _with_table(self, neighbours):
         table, rows = _cosines(self.matrix.T, neighbours), self.matrix.astype(float)
         peer = CosineRecommender()
@@ -53,7 +62,7 @@ class Peer:
             "fit": ("similaripy", lambda: _cosines(_likes(self.frame)[0].T, neighbours)),
             "recommend_all": (
                 "sparse_dot_topn",
-                lambda: peer_script.top_ten(self.matrix, penalised),
+                lambda: self._everyone(penalised),
             ),
         }
         self._ask_implicit(peer, rows)
@@ -141,12 +150,13 @@ def _cosines(vectors, count):
     return table
 
 
-def _likes(frame):
-    """As a matrix, and the ids of its rows and columns."""
+def _likes(frame, least=4):
+    """Ones where a rating reaches `least`, or with 0 the ratings; and the ids of both sides."""
     kinds = {name: pl.Categorical(pl.Categories.random()) for name in ("user", "item")}
     frame = frame.cast(kinds)
     labels = [kind.categories.to_series().to_list() for kind in kinds.values()]
-    liked = frame.filter(pl.col("rating") > 3)
+    liked = frame.filter(pl.col("rating") >= least)
     places = tuple(liked[name].to_physical().to_numpy() for name in kinds)
-    ones, shape = np.ones(len(liked), np.float32), tuple(map(len, labels))
-    return scipy.sparse.csr_matrix((ones, places), shape).sign(), labels
+    ratings, shape = liked["rating"].cast(pl.Float32).to_numpy(), tuple(map(len, labels))
+    matrix = scipy.sparse.csr_matrix((ratings, places), shape)
+    return matrix.sign() if least else matrix, labels

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import scipy.sparse
@@ -34,7 +35,8 @@ def test_sparse_products_equal_dense_ones():
 @pytest.mark.parametrize("width", [16, 48])
 def test_factor_products_equal_dense_ones(width):
     own, others = normal(70, width), normal(90, width)
-    products = dot_products(own, panels_of(others))
+    products = np.empty((70, 128), np.float32)
+    numba.njit(lambda *arrays: dot_products(*arrays))(own, panels_of(others), products)
     assert_close(products[:, :90], own @ others.T)
     assert not products[:, 90:].any()
     assert_close(paired_products(rows_of(MATRIX), own, others, 1), (own @ others.T)[MATRIX != 0])

@@ -1,5 +1,6 @@
 """Frozen, typed settings. A field is defined once; Python, flags and TOML all reach it."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -20,6 +21,11 @@ class _Suggesting(msgspec.StructMeta):
         return super().__call__(*args, **values)
 
 
+@functools.cache
+def _fields(kind: "type[Options]") -> tuple[msgspec.structs.FieldInfo, ...]:
+    return msgspec.structs.fields(kind)
+
+
 class Options(msgspec.Struct, metaclass=_Suggesting, frozen=True, forbid_unknown_fields=True):
     """Checks each field against its annotation, however the settings were made.
 
@@ -27,7 +33,7 @@ class Options(msgspec.Struct, metaclass=_Suggesting, frozen=True, forbid_unknown
     """
 
     def __post_init__(self) -> None:
-        for field in msgspec.structs.fields(self):
+        for field in _fields(type(self)):
             value = getattr(self, field.name)
             if value is field.default or isinstance(value, Options):
                 continue

@@ -15,6 +15,18 @@ def _starts_of_one(size: int) -> Array:
     return np.array([0, size])
 
 
+@functools.lru_cache(maxsize=64)
+def _cart_of(count: int, rating: float | None) -> tuple[Array, Array, Array, Array, Array | None]:
+    """All of a cart's profile but its items. Making these takes as long as scoring it."""
+    return (
+        np.array([0, count]),
+        np.array([-1], np.int32),
+        np.ones(count, np.float32),
+        np.full(count, SEEN | BLOCKED, np.uint8),
+        None if rating is None else np.full(count, rating, np.float32),
+    )
+
+
 class Profiles(NamedTuple):
     """Profile r has the entries from `starts[r]` to `starts[r + 1]`, in ascending item order."""
 
@@ -30,15 +42,8 @@ class Profiles(NamedTuple):
     @classmethod
     def of_cart(cls, items: Array, rating: float | None = None) -> "Profiles":
         """A guest who likes these distinct, sorted items, and has no wish to be shown them."""
-        count = len(items)
-        return cls(
-            np.array([0, count]),
-            np.array([-1], np.int32),
-            items,
-            np.ones(count, np.float32),
-            np.full(count, SEEN | BLOCKED, np.uint8),
-            None if rating is None else np.full(count, rating, np.float32),
-        )
+        starts, users, preferences, flags, ratings = _cart_of(len(items), rating)
+        return cls(starts, users, items, preferences, flags, ratings)
 
     @property
     def height(self) -> int:
@@ -90,6 +95,8 @@ class Profiles(NamedTuple):
         return tuple.__new__(Profiles, (*own, items[span], preferences[span], flags[span], ratings))
 
     def take(self, numbers: Array) -> "Profiles":
+        if len(numbers) == len(self.users) == 1:
+            return self
         starts, positions = positions_of(self.starts, numbers)
         return self._entries(starts, self.users[numbers], positions)
 

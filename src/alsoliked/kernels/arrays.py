@@ -23,7 +23,7 @@ class Rows(NamedTuple):
 
     @property
     def sizes(self) -> NDArray[np.int64]:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def row(self, number: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         span = slice(self.starts[number], self.starts[number + 1])
@@ -44,7 +44,7 @@ class Rows(NamedTuple):
 
     def per_entry(self, per_row: Array) -> Array:
         """Repeat one value a row so that it lines up with `values`."""
-        return np.repeat(per_row, self.sizes)
+        return per_row.repeat(self.sizes)
 
     def with_values(self, values: Array) -> "Rows":
         return self._replace(values=values.astype(np.float32, copy=False))
@@ -52,7 +52,7 @@ class Rows(NamedTuple):
 
 def starts_of(sizes: Array) -> NDArray[np.int64]:
     starts = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=starts[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])
     return starts
 
 
@@ -64,7 +64,7 @@ def most_reached(queries: Rows, starts: Array, width: int) -> Array:
 
 def spans(sizes: Array, most: int) -> Iterator[tuple[int, int]]:
     """Runs of neighbouring rows whose sizes add up to at most `most`, or else of one row."""
-    ends, start = np.cumsum(sizes), 0
+    ends, start = sizes.cumsum(), 0
     while start < len(ends):
         stop = max(start + 1, int(ends.searchsorted(ends[start] - sizes[start] + most, "right")))
         yield start, stop

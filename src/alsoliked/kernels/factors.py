@@ -16,6 +16,8 @@ from alsoliked.kernels.threads import in_blocks
 PANEL = 4 * WIDTH
 LOOK_AHEAD = 8
 TOLERANCE = 1e-12
+# More than solving for one profile ever takes.
+FOLDING_STEPS = 100
 
 
 class Problems(NamedTuple):
@@ -159,6 +161,14 @@ def _apply(
             store(image, at, load(image, at) + spread(by_a) * load(others, a + at))
 
 
+@step
+def dot(first: Array, second: Array) -> np.float32:
+    lanes = spread(0)
+    for at in range(0, len(first), WIDTH):
+        lanes = lanes + load(first, at) * load(second, at)
+    return np.float32(total(lanes))
+
+
 def paired_products(rows: Rows, own: Array, others: Array, threads: int | None) -> Array:
     """For each entry, the dot product of its row's factors and its column's."""
     products = np.empty(len(rows.columns), np.float32)
@@ -175,15 +185,9 @@ def paired_products(rows: Rows, own: Array, others: Array, threads: int | None) 
 def _paired_products(
     starts: Array, columns: Array, own: Array, others: Array, products: Array
 ) -> None:
-    width = own.shape[1]
     for row in range(len(own)):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            lanes = spread(0)
-            for at in range(0, width, WIDTH):
-                lanes = lanes + load(own, row * width + at) * load(
-                    others, columns[entry] * width + at
-                )
-            products[entry] = total(lanes)
+            products[entry] = dot(own[row], others[columns[entry]])
 
 
 def panels_of(factors: Array) -> Array:
@@ -195,18 +199,12 @@ def panels_of(factors: Array) -> Array:
     return panels
 
 
-def dot_products(own: Array, panels: Array) -> Array:
-    """own @ factors', and then zeros up to a whole panel.
+@step
+def dot_products(own: Array, panels: Array, products: Array) -> None:
+    """products = own @ factors', and then zeros up to a whole panel.
 
     BLAS would round one row differently from many, and bring its own threads to a server.
     """
-    products = np.empty((len(own), len(panels) * PANEL), np.float32)
-    _dot_products(own, panels, products)
-    return products
-
-
-@kernel
-def _dot_products(own: Array, panels: Array, products: Array) -> None:
     width = own.shape[1]
     for panel in range(len(panels)):
         for row in range(len(own)):

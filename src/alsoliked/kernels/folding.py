@@ -3,11 +3,9 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.factors import improve_row
+from alsoliked.kernels.factors import FOLDING_STEPS, dot, improve_row
 from alsoliked.kernels.jit import kernel
-from alsoliked.kernels.lanes import WIDTH, load, spread, store, total
-
-STEPS = 100
+from alsoliked.kernels.lanes import WIDTH, load, spread, store
 
 
 @kernel
@@ -52,9 +50,9 @@ def fold_and_predict(
                 store(ridge, at, load(person[1], at) + doubt)
                 store(pull, at, load(person[1], at) * prior)
             weights, targets = numbers[0][:count], numbers[1][:count]
-            improve_row(rated[:count], weights, targets, ridge, pull, factors, own, STEPS, room)
-        item, lanes = factors[wanted[pair]], spread(0)
-        for at in range(0, width, WIDTH):
-            lanes = lanes + load(own, at) * load(item, at)
-        predicted[pair] = mean + deviation * (total(lanes) + biases[wanted[pair]])
+            improve_row(
+                rated[:count], weights, targets, ridge, pull, factors, own, FOLDING_STEPS, room
+            )
+        item = wanted[pair]
+        predicted[pair] = mean + deviation * (dot(own, factors[item]) + biases[item])
     return predicted

@@ -24,19 +24,34 @@ class Lists(NamedTuple):
 
     def extend(self, rows: Array, more: "Lists") -> None:
         """Add each list of `more` to the one in that place of `rows`, as far as there is room."""
-        counts, length = self.counts[rows], self.labels.shape[1]
-        added = np.minimum(more.counts, length - counts)
-        owners, places = np.nonzero(np.arange(length) < added[:, None])
-        at = rows[owners], counts[owners] + places
-        self.labels[at], self.scores[at] = more.labels[owners, places], more.scores[owners, places]
-        self.counts[rows] += added
+        _extend(*self, rows, *more)
 
     def packed(self) -> Rows:
+        if len(self.counts) == 1:
+            count = self.counts.item()
+            return Rows(np.array([0, count]), self.labels[0, :count], self.scores[0, :count])
         starts = starts_of(self.counts)
         if starts[-1] == self.labels.size:
             return Rows(starts, self.labels.reshape(-1), self.scores.reshape(-1))
         filled = np.arange(self.labels.shape[1], dtype=np.int32) < self.counts[:, None]
         return Rows(starts, self.labels[filled], self.scores[filled])
+
+
+@kernel
+def _extend(
+    labels: Array,
+    scores: Array,
+    counts: Array,
+    rows: Array,
+    more_labels: Array,
+    more_scores: Array,
+    more_counts: Array,
+) -> None:
+    for place, row in enumerate(rows):
+        for rank in range(min(more_counts[place], labels.shape[1] - counts[row])):
+            labels[row, counts[row]] = more_labels[place, rank]
+            scores[row, counts[row]] = more_scores[place, rank]
+            counts[row] += 1
 
 
 @kernel

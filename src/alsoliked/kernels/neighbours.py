@@ -22,6 +22,7 @@ from alsoliked.kernels.pairs import (
     WITH_DOT,
     WITH_SQUARED,
     adder,
+    prefetch_next,
     prefetch_row,
 )
 from alsoliked.kernels.selection import keep_best, room_for_keys
@@ -167,6 +168,9 @@ def _compare(
     for row in range(len(selves)):
         start, stop = vectors.starts[row], vectors.starts[row + 1]
         columns, values = vectors.columns[start:stop], vectors.values[start:stop]
+        prefetch_next(
+            row, vectors.starts, vectors.columns, targets.starts, targets.holders, targets.values
+        )
         steps, squares = 0, 0.0
         for entry in range(len(columns)):
             steps += targets.starts[columns[entry] + 1] - targets.starts[columns[entry]]

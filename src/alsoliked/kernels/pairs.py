@@ -112,3 +112,24 @@ def prefetch_row(starts: Array, columns: Array, values: Array, row: Any, with_va
         if with_values:
             prefetch(values, place)
             prefetch(values, place + 16)
+
+
+FIRST_FEW = 8
+
+
+@step
+def prefetch_next(
+    query: int, query_starts: Array, query_rows: Array, starts: Array, columns: Array, values: Array
+) -> None:
+    """The first rows of the queries to come. A short query is over before its own would arrive."""
+    if query + 3 < len(query_starts):
+        next_one, after, end = (
+            query_starts[query + 1],
+            query_starts[query + 2],
+            query_starts[query + 3],
+        )
+        for entry in range(after, min(end, after + FIRST_FEW)):
+            prefetch(starts, query_rows[entry])
+        for entry in range(next_one, min(after, next_one + FIRST_FEW)):
+            prefetch(columns, starts[np.uint32(query_rows[entry])])
+            prefetch(values, starts[np.uint32(query_rows[entry])])

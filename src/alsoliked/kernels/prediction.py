@@ -2,44 +2,57 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import Array, Rows, narrowed
 from alsoliked.kernels.jit import lean_kernel
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
 
 def nearest_means(
-    similarities: Array, rows: Array, ratings: Rows, rating_rows: Array, neighbours: int
+    similarities: Rows,
+    rows: Array,
+    ratings: Rows,
+    rating_rows: Array,
+    neighbours: int,
+    zeros: Array,
 ) -> Array:
     """For each pair, the mean of a row of `ratings`, weighted by a row of `similarities`.
 
     Only the nearest `neighbours` with a positive similarity count; with none, the mean is NaN.
+    Pairs with the same row lie together. `zeros` has an int32 for each column, and is left so.
     """
-    width = (ratings.starts[rating_rows + 1] - ratings.starts[rating_rows]).max(initial=0)
-    means = np.empty(len(rows))
-    room = np.empty((4, width), np.int32)
-    room[0] = np.arange(width)
-    bits = similarities.view(np.int32)
-    _nearest_means(bits, rows, ratings, rating_rows, neighbours, room, room_for_keys(width), means)
+    longest = (ratings.starts[rating_rows + 1] - ratings.starts[rating_rows]).max(initial=0)
+    means, room, keys = (
+        np.empty(len(rows)),
+        np.empty((4, longest), np.int32),
+        room_for_keys(longest),
+    )
+    room[0] = np.arange(longest)
+    near = similarities._replace(columns=narrowed(similarities.columns, len(zeros)))
+    _nearest_means(near, rows, ratings, rating_rows, neighbours, zeros, room, keys, means)
     return means
 
 
 @lean_kernel
 def _nearest_means(
-    similarity_bits: Array,
+    near: Rows,
     rows: Array,
     ratings: Rows,
     rating_rows: Array,
     neighbours: int,
+    row: Array,
     room: Array,
     keys: Array,
     means: Array,
 ) -> None:
     places, bits, best, best_bits = room[0], room[1], room[2][:neighbours], room[3][:neighbours]
-    weights = best_bits.view(np.float32)
+    weights, near_bits = best_bits.view(np.float32), near.values.view(np.int32)
     for pair in range(len(means)):
+        first, last = np.uint64(near.starts[rows[pair]]), np.uint64(near.starts[rows[pair] + 1])
+        if pair == 0 or rows[pair - 1] != rows[pair]:
+            for entry in range(first, last):
+                row[near.columns[entry]] = near_bits[entry]
         start, stop = ratings.starts[rating_rows[pair]], ratings.starts[rating_rows[pair] + 1]
         raters, given = ratings.columns[start:stop], ratings.values[start:stop]
-        row = similarity_bits[rows[pair]]
         for place in range(len(raters)):
             bits[place] = row[np.uint32(raters[place])]
         total = weight = 0.0
@@ -47,3 +60,6 @@ def _nearest_means(
             total += np.float64(weights[rank]) * given[best[rank]]
             weight += weights[rank]
         means[pair] = total / weight
+        if pair == len(means) - 1 or rows[pair + 1] != rows[pair]:
+            for entry in range(first, last):
+                row[near.columns[entry]] = 0

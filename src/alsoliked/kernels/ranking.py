@@ -6,7 +6,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.jit import lean_kernel, step
-from alsoliked.kernels.pairs import prefetch_row
+from alsoliked.kernels.pairs import prefetch_next, prefetch_row
 from alsoliked.kernels.selection import keep_best, room_for_keys
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
@@ -60,6 +60,7 @@ def rank_by_table(
     for query in range(len(counts)):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
         weights = query_weights[query_starts[query] : query_starts[query + 1]]
+        prefetch_next(query, query_starts, query_rows, table_starts, table_items, table_values)
         steps = accumulate(rows, weights, table, average, totals, divisors)
         for entry in range(own_starts[query], own_starts[query + 1]):
             if own_flags[entry] & barred_flags:

@@ -60,8 +60,8 @@ def where(rows: Rows, kept: Mask) -> Rows:
     """Only some of the entries."""
     if kept.all():
         return rows
-    positions = np.flatnonzero(kept)
-    starts = np.searchsorted(positions, rows.starts)
+    (positions,) = kept.nonzero()
+    starts = positions.searchsorted(rows.starts)
     return Rows(starts, rows.columns[positions], rows.values[positions])
 
 
@@ -76,7 +76,7 @@ def positions_of(starts: Array, numbers: Array) -> tuple[Array, Array]:
     """For some rows: their starts once put side by side, and where their entries lie now."""
     sizes = starts[numbers + 1] - starts[numbers]
     packed = starts_of(sizes)
-    return packed, np.repeat(starts[numbers] - packed[:-1], sizes) + np.arange(packed[-1])
+    return packed, (starts[numbers] - packed[:-1]).repeat(sizes) + np.arange(packed[-1])
 
 
 def taken(rows: Rows, numbers: Array) -> Rows:

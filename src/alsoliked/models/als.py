@@ -8,7 +8,8 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.dense import one_blas_thread
-from alsoliked.kernels.factors import Problems, dot_products, improve, panels_of
+from alsoliked.kernels.factor_ranking import rank_by_factors
+from alsoliked.kernels.factors import Problems, improve, panels_of
 from alsoliked.kernels.lanes import aligned_zeros, padded
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
@@ -17,16 +18,14 @@ from alsoliked.models.engine import Engine
 from alsoliked.models.factor_predictor import FactorPredictor
 from alsoliked.models.newcomers import lend_factors
 from alsoliked.models.predictors import Predictor
-from alsoliked.models.scorer import Contributions, Scorer, Wanted, best_of_scores
+from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
 from alsoliked.models.settings import ALS
 from alsoliked.models.strengths import Strengths
 from alsoliked.notices import progress
 
-STEPS_IN_FIT, STEPS_IN_FOLDING = 2, 100
+STEPS_IN_FIT = 2
 # By default the likes together weigh this share of the blanks, on top of their own 1 each.
 LIKES_TO_BLANKS = 0.05
-# A score under this share of a profile's highest (or of itself) is left from the random start.
-FAINTEST = 1e-3
 
 
 class Loss(NamedTuple):
@@ -120,39 +119,45 @@ class FactorScorer(Scorer):
         self._factors, self._ridges = factors, ridges
 
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
-        scores = self._scores(self._problems(profiles))
-        if wanted.allowed is not None:
-            scores[:, : len(self._factors)] *= wanted.allowed
-        return best_of_scores(scores, profiles, wanted._replace(allowed=None))
+        lists = Lists.empty(len(profiles.users), wanted.length)
+        starts, items, strengths = self._strengths.queries(profiles)
+        rank_by_factors(
+            starts,
+            items,
+            strengths,
+            profiles.flags,
+            wanted.barred_flags,
+            EVERY_ITEM if wanted.allowed is None else wanted.allowed,
+            *self._fitted,
+            *lists,
+        )
+        return lists
 
     def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
         """A score is linear in the targets: y' A^-1 (the sum of target x y)."""
-        problems = self._problems(profile)
+        problems = self.loss.problems(self._strengths.queries(profile), self._ridges)
         rows, targets = problems.weighted, problems.targets
         own, wanted = self._factors[rows.columns].astype(float), self._factors[items].astype(float)
         with one_blas_thread():
             matrix = np.diag(self._ridges[0]) + (own.T * rows.values) @ own
             parts = np.linalg.solve(matrix, wanted.T).T @ own.T * targets
-        offered = self._scores(problems)[0, items] > 0
+        asked = np.zeros(len(self._factors), bool)
+        asked[items] = True
+        offered = np.isin(
+            items, self.best(profile, Wanted(len(items) + 1, asked, 0)).packed().columns
+        )
         return [
             [Contributions("item", rows.columns[scores != 0], scores[scores != 0])] if kept else []
             for scores, kept in zip(parts, offered, strict=True)
         ]
 
     def steps(self, profiles: Profiles) -> float:
-        each = len(self._factors) * (1 + self._factors.shape[1] / 16)
-        return float(profiles.height * each + len(profiles.items) * self._factors.shape[1])
+        count, width = self._factors.shape
+        # Understated for a large catalogue, whose factors are read once for a block of people.
+        each = min(count * (1 + width / 16), max(250_000, count / 2))
+        return float(profiles.height * each + len(profiles.items) * width)
 
     @lazy
-    def _panels(self) -> Array:
-        return panels_of(self._factors)
-
-    def _problems(self, profiles: Profiles) -> Problems:
-        return self.loss.problems(self._strengths.queries(profiles), self._ridges)
-
-    def _scores(self, problems: Problems) -> Array:
-        own = aligned_zeros(problems.weighted.height, self._factors.shape[1])
-        improve(problems, self._factors, own, STEPS_IN_FOLDING)
-        scores = dot_products(own, self._panels)
-        scores *= scores > FAINTEST * scores.max(axis=1, keepdims=True).clip(FAINTEST)
-        return scores
+    def _fitted(self) -> tuple[float, Array, Array, Array, Array]:
+        factors, everyone = self._factors, np.arange(len(self._factors), dtype=np.int32)
+        return float(self.loss.confidence), self._ridges, factors, panels_of(factors), everyone

@@ -10,6 +10,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
 from alsoliked.kernels.prediction import nearest_means
+from alsoliked.kernels.spares import Spares
 from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
@@ -43,6 +44,7 @@ class NeighbourPredictor(Predictor):
             measure, shrink = model.resolved_measure(), model.shrink
         between = self._basis.between_users if self._by_user else self._basis.between_items
         self._similarity = between(measure, shrink)
+        self._rooms = Spares(partial(np.zeros, self._similarity.vectors.height, np.int32))
 
         ratings, width = data.preferences.profiles.rated, len(data.items)
         self._mean = float(ratings.values.mean(dtype=float))
@@ -62,7 +64,7 @@ class NeighbourPredictor(Predictor):
         if self._by_user:
             vectors = self._basis.vectors(profiles, self._similarity.measure)
             means[known] = self._grouped(
-                lambda some: self._similarity.dense(taken(vectors, some), profiles.users[some]),
+                lambda some: self._similarity.sparse(taken(vectors, some), profiles.users[some]),
                 rows[known],
                 self._raters,
                 items[known],
@@ -72,16 +74,11 @@ class NeighbourPredictor(Predictor):
         means[np.isnan(means)] = self._mean if self._center == "none" else 0
         return np.asarray(user_centres[rows] + self._item_centres[items] + means)
 
-    def _item_rows(self, items: Array) -> Array:
+    def _item_rows(self, items: Array) -> Rows:
         if len(items) > 1:
-            return self._similarity.dense_rows(items, self._similarity.among(None))
+            return self._similarity.sparse(taken(self._similarity.vectors, items), items)
         table, (slot,) = self._remembered.rows(items)
-        row, (others, similarities) = (
-            np.zeros((1, len(self._basis.data.items)), "f4"),
-            table.row(slot),
-        )
-        row[0, others] = similarities
-        return row
+        return table.part(slot, slot + 1)
 
     @lazy
     def _remembered(self) -> Remembered:
@@ -91,7 +88,7 @@ class NeighbourPredictor(Predictor):
         return Remembered(rows, count, count)
 
     def _grouped(
-        self, similarities: Callable[[Array], Array], targets: Array, offsets: Rows, rows: Array
+        self, similarities: Callable[[Array], Rows], targets: Array, offsets: Rows, rows: Array
     ) -> Array:
         """Each target's similarities are computed once, for all the pairs that have it."""
         order = np.argsort(targets)
@@ -102,11 +99,13 @@ class NeighbourPredictor(Predictor):
         def work(start: int, stop: int) -> None:
             span = slice(edges[start], edges[stop])
             local = np.repeat(np.arange(stop - start), np.diff(edges[start : stop + 1]))
-            found = similarities(targets[edges[start:stop]])
-            means[order[span]] = nearest_means(found, local, offsets, rows[span], self._neighbours)
+            found, zeros = similarities(targets[edges[start:stop]]), self._rooms.take()
+            pairs = found, local, offsets, rows[span]
+            means[order[span]] = nearest_means(*pairs, self._neighbours, zeros)
+            self._rooms.append(zeros)
 
         if count:
-            steps = self._similarity.steps(count) + count * self._similarity.vectors.height
+            steps = self._similarity.steps(count)
             in_blocks(work, count, steps + 1000 * len(order), self._threads, "Predicting")
         return means
 

@@ -10,7 +10,7 @@ import numpy as np
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows, narrowed
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.ranking import Room, best_of_each, rank_by_table
+from alsoliked.kernels.ranking import Room, rank_by_table
 from alsoliked.kernels.spares import Spares
 from alsoliked.kernels.sparse import taken
 from alsoliked.kernels.totals import drop_reached, positive_totals
@@ -152,17 +152,6 @@ class TableRanker:
             parts /= (entries if self.average == MEAN_BY_TABLE else weights).sum()
         telling = (parts != 0) & (parts.sum() > 0)
         return rows[telling], parts[telling]
-
-
-def best_of_scores(scores: Array, profiles: Profiles, wanted: Wanted) -> Lists:
-    """`Scorer.best` from a float32 score for every profile and item. Overwrites `scores`."""
-    if wanted.allowed is not None:
-        scores *= wanted.allowed
-    barred = np.flatnonzero(profiles.flags & wanted.barred_flags)
-    scores[np.searchsorted(profiles.starts, barred, "right") - 1, profiles.items[barred]] = 0
-    lists = Lists.empty(profiles.height, wanted.length)
-    best_of_each(scores, *lists)
-    return lists
 
 
 def room_below(floors: Array, ceilings: Array) -> Array:

@@ -43,7 +43,7 @@ def completed(
     lists: Lists, scorer: Scorer, profiles: Profiles, wanted: Wanted, fallback: Popularity | None
 ) -> Listing:
     """Lengthen the short ones of a scorer's best lists."""
-    short = np.flatnonzero(lists.counts < wanted.length)
+    (short,) = (lists.counts < wanted.length).nonzero()
     if not len(short):
         return Listing(lists.packed())
     if wanted.allowed is not None:
@@ -66,6 +66,9 @@ def completed(
 def page(rank: Callable[[int], Listing], request: Request) -> Listing:
     """The ranks that a request asks for. `rank(length)` gives lists at least that deep."""
     length = max(1, request.stop)
+    if request.groups is not None:
+        # The quota nearly always drops some, and ranking a few more costs far less than twice.
+        length = max(1, min(2 * length, request.width))
     while True:
         listing = rank(length)
         if request.groups is None:

@@ -239,7 +239,8 @@ class Recommender:
             return snapshot, profile
         given = list(several(cart))
         numbers = snapshot.data.items.find_all(given)
-        if self._strict and (unknown := np.flatnonzero(numbers < 0).tolist()):
+        if self._strict and -1 in numbers.tolist():
+            unknown = np.flatnonzero(numbers < 0).tolist()
             named = ", ".join(f'"{clean_id(given[place])}"' for place in unknown[:10])
             notice(f"Skipped what is not in the data, {len(unknown):,} of the cart: {named}.")
         items = snapshot.cart(numbers[numbers >= 0])
@@ -248,7 +249,7 @@ class Recommender:
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
         given = list(items)
         numbers = snapshot.data.items.find_all(given)
-        if self._strict and -1 in numbers:
+        if self._strict and -1 in numbers.tolist():
             raise UnknownIdError(f'Unknown item "{clean_id(given[numbers.argmin()])}".')
         return numbers[numbers >= 0]
 

@@ -82,7 +82,8 @@ class Snapshot:
         return NOBODY if number < 0 else self.data.preferences.profiles.one(number)
 
     def cart(self, items: Array) -> Profiles:
-        return Profiles.of_cart(np.unique(items), self.data.preferences.summary.highest_rating)
+        distinct = np.unique(items) if len(items) > 1 else items
+        return Profiles.of_cart(distinct, self.data.preferences.summary.highest_rating)
 
     def reasons(self, contributions: Iterable[Contributions]) -> tuple[Reason, ...]:
         """Strongest first."""

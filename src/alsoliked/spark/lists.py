@@ -13,10 +13,11 @@ from alsoliked.data.ids import Ids
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
 from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import stacked, taken, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popular import Popularity
-from alsoliked.models.scorer import TableRanker, Wanted, best_of_scores
+from alsoliked.models.scorer import TableRanker, Wanted
 from alsoliked.ranking.frames import frame
 from alsoliked.ranking.listing import Listing, page
 from alsoliked.ranking.request import Request
@@ -131,7 +132,7 @@ class Slab:
             for row, person in zip(scores, range(start, stop), strict=True):
                 row[:] = scores_of(person) * factors[person]
                 row[reached.row(person)[0]] = 0
-            return best_of_scores(scores, own.part(start, stop), wanted)
+            return _best_of_scores(scores, own.part(start, stop), wanted)
 
         return self._tile(asked, self._ask.lists(best, own.height, self.ranker.width))
 
@@ -238,3 +239,14 @@ class Finish(NamedTuple):
         owners, items = ("user", users), ("item", self.items)
         sources = self.source, "popular"
         return frame(listing, self.ask.request.offset, owners, items, sources, self.titles)
+
+
+def _best_of_scores(scores: Array, profiles: Profiles, wanted: Wanted) -> Lists:
+    """`Scorer.best` from a float32 score for every profile and item. Overwrites `scores`."""
+    if wanted.allowed is not None:
+        scores *= wanted.allowed
+    barred = np.flatnonzero(profiles.flags & wanted.barred_flags)
+    scores[np.searchsorted(profiles.starts, barred, "right") - 1, profiles.items[barred]] = 0
+    lists = Lists.empty(profiles.height, wanted.length)
+    best_of_each(scores, *lists)
+    return lists

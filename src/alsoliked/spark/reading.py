@@ -96,8 +96,8 @@ def read(
     if void := sorted(VOID & survey.skipped.keys()):
         raise InputError(
             f"{name} has orders that did not stand ({', '.join(void)}). A status may be on one "
-            "line of an order, and Spark reads lines apart. Filter those orders out first, or count "
-            "them with status_column='none' (--status-column none)."
+            "line of an order, and Spark reads lines apart. Filter those orders out first, or "
+            "count them with status_column='none' (--status-column none)."
         )
     source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)
     source.skipped, source.remarks = Counter(survey.skipped), remarks + survey.remarks

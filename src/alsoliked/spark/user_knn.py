@@ -12,8 +12,10 @@ from pyspark.sql import DataFrame
 
 from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.sparse import where
 from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, room_below
 from alsoliked.models.settings import KNN, neighbour_count
+from alsoliked.models.user_knn import CANCELLED
 from alsoliked.ranking.request import Request
 from alsoliked.spark.comparing import Side, Vectors, prepared
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
@@ -116,6 +118,8 @@ class _Scoring(NamedTuple):
         lists = best_of(parts, self.ask.request)
         for group in groups:
             listed = lists.rows_for(group.numbers)
+            if self.is_signed:
+                listed = where(listed, listed.values > CANCELLED)
             is_cut = known(group.nearest).sizes >= self.neighbours.stop
             yield replace(group, listed=listed, is_short=self.ask.is_short(listed) & is_cut)
 
