@@ -85,7 +85,9 @@ def similar_items_command(
 ) -> None:
     """What those who liked an item also liked."""
     _check(bool(items), everyone, explain, "an item")
-    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
+    recommender, write = _opened(
+        source, given, everyone, output, format, master, block_size, needs_model=False
+    )
     options = _filters(recommender, offset, exclude, only, category, max_per_group)
     if everyone:
         write(recommender.similar_items_all(n, by=by, **options))
@@ -114,7 +116,9 @@ def similar_users_command(
 ) -> None:
     """The people nearest to a user."""
     _check(user is not None, everyone, explain, "a user")
-    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
+    recommender, write = _opened(
+        source, given, everyone, output, format, master, block_size, needs_model=False
+    )
     options: dict[str, Any] = {"offset": offset, "exclude": exclude, "only": only}
     if user is None:
         write(recommender.similar_users_all(n, **options))
@@ -155,13 +159,14 @@ def _opened(
     format: str | None,
     master: str | None,
     block_size: int | None,
+    needs_model: bool = True,
 ) -> tuple[Any, Callable[[Any], None]]:
     """The recommender, here or on Spark, and what writes a frame of its lists."""
     if spark.wanted(master, block_size):
         job = spark.job(master, block_size, source, given, everyone, output, format)
         return job.model, job.write
     write = partial(write_frame, output=output, format=choose_format(output, format))
-    return open_source(source, given), write
+    return open_source(source, given, needs_model), write
 
 
 def show(results: list[Result], kind: str, output: Path | str | None, format: str | None) -> None:

@@ -34,7 +34,7 @@ def predict_command(
     reading = {name: given[name] for name in FOR_PAIRS if name in given and pairs is not None}
     if is_store(source, given) or is_saved_model(source):
         given = {name: value for name, value in given.items() if name not in reading}
-    recommender = open_source(source, given)
+    recommender = open_source(source, given, needs_model=False)
     if user is None or item is None:
         write_frame(recommender.predict_all(pairs, **reading), output, format)
         return

@@ -26,7 +26,10 @@ def is_store(source: str, given: Given | None = None) -> bool:
 
 
 def open_source(source: str, given: Given, needs_model: bool = True) -> "Recommender":
-    """Without `needs_model`, a data file is only counted, unless a model is asked for."""
+    """Without `needs_model`, no ranking model is fitted unless one is asked for.
+
+    Similar items, similar people and ratings are the same under the default and under popular.
+    """
     if is_store(source, given):
         if fixed := [flag_name(name) for name in given if name not in ("threads", "namespace")]:
             raise InputError(
