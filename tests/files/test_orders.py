@@ -94,3 +94,23 @@ def test_inspect_names_every_status_column(saved):
     assert found["skipped_because"] == {"cancelled": 4}
     columns = found["sources"][0]["columns"]
     assert (columns["status"], columns["status 2"]) == ("Financial Status", "Cancelled at")
+
+
+@pytest.mark.parametrize("column", ["status", "lineitem_status"])
+def test_one_returned_line_leaves_the_rest_of_its_order(saved, column):
+    path = saved(f"order_id,user,item,{column}\n1,u,A,\n1,u,B,returned\n1,u,C,\n2,v,A,\n")
+    assert rows(path, "item") == ["A", "C", "A"]
+
+
+@pytest.mark.parametrize(
+    "never", ["0001-01-01T00:00:00Z", "1970-01-01 00:00:00", "0000-00-00 00:00:00.000000", "false"]
+)
+def test_a_date_that_was_never_set_cancels_nothing(saved, never):
+    path = saved(f"order_id,user,item,cancelled_at\n1,u,A,{never}\n2,v,B,2024-03-05\n")
+    assert rows(path, "item") == ["A"]
+
+
+def test_a_field_that_is_null_in_the_last_record_is_still_seen(saved, caplog):
+    lines = [f'{{"user":"u{n}","item":"x","zork":{n if n < 5 else "null"}}}' for n in range(6)]
+    read(saved("\n".join(lines), "events.jsonl"))
+    assert "Did not use" in caplog.text

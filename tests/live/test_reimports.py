@@ -164,3 +164,16 @@ def test_a_source_that_has_gained_a_column_is_refused_but_buying_again_is_not(st
         store.import_events(dated)
     assert store.import_events(dated[:3]).added == 3
     assert store.import_events([*dated[3:], dated[0] | {"item": "new"}]).added == 28
+
+
+@pytest.mark.parametrize("buyer", ["ada", ""])
+def test_an_order_that_was_refunded_since_leaves_the_store(store, tmp_path, buyer):
+    def export(status):
+        lines = [f"1,{buyer},Tea,1,{status}", f"1,{buyer},Jam,1,{status}", f"2,{buyer},Tea,1,paid"]
+        path = tmp_path / "orders.csv"
+        path.write_text("\n".join(["order,user,sku,qty,status", *lines, "3,bo,Jam,1,paid"]))
+        return path
+
+    store.import_events(export("paid"))
+    assert store.import_events(export("refunded"))[:2] == (0, 2)
+    assert sorted(store.export()["basket", "item"].rows()) == [("2", "Tea"), ("3", "Jam")]

@@ -135,7 +135,10 @@ class InProject(Storage):
         def now_or_on_commit(store: "Store") -> None:
             if connection.vendor != "postgresql" or not _commits_by_itself(connection):
                 work(store)
-            elif not attempt(locks.IN_A_TRANSACTION):
+                return
+            # What follows deferred work waits too, or a merge could undo a later delete.
+            waiting = (getattr(hook, "__code__", None) for _, hook, _ in connection.run_on_commit)
+            if insist.__code__ in waiting or not attempt(locks.IN_A_TRANSACTION):
                 transaction.on_commit(insist, connection.alias, robust=connection.in_atomic_block)
 
         self.write(now_or_on_commit, using=using)

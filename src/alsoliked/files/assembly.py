@@ -9,6 +9,7 @@ import polars as pl
 from alsoliked.data.events import RATING, UNTYPED, Events, clean_type
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
+from alsoliked.files import stand_ins
 from alsoliked.files.interning import renumber
 from alsoliked.files.labels import as_text
 from alsoliked.files.limits import MAX_EVENT_TYPES
@@ -144,6 +145,18 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
     rows.report.events = len(events)
     sheet_like, names_no_one = rows.table.sheet_like, "user" not in ids
     return Part(events, rows.own_ids, sheet_like, kept, twice, not id_was_named, names_no_one)
+
+
+def void_lines(rows: TableRows) -> Events | None:
+    """The user, order and item of each line that was left out for its status."""
+    if rows.void is None or "basket" not in rows.labels:
+        return None
+    ids = {role: labels.ids(rows.void) for role, labels in rows.labels.items() if role != "type"}
+    (baskets, basket), (items, item) = ids["basket"], ids["item"]
+    users, user = ids.get("user") or ids["basket"]
+    events = Events(users, items, user, item, baskets=baskets, basket=basket)
+    events = events.take((basket >= 0) & (item >= 0))
+    return events if "user" in ids else stand_ins.orders(events)
 
 
 def _with_ratings_apart(events: Events, twice: Array, rating: Array) -> Events:

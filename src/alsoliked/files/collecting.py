@@ -8,7 +8,7 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.errors import InputError
 from alsoliked.files import stand_ins
-from alsoliked.files.assembly import Part, merge, part_of
+from alsoliked.files.assembly import Part, merge, part_of, void_lines
 from alsoliked.files.columns import Roles, event_columns, kind_of, listed
 from alsoliked.files.names import EVENT_NAMES
 from alsoliked.files.options import ReadOptions
@@ -35,10 +35,12 @@ def collect(
             remarks = [] if ids_only else unused_numbers(table, roles)
             read.append(TableRows(table, roles, options, orders))
             read[-1].report.remarks += remarks
-    parts, reports = [], [rows.report for rows in read]
+    parts, void, reports = [], [], [rows.report for rows in read]
     while read:
         rows = read.pop(0)
         rows.finish()
+        if to_store and (lines := void_lines(rows)):
+            void.append(lines)
         parts.append(part_of(rows, id_was_named=options.id_column is not None))
     report = Report(reports + empty)
     parts = [part for part in parts if len(part.events)]
@@ -46,7 +48,7 @@ def collect(
         raise no_rows(report)
     parts = _baskets_apart(parts, options.baskets, to_store)
     tell(report)
-    return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts))
+    return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts), void)
 
 
 def _inherited(table: Table, earlier: list[TableRows]) -> Roles | None:

@@ -74,7 +74,8 @@ class Shape:
                     lists[column] = ".".join(map(str, path[:end]))
 
         def peek(column: str) -> pl.Series:
-            sample = Rows(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS])
+            frame = None if first.frame is None else first.frame.head(SAMPLE_ROWS)
+            sample = Rows(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS], frame=frame)
             return self.batch(sample, [column], True).frame[column]
 
         def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:

@@ -62,6 +62,8 @@ class Reading:
     events: Events
     report: Report
     find_event_ids: Callable[[], list[str | None] | None] = lambda: None
+    void: list[Events] = field(default_factory=list)
+    """Lines of orders that did not stand, which a store may hold from when they did."""
 
     @classmethod
     def of(cls, events: Events, name: str, format: str) -> Reading:

@@ -54,6 +54,8 @@ class TableRows:
         self.own_ids: list[pl.Series] = []
         self.length = 0
         self.kept: Mask | None = None
+        self.void: Mask | None = None
+        """The rows that were left out for their status."""
         self.report = SourceReport(
             table.name,
             table.form,
@@ -153,6 +155,7 @@ class TableRows:
         before = self.report.skipped.total()
         for reason, rows in statuses.void(self.labels["item"].codes, amounts):
             self.skip(rows, reason)
+            self.void = rows if self.void is None else self.void | rows
         if self.report.skipped.total() > before:
             self.report.remarks.append(
                 f"Left out the orders that did not stand, going by {listed(statuses.columns)}. "

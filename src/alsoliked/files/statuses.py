@@ -1,5 +1,6 @@
 """The rows of an order export that are no purchase, as their order was cancelled or refunded."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -22,7 +23,9 @@ _SPELLINGS = {
 }
 _REASONS = {word: reason for reason, words in _SPELLINGS.items() for word in words.split()}
 VOID = frozenset(_SPELLINGS)
-_NO_DATE = {*map(plain_name, BLANK_WORDS), "nan", "nat", "0", "00000000", "00000000000000"}
+_NO_DATE = {*map(plain_name, BLANK_WORDS), "nan", "nat", "false", "no"}
+# What MySQL, Go, .NET and Unix write for a date that was never set.
+_ZERO_DATE = re.compile(r"0+z?|(00010101|19700101)(t?\d*z?)?")
 
 
 class Statuses:
@@ -50,6 +53,8 @@ class Statuses:
             labels.finish()
             reasons = pl.Series(self._reasons(column, labels.texts.to_list()), dtype=pl.String)
             blank = labels.blank() if self._has_orders else None
+            if blank is not None and not _is_of_orders(column, orders, blank):
+                blank = None
             for reason in sorted(set(reasons) - {""}):
                 rows = labels.where(reasons == reason)
                 assert rows is not None
@@ -64,7 +69,10 @@ class Statuses:
 
     def _reasons(self, column: str, texts: list[str]) -> list[str]:
         if plain_name(column.rpartition(".")[2]) in CANCELLED_AT:
-            return ["cancelled" * (plain_name(text) not in _NO_DATE) for text in texts]
+            words = list(map(plain_name, texts))
+            return [
+                "cancelled" * (w not in _NO_DATE and not _ZERO_DATE.fullmatch(w)) for w in words
+            ]
         # WooCommerce's tables have `wc-cancelled`.
         words = [plain_name(text.removeprefix("wc-")) for text in texts]
         reasons = dict(_REASONS)
@@ -75,3 +83,12 @@ class Statuses:
                 # Magento closes an order by refunding it. Elsewhere, closed means complete.
                 reasons["closed"] = "refunded"
         return [reasons.get(word, "") for word in words]
+
+
+def _is_of_orders(column: str, orders: Array, blank: Mask) -> bool:
+    """Whether a status speaks for its whole order, and not just for its line."""
+    name = plain_name(column)
+    if "line" in name or "item" in name:
+        return False
+    # A column that marks odd lines leaves most orders wholly blank.
+    return name != "status" or np.isin(orders, orders[~blank]).mean() > 0.9

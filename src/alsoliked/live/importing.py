@@ -16,8 +16,8 @@ from alsoliked.live import people, readings, repeats, rivals
 from alsoliked.live.checking import EARLIEST
 from alsoliked.live.items import known_items
 from alsoliked.live.session import Row, Session
-from alsoliked.live.state import State, note_changes, read_state
-from alsoliked.notices import progress
+from alsoliked.live.state import State, nonce, note_changes, read_state
+from alsoliked.notices import notice, progress
 
 ROWS_AT_ONCE = 50_000
 # For fewer rows, bringing PostgreSQL's statistics up to date would be most of the work.
@@ -33,6 +33,8 @@ class Counts(NamedTuple):
 def add(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Counts:
     session.take_turn("import")
     state, events = read_state(session), reading.events
+    if withdrawn := sum(_withdraw(session, state, lines) for lines in reading.void):
+        notice(f"Removed {withdrawn:,} event(s) of orders that no longer stand.")
     items = known_items(session, events.items.texts)
     basket_keys = _keys([state.basket_key(name) for name in _baskets(events)])
     keys, names, owner = _owners(session, state, events, basket_keys)
@@ -75,6 +77,20 @@ def add(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Co
         rivals.settle(session, [key for key in sizes if key > 0])
     added = len(by_owner.columns)
     return Counts(added, int(len(events) - added - forgotten), int(forgotten))
+
+
+def _withdraw(session: Session, state: State, lines: Events) -> int:
+    assert lines.basket is not None
+    items, baskets = known_items(session, lines.items.texts), _baskets(lines)
+    keys, _, owner = _owners(session, state, lines, _keys(list(map(state.basket_key, baskets))))
+    keys, owner = _after_departures(session, keys, owner, None)
+    columns = zip(owner.tolist(), lines.item.tolist(), lines.basket.tolist(), strict=True)
+    void = {
+        (int(keys[who]), items[item], baskets[order]) for who, item, order in columns if who >= 0
+    }
+    held = {row[1:3] for row in session.events_among({line[:2] for line in void})}
+    condition = "person = ? AND item = ? AND basket = ?"
+    return sum(session.remove_events(condition, line, nonce()) for line in void if line[:2] in held)
 
 
 def _baskets(events: Events) -> list[str]:

@@ -152,8 +152,9 @@ class Recommender:
     def predict(self, user: Id, item: Id) -> float:
         """The rating that the user would give. A stranger gets what people in general would."""
         snapshot, profile = self.snapshot_for(user)
-        if (number := snapshot.data.items.find(item)) < 0:
-            self._known(snapshot, [item])
+        # The short way is for a known item, where none can have been deleted.
+        if not self._strict or (number := snapshot.data.items.find(item)) < 0:
+            number = next(iter(self._known(snapshot, [item])), -1)
         pair = np.array([0, number], np.int32)
         return float(answers.ratings(snapshot, profile, pair[:1], pair[1:]).item())
 
