@@ -22,6 +22,7 @@ from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
 
 NOBODY = Profiles.of_cart(np.empty(0, np.int32))
+REMEMBERED_WINDOWS = 8
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,16 @@ class Snapshot:
             return self.popularity
         if preferences.ages is None:
             raise InputError("The events have no times, so there is no recent window to count in.")
-        recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)
-        return Popularity(preferences.likers(recent))
+        if (window := self._windows.get(days)) is None:
+            if len(self._windows) >= REMEMBERED_WINDOWS:
+                self._windows.clear()
+            recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)
+            window = self._windows[days] = Popularity(preferences.likers(recent))
+        return window
+
+    @lazy
+    def _windows(self) -> dict[float, Popularity]:
+        return {}
 
     @lazy
     def titles(self) -> Sequence[str | None] | None:
