@@ -46,12 +46,12 @@ class Strengths(NamedTuple):
 
 @kernel
 def _flatten(preferences: Array, power: float, knee: float, scale: float, strengths: Array) -> None:
-    last = strength = np.float32(0)
+    # A power is slow, and preferences take few values, so the latest are kept by their bits.
+    bits, known = preferences.view(np.uint32), np.zeros((2, 64), np.float32)
     for entry in range(len(preferences)):
-        # A power is slow, and most preferences are the same as the one before.
-        if preferences[entry] != last:
-            last = preferences[entry]
-            size = abs(last) / knee
+        given, slot = preferences[entry], bits[entry] * np.uint64(2654435761) >> np.uint64(26) & 63
+        if known[0, slot] != given:
+            size = abs(given) / knee
             size = scale * size ** (power if size > 1 or power > 0.5 else 0.5)
-            strength = np.float32(size if last > 0 else -size)
-        strengths[entry] = strength
+            known[0, slot], known[1, slot] = given, size if given > 0 else -size
+        strengths[entry] = known[1, slot]
