@@ -10,6 +10,7 @@ from alsoliked.data.ids import Ids
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_pairs
 from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import ratings
 from alsoliked.ranking.listing import Listing
@@ -23,28 +24,37 @@ def frame(
     listed: tuple[str, Ids],
     sources: tuple[str, str] | None = None,
     titles: Sequence[str | None] | None = None,
+    threads: int | None = 1,
 ) -> pl.DataFrame:
     """A row for each entry. `owners` and `listed` give a column's name and the ids in it."""
-    rows = listing.rows
-    ranks = rows.ranks
-    ranks += offset + 1
-    columns = {
-        owners[0]: _repeated(_labels(owners[1]), rows),
-        listed[0]: _picked(_labels(listed[1]), rows),
-        "rank": pl.Series(ranks),
-        "score": pl.Series(rows.values),
-    }
-    if sources is not None:
-        flags = np.zeros(len(ranks), bool) if listing.is_fallback is None else listing.is_fallback
-        columns["source"] = pl.Series(sources).gather(flags.astype(np.uint32))
-    if titles is not None:
-        names = pl.Series(titles, dtype=pl.String)
-        if owners[1] is listed[1]:
-            columns["title"] = _repeated(names, rows)
+    owner_ids, listed_ids = _labels(owners[1]), _labels(listed[1])
+    names = None if titles is None else pl.Series(titles, dtype=pl.String)
+
+    def work(start: int, stop: int) -> pl.DataFrame:
+        rows = listing.rows.part(start, stop)
+        ranks = rows.ranks
+        ranks += offset + 1
+        columns = {
+            owners[0]: _repeated(owner_ids[start:stop], rows),
+            listed[0]: _picked(listed_ids, rows),
+            "rank": pl.Series(ranks),
+            "score": pl.Series(rows.values),
+        }
+        if sources is not None:
+            flags = np.zeros(len(ranks), np.uint32)
+            if listing.is_fallback is not None:
+                flags[:] = listing.is_fallback[listing.rows.starts[start] :][: len(flags)]
+            columns["source"] = pl.Series(sources).gather(flags)
+        if names is not None and owners[1] is listed[1]:
+            columns["title"] = _repeated(names[start:stop], rows)
             columns[f"{listed[0]}_title"] = _picked(names, rows)
-        else:
+        elif names is not None:
             columns["title"] = _picked(names, rows)
-    return pl.DataFrame(columns)
+        return pl.DataFrame(columns)
+
+    # Blocks of a million rows are large enough for NumPy to ask for huge pages.
+    steps = 8 * len(listing.rows.values)
+    return pl.concat(in_blocks(work, listing.rows.height, steps, threads, "Listing"))
 
 
 def _labels(ids: Ids) -> pl.Series:
@@ -54,7 +64,7 @@ def _labels(ids: Ids) -> pl.Series:
 def _repeated(per_row: pl.Series, rows: Rows) -> pl.Series:
     # NumPy is several times quicker with numbers, since it asks for huge pages.
     if per_row.dtype == pl.Int64:
-        return pl.Series(rows.per_entry(per_row[: rows.height].to_numpy()))
+        return pl.Series(rows.per_entry(per_row.to_numpy()))
     return per_row.gather(rows.per_entry(np.arange(rows.height, dtype=np.uint32)))
 
 

@@ -193,6 +193,7 @@ class Recommender:
             ("item", data.items),
             (scorer.source, "popular"),
             snapshot.titles,
+            data.rules.threads,
         )
 
     def similar_items_all(
@@ -206,10 +207,9 @@ class Recommender:
         listing = Listing.empty()
         if table is not None:
             listing = page(lambda length: Listing(table.similar(length, request.allowed)), request)
-        ids = snapshot.data.items
-        return frame(
-            listing, request.offset, ("item", ids), ("similar", ids), None, snapshot.titles
-        )
+        ids, threads = snapshot.data.items, snapshot.data.rules.threads
+        columns = ("item", ids), ("similar", ids)
+        return frame(listing, request.offset, *columns, None, snapshot.titles, threads)
 
     def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
         """`user, similar, rank, score` for every user."""
@@ -218,9 +218,9 @@ class Recommender:
         snapshot = self.snapshot()
         request, similarity = for_users(snapshot, n, filters), snapshot.engine.people.similarity
         listing = page(lambda length: Listing(similarity.table(length, request.allowed)), request)
-        ids = snapshot.data.users
+        ids, threads = snapshot.data.users, snapshot.data.rules.threads
         listing = listing.of_owners(snapshot.nameable)
-        return frame(listing, request.offset, ("user", ids), ("similar", ids))
+        return frame(listing, request.offset, ("user", ids), ("similar", ids), threads=threads)
 
     def find_item(self, text: Id, *, partly: bool = True) -> Id:
         """The item with this id, or this title, or (with `partly`) these words in its title."""
