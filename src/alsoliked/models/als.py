@@ -87,7 +87,7 @@ def item_factors(
 
     def rotate(others: Array, own: Array) -> None:
         """Turning both sides alike changes no score. This turn makes `ridges` tell it all."""
-        squares, axes = np.linalg.eigh((others.T @ others)[:count, :count])
+        squares, axes = np.linalg.eigh(_gram(others[:, :count], threads))
         # Along a direction that the data lacks, factors would decay into slow subnormal numbers.
         axes *= squares > 1e-8 * loss.ridge
         for factors in (others, own):
@@ -104,11 +104,19 @@ def item_factors(
     return items, ridges
 
 
+def _gram(factors: Array, threads: int | None) -> Array:
+    def work(start: int, stop: int) -> Array:
+        return np.asarray(factors[start:stop].T @ factors[start:stop])
+
+    steps = factors.size * factors.shape[1] / 2
+    return np.asarray(sum(in_blocks(work, len(factors), steps, threads, "Factorising")))
+
+
 def _turn(factors: Array, axes: Array, threads: int | None) -> None:
     def work(start: int, stop: int) -> None:
         factors[start:stop] = factors[start:stop] @ axes
 
-    in_blocks(work, len(factors), factors.size * len(axes) / 4, threads, "Factorising")
+    in_blocks(work, len(factors), factors.size * len(axes) / 2, threads, "Factorising")
 
 
 class FactorScorer(Scorer):
