@@ -129,6 +129,8 @@ class FactorScorer(Scorer):
     def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
         lists = Lists.empty(len(profiles.users), wanted.length)
         starts, items, strengths = self._strengths.queries(profiles)
+        if not len(items):
+            return lists
         rank_by_factors(
             starts,
             items,
