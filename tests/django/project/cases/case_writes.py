@@ -404,6 +404,25 @@ class OverlappingTransactions(TransactionTestCase):
         self.cross(lambda: login(request, self.me))
         self.assertEqual(taste(self.me).likes(), [self.shared, self.emma])
 
+    def test_a_merge_that_had_to_wait_does_not_undo_a_later_forget(self):
+        request, has_deleted, has_logged_in = guest_request(), Event(), Event()
+        likes(request, self.shared)
+
+        def hold_the_lock():
+            with closing(connection), transaction.atomic():
+                self.dune.delete()
+                has_deleted.set()
+                self.assertTrue(has_logged_in.wait(60))
+
+        with ThreadPoolExecutor() as pool, transaction.atomic():
+            other = pool.submit(hold_the_lock)
+            self.assertTrue(has_deleted.wait(60))
+            login(request, self.me)
+            has_logged_in.set()
+            other.result()
+            taste(self.me).forget()
+        self.assertEqual(taste(self.me).likes(), [])
+
     def test_the_projects_own_lock_timeout_stays_and_so_does_its_rollback(self):
         with suppress(KeyError), transaction.atomic(), connection.cursor() as cursor:
             taste(self.me).forget()
