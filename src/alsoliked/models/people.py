@@ -36,5 +36,7 @@ class People:
         return lists.packed()
 
     def everyone(self, profiles: Profiles) -> Rows:
-        """Each profile's similarities that are not zero, in no order."""
-        return self.similarity.sparse(self.vectors(profiles), profiles.users)
+        """Each profile's similarities that are not zero, by person, so that sums round alike."""
+        rows = self.similarity.sparse(self.vectors(profiles), profiles.users)
+        order = (rows.per_entry(np.arange(rows.height) << 32) + rows.columns).argsort(kind="stable")
+        return Rows(rows.starts, rows.columns[order], rows.values[order])

@@ -126,6 +126,8 @@ class Slab:
         here = (reached.columns >= self.first) & (reached.columns < self.stop)
         reached = shifted(where(reached, here), -self.first)
         factors = np.ones(own.height) if asked.factors is None else asked.factors
+        # Rounded as on one machine.
+        factors = factors.astype(np.float32)
 
         def best(start: int, stop: int, wanted: Wanted) -> Lists:
             scores = np.empty((stop - start, self.ranker.width), np.float32)
