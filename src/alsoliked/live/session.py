@@ -40,7 +40,7 @@ class Session(ABC):
         self.connection, self.cursor = connection, self.prepare(connection)
         self.prefix, self.shown, self.timeout = database.prefix, database.shown, database.timeout
         self.state: Any = None
-        """The store's state when this session last read it."""
+        """The store's state as it was last read here."""
         self.is_lent, self._spelled = database.lender is not None, database.spelled
 
     def spell(self, statement: str) -> str:
