@@ -22,10 +22,10 @@ import scipy.sparse
 
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import Rules
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.output.writing import FORMATS, write_frame
 from alsoliked.files.reading import read_events
-from alsoliked.files.writing import FORMATS, write_frame
 from benchmarks.datasets import cached, events_csv
 from benchmarks.timing import peak_megabytes, race, report
 

@@ -21,7 +21,7 @@ import numpy as np
 import polars as pl
 
 import alsoliked
-from alsoliked.server.asks import MAX_BATCH
+from alsoliked.server.requests import MAX_BATCH
 from benchmarks.datasets import cached, matrix
 from tests.server.clients import wait_until
 from tests.server.running import serving

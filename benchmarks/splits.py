@@ -48,7 +48,7 @@ def raw_split(name, validation=False):
     """A file's events without a fifth of its liked pairs; the other liked pairs; and that fifth."""
     events = read_events(DATA / RAW[name], ReadOptions()).events
     events = events.take(events.user >= 0)
-    liked = Preferences.from_events(events, Rules(), quiet=True).profiles.liked
+    liked = Preferences.from_events(events, Rules(), quiet=True).histories.liked
     pairs = pl.DataFrame({"user": liked.per_entry(np.arange(liked.height)), "item": liked.columns})
     train, test = hold_out(pairs, 0.2, seed=0)
     if validation:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from alsoliked.errors import UnknownIdError as UnknownIdError
     from alsoliked.evaluation.evaluating import evaluate as evaluate
     from alsoliked.evaluation.tuning import tune as tune
-    from alsoliked.live.publishing import publish as publish
     from alsoliked.live.store import Store as Store
     from alsoliked.live.store import connect as connect
     from alsoliked.models.settings import ALS as ALS
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from alsoliked.models.settings import ItemKNN as ItemKNN
     from alsoliked.models.settings import Popular as Popular
     from alsoliked.models.settings import UserKNN as UserKNN
+    from alsoliked.publishing.lists import publish as publish
     from alsoliked.ranking.fitting import fit as fit
     from alsoliked.ranking.fitting import load as load
     from alsoliked.ranking.recommender import Recommender as Recommender
@@ -49,7 +49,7 @@ _HOMES = {
     "tune": "evaluation.tuning",
     "connect": "live.store",
     "Store": "live.store",
-    "publish": "live.publishing",
+    "publish": "publishing.lists",
     "fit": "ranking.fitting",
     "load": "ranking.fitting",
     "Recommender": "ranking.recommender",

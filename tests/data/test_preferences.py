@@ -18,7 +18,7 @@ def preferences(rows, **rules):
     return {
         (user, built.items.texts[item]): float(value)
         for number, user in enumerate(built.users.texts)
-        for item, value in zip(*built.profiles.weighted.row(number), strict=True)
+        for item, value in zip(*built.histories.weighted.row(number), strict=True)
     }
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from alsoliked.files import sources
+from alsoliked.files.formats import opening as sources
 
 
 @pytest.fixture

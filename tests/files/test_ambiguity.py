@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 import alsoliked
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.files.reading import read_events, read_pairs
 from tests.files.listing import read, refusal, rows
 

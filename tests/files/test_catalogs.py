@@ -3,7 +3,7 @@ import pytest
 
 from alsoliked.data.catalog import Entry
 from alsoliked.errors import InputError
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.files.options import ReadOptions
 
 

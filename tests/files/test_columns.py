@@ -1,6 +1,6 @@
 import pytest
 
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.files.reading import read_pairs
 from tests.files.listing import read, refusal, rows
 

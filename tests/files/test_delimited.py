@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from alsoliked.files import text
+from alsoliked.files.formats import text
 from tests.files.listing import read, refusal, rows
 
 CLEAN = "user,item,rating\nZoë,Café noir,4.5\nbo,Doom,3\n007,NA,1.5\n"

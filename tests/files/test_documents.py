@@ -155,7 +155,7 @@ def test_order_lines_inside_orders():
 
 
 def test_a_field_that_first_appears_late_is_read(monkeypatch):
-    monkeypatch.setattr("alsoliked.files.records.ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("alsoliked.files.formats.records.ROWS_AT_ONCE", 2)
     records = [{"user": "a", "item": "b"}] * 4 + RECORDS
     assert rows(records)[3:] == [("a", "b", "", None), *EXPECTED]
     assert read(records).report.rows == 6

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from alsoliked.errors import InputError
-from alsoliked.files.catalogs import read_catalog
-from alsoliked.files.flat_json import flat_rows
+from alsoliked.files.catalog.reading import read_catalog
+from alsoliked.files.formats.flat_json import flat_rows
 from tests.files.listing import read, refusal, rows
 
 # Past the lines that the types are taken from.

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import xlsxwriter
 
-from alsoliked.files import workbooks
+from alsoliked.files.formats import workbooks
 from tests.files.listing import read, refusal, rows
 
 COLUMNS = {
@@ -88,7 +88,9 @@ def test_a_bad_matrix():
 def test_matrices_and_short_lists_need_no_polars():
     script = """
 import sys, scipy.sparse
-from alsoliked.files import catalogs, reading, writing
+from alsoliked.files.catalog import reading as catalogs
+from alsoliked.files import reading
+from alsoliked.files.output import writing
 reading.read_events(scipy.sparse.eye(3))
 for format in "table", "json", "jsonl":
     writing.write_rows([{"item": "a"}], ["item"], None, format)

@@ -6,7 +6,7 @@ import pytest
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import Rules
 from alsoliked.files import facts
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from tests.files.listing import read, refusal, rows
 
 WOOCOMMERCE = """Order Number,Order Status,Email (Billing),SKU,Item #,Item Name,Quantity

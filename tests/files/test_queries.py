@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 import sqlalchemy
 
-from alsoliked.files import queries
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
+from alsoliked.files.formats import sql as queries
 from alsoliked.files.options import ReadOptions
 from tests.files.listing import refusal, rows
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from tests.files.listing import read
 
 

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from alsoliked.errors import InputError
-from alsoliked.files import writing
-from alsoliked.files.atomic import replacing
-from alsoliked.files.catalogs import read_catalog
-from alsoliked.files.writing import write_frame, write_rows
+from alsoliked.files.catalog.reading import read_catalog
+from alsoliked.files.output import writing
+from alsoliked.files.output.atomic import replacing
+from alsoliked.files.output.writing import write_frame, write_rows
 from tests.files.listing import rows
 
 SCORE = float(np.float32(0.1))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from alsoliked.kernels.arrays import Rows
+from alsoliked.kernels.arrays import CSR
 from alsoliked.kernels.factors import Problems, dot_products, improve, paired_products, panels_of
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
 from alsoliked.kernels.spectrum import leading_vectors
@@ -18,7 +18,7 @@ MATRIX = normal(70, 90) * (np.linspace(-1, 4, 70)[:, None] < normal(90, 70).T)
 
 def rows_of(matrix):
     sparse = scipy.sparse.csr_array(matrix)
-    return Rows(sparse.indptr.astype(np.int64), sparse.indices, sparse.data)
+    return CSR(sparse.indptr.astype(np.int64), sparse.indices, sparse.data)
 
 
 def assert_close(found, expected):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alsoliked.kernels import sparse
-from alsoliked.kernels.arrays import Rows
+from alsoliked.kernels.arrays import CSR
 from alsoliked.kernels.sparse import grouped, row_sums, stacked, taken, transposed, where
 
 
@@ -17,7 +17,7 @@ def dense(rows, width):
 @given(st.integers(0, 10**6), st.integers(1, 20), st.integers(1, 20))
 def test_regrouping_agrees_with_scipy(seed, height, width):
     matrix = scipy.sparse.random(height, width, 0.3, "csr", np.float32, seed)
-    full, rows = matrix.toarray(), Rows(matrix.indptr.astype(np.int64), matrix.indices, matrix.data)
+    full, rows = matrix.toarray(), CSR(matrix.indptr.astype(np.int64), matrix.indices, matrix.data)
     some = np.random.default_rng(seed).integers(height, size=5)
     assert (dense(transposed(rows, width), height) == full.T).all()
     assert (dense(taken(rows, some), width) == full[some]).all()

@@ -1,7 +1,7 @@
 import pytest
 
 import alsoliked
-from alsoliked.live import sizing
+from alsoliked.live.refresh import sizing
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

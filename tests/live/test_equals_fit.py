@@ -9,7 +9,9 @@ import alsoliked
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
-from alsoliked.live import columns, material, weighing
+from alsoliked.live.refresh import event_columns as columns
+from alsoliked.live.refresh import training_data as material
+from alsoliked.live.refresh import weighing
 
 SEEDS = int(os.environ.get("ALSOLIKED_SEEDS", 8))
 USERS, ITEMS = [f"u{n}" for n in range(7)], [f"i{n}" for n in range(9)]

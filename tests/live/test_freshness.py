@@ -6,9 +6,11 @@ from contextlib import closing
 import pytest
 
 import alsoliked
-from alsoliked.live import freshness, keeper, sizing, tables, worker
+from alsoliked.live.db.state import Built, State, as_json
 from alsoliked.live.errors import StoreError
-from alsoliked.live.state import Built, State, as_json
+from alsoliked.live.refresh import background as keeper
+from alsoliked.live.refresh import building as tables
+from alsoliked.live.refresh import freshness, sizing, worker
 from alsoliked.ranking.recommender import Recommender
 from tests.helpers import assert_list, ids, random_ratings
 from tests.live.support import driver, eventually, sql
@@ -49,7 +51,7 @@ def test_a_persons_own_events_count_at_once_though_the_table_is_old(shop, stale)
 
 
 @pytest.mark.parametrize("model", ["ease", "als", "user-knn", "item-knn"])
-def test_a_profile_from_rows_scores_as_one_from_the_table(connect, model):
+def test_a_history_from_rows_scores_as_one_from_the_table(connect, model):
     store = connect(model, auto_refresh=False, half_life=30 if model == "ease" else None)
     rows = [{**row, "time": 1_700_000_000 + n * 9999} for n, row in enumerate(random_ratings(1))]
     store.import_events(
@@ -202,8 +204,8 @@ def test_a_forked_child_and_its_parent_both_go_on(shop):
     assert (shop.status().events, ids(shop.recommend("ada", 1))) == (13, ["Dune"])
 
 
-def test_a_profile_amended_item_by_item_equals_one_weighed_whole(shop, stale):
-    def profile(user):
+def test_a_history_amended_item_by_item_equals_one_weighed_whole(shop, stale):
+    def history(user):
         return {reason.id: reason.score for reason in Recommender.history(stale, user)}
 
     shop.record("bo", "Aster", "play", value=3)
@@ -212,13 +214,13 @@ def test_a_profile_amended_item_by_item_equals_one_weighed_whole(shop, stale):
     shop.record("bo", "newer than the table")
     shop.like("stranger", "Dune")
     # 1 + 2 * log2(1 + 3) for Aster.
-    assert profile("bo") == {"Aster": 5, "Cinder": 1, "Ember": 0.5}
-    assert profile("stranger") == {"Dune": 0.5}
+    assert history("bo") == {"Aster": 5, "Cinder": 1, "Ember": 0.5}
+    assert history("stranger") == {"Dune": 0.5}
     shop.add_basket(["Cinder", "Dune"], user="bo")
-    assert profile("bo") == {"Aster": 5, "Cinder": 2, "Dune": 1, "Ember": 0.5}
+    assert history("bo") == {"Aster": 5, "Cinder": 2, "Dune": 1, "Ember": 0.5}
 
 
-def test_new_weights_are_not_mixed_with_old_in_one_profile(shop, stale):
+def test_new_weights_are_not_mixed_with_old_in_one_history(shop, stale):
     shop.like("ada", "Dune")
     shop.refresh()
     shop.configure(weights={"like": 4})

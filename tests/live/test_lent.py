@@ -4,8 +4,10 @@ from contextlib import closing
 import pytest
 
 import alsoliked
-from alsoliked.live import freshness, keeper, schema, sizing
+from alsoliked.live import schema
 from alsoliked.live.errors import EventError, StoreError
+from alsoliked.live.refresh import background as keeper
+from alsoliked.live.refresh import freshness, sizing
 from tests.helpers import ids
 from tests.live.support import driver, eventually
 

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import alsoliked
-from alsoliked.live import tables
+from alsoliked.live.refresh import building as tables
 from tests.helpers import assert_list, ids
 from tests.live.support import driver, sql
 

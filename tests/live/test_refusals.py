@@ -6,7 +6,7 @@ import pytest
 
 import alsoliked
 from alsoliked.live import schema
-from alsoliked.live.address import is_store
+from alsoliked.live.db.address import is_store
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from tests.helpers import assert_list
 from tests.live.support import sql

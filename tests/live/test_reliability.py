@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 import alsoliked
-from alsoliked.live import freshness
 from alsoliked.live.errors import StoreUnavailableError
+from alsoliked.live.refresh import freshness
 from tests.helpers import ids
 from tests.live.support import driver, sql
 
@@ -73,7 +73,7 @@ def test_threads_share_a_store_and_each_sees_its_own_writes(shop, stale):
 
 
 def test_a_writer_waits_its_turn_up_to_the_timeout(tmp_path, monkeypatch):
-    monkeypatch.setattr("alsoliked.live.sqlite.WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("alsoliked.live.db.sqlite.WAIT_SECONDS", 0.01)
     path = str(tmp_path / "shop.db")
     with alsoliked.connect(path) as patient, closing(driver(path)) as other:
         other.execute("BEGIN IMMEDIATE")

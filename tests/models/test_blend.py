@@ -6,7 +6,8 @@ import alsoliked
 from alsoliked import Blend, Input
 from alsoliked.data.events import Events
 from alsoliked.data.rules import Rules
-from alsoliked.models import content, sums
+from alsoliked.models.content import tfidf as content
+from alsoliked.models.knn import sums
 from alsoliked.ranking.snapshot import Snapshot
 from tests.helpers import assert_list, command, ids
 

@@ -4,7 +4,7 @@ import scipy.sparse
 
 import alsoliked
 from alsoliked.kernels import threads
-from alsoliked.models import precision
+from alsoliked.models.ease import precision
 from tests.helpers import ids
 
 PLAIN = {"dropout": 0, "activity_discount": 0, "popularity_discount": 0, "history_discount": 0}

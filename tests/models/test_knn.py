@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alsoliked
-from alsoliked.models import item_table, remembered
+from alsoliked.models import item_table
+from alsoliked.models import row_cache as remembered
 from tests.helpers import ids, random_ratings
 from tests.models.test_measures import plain_baselines
 

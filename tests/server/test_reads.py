@@ -8,7 +8,8 @@ from pytest import approx
 
 import alsoliked
 from alsoliked.ranking.results import as_rows
-from alsoliked.server import asks, create_app, service
+from alsoliked.server import create_app, service
+from alsoliked.server import requests as asks
 from tests.server.clients import client_of, ids, ready, results
 
 

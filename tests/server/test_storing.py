@@ -9,8 +9,8 @@ from pytest import approx
 import alsoliked
 from alsoliked.ranking.results import as_rows
 from alsoliked.server import create_app
-from alsoliked.server.asks import MAX_BATCH
 from alsoliked.server.refusal import MAX_BODY_BYTES
+from alsoliked.server.requests import MAX_BATCH
 from alsoliked.server.storing import STORING
 from tests.server.clients import client_of, ids, ready, results
 from tests.servers import PASSWORD

@@ -10,8 +10,8 @@ import alsoliked
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, limit_threads, open_store
 from alsoliked.evaluation.plan import DEFAULT_BUDGET
+from alsoliked.files.output.writing import choose_format, opened, write_rows
 from alsoliked.files.paths import check_destination
-from alsoliked.files.writing import choose_format, opened, write_rows
 from alsoliked.notices import notice
 
 Length = Annotated[int, typer.Option("-n", help="The length of the lists that are judged.")]

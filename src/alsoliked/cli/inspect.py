@@ -8,8 +8,8 @@ import typer
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, limit_threads, open_source, open_store, refuse_settings
 from alsoliked.errors import InputError
-from alsoliked.files.escapes import printable
-from alsoliked.files.writing import choose_format, opened
+from alsoliked.files.output.escapes import printable
+from alsoliked.files.output.writing import choose_format, opened
 from alsoliked.models.configuration import settings_from
 from alsoliked.ranking.signature import is_saved_model
 
@@ -41,7 +41,7 @@ def _facts(source: str, given: flags.Given) -> dict[str, Any]:
     limit_threads(given)
     from alsoliked.data.preferences import Preferences
     from alsoliked.files import facts
-    from alsoliked.files.catalogs import read_catalog
+    from alsoliked.files.catalog.reading import read_catalog
     from alsoliked.files.reading import Reading, read_events
 
     if is_store(source, given):

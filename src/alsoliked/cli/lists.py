@@ -10,7 +10,7 @@ import typer
 from alsoliked.cli import flags, spark
 from alsoliked.cli.sources import open_source
 from alsoliked.errors import InputError, UnknownIdError
-from alsoliked.files.writing import choose_format, readable, write_frame, write_rows
+from alsoliked.files.output.writing import choose_format, readable, write_frame, write_rows
 from alsoliked.notices import notice
 from alsoliked.ranking.results import Result, as_rows
 

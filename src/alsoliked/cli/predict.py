@@ -7,7 +7,7 @@ import typer
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, open_source
 from alsoliked.errors import InputError
-from alsoliked.files.writing import choose_format, write_frame, write_rows
+from alsoliked.files.output.writing import choose_format, write_frame, write_rows
 from alsoliked.ranking.signature import is_saved_model
 
 FOR_PAIRS = ("user_column", "item_column", "encoding", "skip_bad_rows")

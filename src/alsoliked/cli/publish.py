@@ -6,8 +6,8 @@ import typer
 
 from alsoliked.cli import flags
 from alsoliked.cli.sources import open_source
-from alsoliked.live.publishing import LISTS, publisher
 from alsoliked.notices import notice
+from alsoliked.publishing.lists import LISTS, publisher
 
 
 @flags.with_settings

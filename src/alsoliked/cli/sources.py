@@ -7,7 +7,7 @@ import alsoliked
 from alsoliked.cli.flags import Given, flag_name
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.live import address
+from alsoliked.live.db import address
 from alsoliked.models.configuration import MODEL_FIELDS
 from alsoliked.ranking.signature import is_saved_model
 

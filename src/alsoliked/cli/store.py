@@ -33,8 +33,8 @@ def import_command(
 ) -> None:
     """Add events or a catalogue to a store, which is made if need be. Rows count only once."""
     threads = limit_threads(given)
-    from alsoliked.live.address import Address, table_prefix
-    from alsoliked.live.delivery import Delivery
+    from alsoliked.live.db.address import Address, table_prefix
+    from alsoliked.live.imports.delivery import Delivery
     from alsoliked.live.settings import StoredSettings, split_options
 
     namespace, catalog, config = (

@@ -41,6 +41,10 @@ class Events:
     baskets: Ids | None = None
     basket: NDArray[np.int32] | None = None
     """A number in `baskets`, or -1."""
+    position: NDArray[np.float64] | None = None
+    """The order of a person's events that have one time, or none. NaN where there is none."""
+    revenue: NDArray[np.float64] | None = None
+    """What the whole line earned, NaN where that is not known."""
 
     @classmethod
     def from_columns(
@@ -51,6 +55,7 @@ class Events:
         value: Sequence[float | None] | None = None,
         time: Sequence[float | None] | None = None,
         basket: Sequence[Any] | None = None,
+        position: Sequence[float | None] | None = None,
     ) -> "Events":
         """Events from values that are already checked. Runs no Polars, so is safe after a fork."""
         users, user_numbers = Ids.intern(user, column=False)
@@ -62,11 +67,12 @@ class Events:
             item_numbers,
             value=None if value is None else np.array(value, np.float32),
             time=None if time is None else np.array(time, np.float64),
+            position=None if position is None else np.array(position, np.float64),
         )
         if type is not None and len(type):
             types = tuple(sorted({clean_type(name) for name in set(type)}))
-            position = {name: types.index(clean_type(name)) for name in set(type)}
-            codes = np.array([position[name] for name in type], np.int16)
+            code = {name: types.index(clean_type(name)) for name in set(type)}
+            codes = np.array([code[name] for name in type], np.int16)
             events = replace(events, types=types, type=codes)
         if basket is not None:
             baskets, numbers = Ids.intern(basket, column=False)
@@ -84,7 +90,7 @@ class Events:
 
     def take(self, chosen: Array) -> "Events":
         """Some of the events, by mask or position. The ids keep their numbers."""
-        columns = ("user", "item", "type", "value", "time", "basket")
+        columns = ("user", "item", "type", "value", "time", "basket", "position", "revenue")
         present = {name: getattr(self, name) for name in columns}
         return replace(
             self, **{name: array[chosen] for name, array in present.items() if array is not None}

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from alsoliked.data.events import RATING, Events
-from alsoliked.data.profiles import Profiles
+from alsoliked.data.histories import Histories
 from alsoliked.data.weighing import Weigher
 from alsoliked.kernels.arrays import Array, starts_of
 from alsoliked.kernels.sparse import grouped, transposed
 from alsoliked.kernels.threads import in_blocks
 
 
-def profiles_of(
+def histories_of(
     events: Events, weigher: Weigher, threads: int | None
-) -> tuple[Profiles, Array | None]:
-    """Everyone's profile, and each entry's age in days."""
+) -> tuple[Histories, Array | None]:
+    """Everyone's history, and each entry's age in days."""
     # Two stable counting sorts order the events by user, item and arrival. Values ride along, or
     # in their place each event's position, if there are other columns to fetch.
     by_position = events.type is not None or events.time is not None
@@ -46,21 +46,23 @@ def profiles_of(
                 (events.type, events.value, events.time),
             )
             types, values, times = (None if one is None else one.take(order) for one in columns)
-        block, block_ages = weigher.profiles(starts, users[start:stop], items, types, values, times)
+        block, block_ages = weigher.histories(
+            starts, users[start:stop], items, types, values, times
+        )
         first = int(rows.starts[start])
-        for room, part in zip(whole[1:], (*block[3:], block_ages), strict=True):
-            if room is not None and part is not None:
-                room[first : first + len(part)] = part
+        for target, part in zip(whole[1:], (*block[3:], block_ages), strict=True):
+            if target is not None and part is not None:
+                target[first : first + len(part)] = part
         return first, np.diff(block.starts)
 
     blocks = in_blocks(weigh, rows.height, 40 * size, threads, "Weighing events")
     filled = 0
     for first, sizes in blocks:
         count = int(sizes.sum())
-        for room in whole:
-            if room is not None and first > filled:
-                room[filled : filled + count] = room[first : first + count]
+        for target in whole:
+            if target is not None and first > filled:
+                target[filled : filled + count] = target[first : first + count]
         filled += count
-    kept: list[Any] = [None if room is None else room[:filled] for room in whole]
+    kept: list[Any] = [None if target is None else target[:filled] for target in whole]
     starts = starts_of(np.concatenate([sizes for _, sizes in blocks]))
-    return Profiles(starts, users, *kept[:-1]), kept[-1]
+    return Histories(starts, users, *kept[:-1]), kept[-1]

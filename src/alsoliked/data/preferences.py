@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from alsoliked.data.events import RATING, UNTYPED, Events
-from alsoliked.data.grouping import profiles_of
+from alsoliked.data.grouping import histories_of
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
-from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import MARKS, Rules
 from alsoliked.data.weighing import Weigher
 from alsoliked.errors import InputError, suggestion
@@ -69,7 +69,7 @@ def _extreme(pick: np.ufunc, values: Array) -> float | None:
 class Preferences:
     users: Ids
     items: Ids
-    profiles: Profiles
+    histories: Histories
     ages: Array | None
     """Days from each entry's last event to the newest of all; NaN without a time."""
     summary: Summary
@@ -81,36 +81,36 @@ class Preferences:
         if not quiet:
             _tell(summary, rules)
         weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
-        profiles, ages = profiles_of(events, weigher, rules.threads)
-        return cls(events.users, events.items, profiles, ages, summary, rules)
+        histories, ages = histories_of(events, weigher, rules.threads)
+        return cls(events.users, events.items, histories, ages, summary, rules)
 
     @lazy
     def popularity(self) -> Array:
         """How many people like each item."""
-        return self.likers(self.profiles.preferences > 0)
+        return self.likers(self.histories.preferences > 0)
 
     def likers(self, counted: Array) -> Array:
-        items = self.profiles.items if counted.all() else self.profiles.items[counted]
+        items = self.histories.items if counted.all() else self.histories.items[counted]
         return np.bincount(items, minlength=len(self.items)).astype(np.float32)
 
     @lazy
     def for_tables(self) -> "Preferences":
         """The same, with each bot's history cut to a fixed sample, since it costs its square."""
-        profiles, limit = self.profiles, self.rules.max_history
-        bots = np.flatnonzero(np.diff(profiles.starts) > limit)
+        histories, limit = self.histories, self.rules.max_history
+        bots = np.flatnonzero(np.diff(histories.starts) > limit)
         if not len(bots):
             return self
-        kept = np.ones(len(profiles.items), bool)
+        kept = np.ones(len(histories.items), bool)
         for bot in bots:
-            start, stop = profiles.starts[bot : bot + 2]
-            texts = [self.items.texts[item] for item in profiles.items[start:stop].tolist()]
+            start, stop = histories.starts[bot : bot + 2]
+            texts = [self.items.texts[item] for item in histories.items[start:stop].tolist()]
             kept[start + np.argsort(list(map(lottery, texts)), kind="stable")[limit:]] = False
         named = ", ".join(f'"{self.users.texts[bot]}"' for bot in bots[:5])
         notice(
             f"Histories of more than {limit:,} items were cut to that many to build tables: "
             f"{len(bots):,} ({named}). Set max_history to change this."
         )
-        return replace(self, profiles=profiles.where(kept), ages=None)
+        return replace(self, histories=histories.where(kept), ages=None)
 
 
 def lottery(item: str) -> int:

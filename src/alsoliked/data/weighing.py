@@ -1,11 +1,11 @@
-"""From events to profiles, under rules that are settled for a whole data set."""
+"""From events to histories, under rules that are settled for a whole data set."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from alsoliked.data.events import RATING, UNTYPED
-from alsoliked.data.profiles import Profiles
+from alsoliked.data.histories import Histories
 from alsoliked.data.rules import DISLIKE, MARKS, Rules
 from alsoliked.kernels import weighing as kernel
 from alsoliked.kernels.arrays import Array
@@ -39,7 +39,7 @@ class Weigher:
         self._has_ratings = RATING in types
         self._half_life = rules.half_life
 
-    def profiles(
+    def histories(
         self,
         starts: Array,
         users: Array,
@@ -47,8 +47,8 @@ class Weigher:
         types: Array | None,
         values: Array | None,
         times: Array | None,
-    ) -> tuple[Profiles, Array | None]:
-        """Profiles, and each entry's age in days, from events ordered by user, item and arrival.
+    ) -> tuple[Histories, Array | None]:
+        """Histories, and each entry's age in days, from events ordered by user, item and arrival.
 
         `starts` and `items` are overwritten.
         """
@@ -74,5 +74,5 @@ class Weigher:
             halvings = np.clip(np.nan_to_num(ages / self._half_life), 0, MOST_HALVINGS)
             preferences *= np.exp2(-halvings)
         given = ratings[:count] if self._has_ratings else None
-        profiles = Profiles(starts, users, items[:count], preferences, flags[:count], given)
-        return profiles, None if times is None else ages
+        histories = Histories(starts, users, items[:count], preferences, flags[:count], given)
+        return histories, None if times is None else ages

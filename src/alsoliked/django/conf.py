@@ -15,7 +15,7 @@ from django.db.models import Model
 
 from alsoliked.django.kinds import Kind, Kinds, concrete
 from alsoliked.errors import AlsolikedError, InputError, suggestion
-from alsoliked.live.address import Address, table_prefix
+from alsoliked.live.db.address import Address, table_prefix
 
 EXAMPLE = 'ALSOLIKED = {"MODELS": ["library.Book"]}'
 DEFAULTS: dict[str, Any] = {

@@ -8,15 +8,15 @@ from django.db.models import Model
 from django.dispatch import Signal
 
 from alsoliked.django import signals
+from alsoliked.django.asynchronous import asynchronous
 from alsoliked.django.conf import conf
 from alsoliked.django.erasing import remove
 from alsoliked.django.identity import SESSION_KEY, STRANGER, identify
 from alsoliked.django.storage import storage
-from alsoliked.django.twins import asynchronous
 from alsoliked.django.values import moment, reference_to
 
 if TYPE_CHECKING:
-    from alsoliked.live.marks import Mark
+    from alsoliked.live.events.marks import Mark
     from alsoliked.live.store import Store
 
 _SIGNALS = {
@@ -84,8 +84,8 @@ class Doing:
 
         `value` is an amount, `basket` an order, and an event with a known `id` counts once.
         """
-        from alsoliked.live.checking import checked_event
-        from alsoliked.live.rivals import CLEARS
+        from alsoliked.live.events.checking import checked_event
+        from alsoliked.live.events.exclusive_marks import CLEARS
 
         item, place = conf().kinds.key(instance), storage()
         details = type, value, moment(time), reference_to(basket), reference_to(id)
@@ -108,7 +108,7 @@ class Doing:
 
     def unrecord(self, instance: Model, type: str) -> bool | None:
         """Remove this person's events of one type for an object."""
-        from alsoliked.live.checking import required_id
+        from alsoliked.live.events.checking import required_id
 
         item, kind = _item(instance), required_id(type, "type").lower()
         if identify(self._who).key == STRANGER:
@@ -161,6 +161,6 @@ class Doing:
 
 
 def _item(instance: Model) -> str:
-    from alsoliked.live.checking import required_id
+    from alsoliked.live.events.checking import required_id
 
     return required_id(conf().kinds.key(instance), "item")

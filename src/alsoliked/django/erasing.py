@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def remove(users: list[str], items: list[str], using: str | None = None) -> None:
-    from alsoliked.live.checking import LONGEST_ID
+    from alsoliked.live.events.checking import LONGEST_ID
 
     users, items = ([key for key in keys if len(key) <= LONGEST_ID] for keys in (users, items))
 

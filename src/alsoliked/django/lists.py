@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from django.db.models import Model
 
+from alsoliked.django.asynchronous import asynchronous
 from alsoliked.django.conf import conf
 from alsoliked.django.kinds import Kind
 from alsoliked.django.listing import ranked
 from alsoliked.django.rows import Among, Row, Rows
 from alsoliked.django.storage import storage
-from alsoliked.django.twins import asynchronous
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
     from alsoliked.django.sections import Section
-    from alsoliked.live.queries import VoteCounts
+    from alsoliked.live.db.queries import VoteCounts
     from alsoliked.ranking.results import Result
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Model
 from msgspec.structs import replace
 
+from alsoliked.django.asynchronous import asynchronous
 from alsoliked.django.conf import conf
 from alsoliked.django.doing import Doing
 from alsoliked.django.identity import identify
@@ -13,11 +14,10 @@ from alsoliked.django.listing import ranked
 from alsoliked.django.lists import user_rows
 from alsoliked.django.rows import Among, Row, Rows, page_of_mixed
 from alsoliked.django.storage import storage
-from alsoliked.django.twins import asynchronous
 
 if TYPE_CHECKING:
     from alsoliked.django.sections import Section
-    from alsoliked.live.marks import Mark
+    from alsoliked.live.events.marks import Mark
     from alsoliked.ranking.results import Result
 
 

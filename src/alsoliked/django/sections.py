@@ -10,11 +10,11 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, Ids
 from alsoliked.data.lazy import lazy
-from alsoliked.data.profiles import Profiles
 from alsoliked.kernels.arrays import Mask
-from alsoliked.live import votes
+from alsoliked.live.events import votes
 from alsoliked.live.store import Store
 from alsoliked.ranking import answers
 from alsoliked.ranking.recommender import Recommender
@@ -60,7 +60,7 @@ class Section(Recommender):
     def __init__(self, store: Store, items: str, users: str, person: str | None) -> None:
         """`items` and `users` are the prefixes of the ids that may be given as answers."""
         global _latest
-        whole, self._profile = (
+        whole, self._history = (
             (store.snapshot(), NOBODY) if person is None else store.snapshot_for(person)
         )
         seen, narrowed = _latest
@@ -72,13 +72,13 @@ class Section(Recommender):
         self._narrowed = narrowed[items]
         super().__init__(self._narrowed.snapshot)
 
-    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
-        return self._snapshot, self._profile
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
+        return self._snapshot, self._history
 
     def without_dislikes(self, result: Result) -> Result:
         """A dislike may raise a score, but "Because of" it would read as a mistake."""
-        profile, texts = self._profile, self._snapshot.data.items.texts
-        disliked = {texts[item] for item in profile.items[profile.preferences < 0].tolist()}
+        history, texts = self._history, self._snapshot.data.items.texts
+        disliked = {texts[item] for item in history.items[history.preferences < 0].tolist()}
         reasons = tuple(reason for reason in result.because or () if reason.id not in disliked)
         return msgspec.structs.replace(result, because=reasons)
 

@@ -75,7 +75,7 @@ class _Tally:
         detail = Detail(
             metrics.recall_by_length(ranked, min(n, width)),
             np.bincount(ranked.lists.columns, minlength=width),
-            np.diff(train.preferences.profiles.starts)[ranked.people],
+            np.diff(train.preferences.histories.starts)[ranked.people],
             metrics.ndcg(ranked, n),
         )
         self._details.append(detail)

@@ -8,7 +8,7 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.data.preferences import Preferences
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import Blend, Model
@@ -27,13 +27,13 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, preferences: Preferences, within: Dataset) -> "Pairs":
-        profiles = preferences.profiles
-        users, items = profiles.weighted.per_entry(profiles.users), profiles.items
+        histories = preferences.histories
+        users, items = histories.weighted.per_entry(histories.users), histories.items
         if preferences.users is not within.users:
             users = within.users.find_all(preferences.users.texts)[users]
         if preferences.items is not within.items:
             items = within.items.find_all(preferences.items.texts)[items]
-        return cls(users, items, profiles.ratings_or_nan)
+        return cls(users, items, histories.ratings_or_nan)
 
     def take(self, chosen: Array) -> "Pairs":
         return Pairs(*(column[chosen] for column in self))
@@ -66,7 +66,7 @@ class Ranked(NamedTuple):
     """A list for each of `people`, and which of its entries they went on to like."""
 
     people: Array
-    lists: Rows
+    lists: CSR
     is_hit: Array
     like_counts: Array
 
@@ -88,8 +88,8 @@ class HeldOut:
 
     @classmethod
     def of(cls, train: Dataset, test: Preferences) -> "HeldOut":
-        known, history = Pairs.of(train.preferences, train), train.preferences.profiles
-        pairs, liked = Pairs.of(test, train), test.profiles.preferences > 0
+        known, history = Pairs.of(train.preferences, train), train.preferences.histories
+        pairs, liked = Pairs.of(test, train), test.histories.preferences > 0
         # One place more, at -1, stands for whatever the training part does not hold.
         has_history = np.append(np.diff(history.starts) > 0, False)[pairs.users]
         earlier = _places(pairs.keys, known.keys)
@@ -102,7 +102,7 @@ class HeldOut:
         people, counts = np.unique(likes.users, return_counts=True)
         newly_rated = ~np.isnan(pairs.ratings) & np.isnan(np.append(known.ratings, np.nan)[earlier])
         can_predict = train.preferences.summary.highest_rating is not None
-        owners = test.profiles.weighted.per_entry(test.profiles.users)
+        owners = test.histories.weighted.per_entry(test.histories.users)
         return cls(
             train,
             people,
@@ -128,7 +128,7 @@ class HeldOut:
         people, data = self.people[chosen], snapshot.data
         lists = pages(
             snapshot.engine.scorer,
-            data.preferences.profiles.take(people),
+            data.preferences.histories.take(people),
             for_items(snapshot, n, {}, strict=True),
             BLOCKED | SEEN,
             snapshot.popularity,
@@ -139,12 +139,12 @@ class HeldOut:
 
     def predict(self, snapshot: Snapshot) -> Array:
         """What `predict` gives for each held-out rating."""
-        profiles = snapshot.data.preferences.profiles
-        return answers.ratings(snapshot, profiles, self.rated.users, self.rated.items)
+        histories = snapshot.data.preferences.histories
+        return answers.ratings(snapshot, histories, self.rated.users, self.rated.items)
 
     def item_means(self) -> Array:
         """For each held-out rating, what other people gave that item, or any item if none did."""
-        given, width = self.train.preferences.profiles.rated, len(self.train.items) + 1
+        given, width = self.train.preferences.histories.rated, len(self.train.items) + 1
         counts = np.bincount(given.columns, minlength=width)
         totals = np.bincount(given.columns, given.values, width)
         means = np.where(counts > 0, totals / counts.clip(1), totals.sum() / counts.sum())

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from alsoliked.errors import import_extra
 from alsoliked.evaluation.results import Evaluation
-from alsoliked.files.atomic import replacing
+from alsoliked.files.output.atomic import replacing
 
 MEANINGS = {
     "ndcg": "Likes found, with more credit near the top. This decides the verdict.",

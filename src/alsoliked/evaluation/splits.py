@@ -15,9 +15,9 @@ from alsoliked.evaluation.heldout import HeldOut, afresh, pair_keys
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE
 from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.sources import Source
-from alsoliked.files.escapes import quoted
+from alsoliked.files.output.escapes import quoted
 from alsoliked.files.reading import read_events
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Dataset
 
 # One cut in time is the fairest test, but not if it leaves fewer people than this to judge.
@@ -134,8 +134,8 @@ class _Divider:
         if self._events is not None:
             self.user, self.item, time = self._events.user, self._events.item, self._events.time
         else:
-            profiles, ages = data.preferences.profiles, data.preferences.ages
-            self.user, self.item = profiles.weighted.per_entry(profiles.users), profiles.items
+            histories, ages = data.preferences.histories, data.preferences.ages
+            self.user, self.item = histories.weighted.per_entry(histories.users), histories.items
             newest = summary.newest or 0.0
             time = None if ages is None else newest - ages.astype(float) * SECONDS_A_DAY
         self.time = time if time is not None and 2 * np.isnan(time).sum() < len(time) else None
@@ -189,7 +189,7 @@ class _Divider:
         order = np.argsort(owners + np.random.default_rng(seed).random(len(keys)))
         sizes = np.bincount(owners, minlength=1)
         ranks = np.empty(len(keys), np.int32)
-        ranks[order] = Rows(starts_of(sizes), owners, np.empty(0, np.float32)).ranks
+        ranks[order] = CSR(starts_of(sizes), owners, np.empty(0, np.float32)).ranks
         # Baskets with no customer belong to nobody who could be judged.
         sizes[0] = 1
         return ranks[pair], sizes[self.user + 1]
@@ -215,7 +215,7 @@ def _some(preferences: Preferences, kept: Mask) -> Preferences:
     ages = preferences.ages
     if ages is not None:
         ages = ages[kept] - np.fmin.reduce(ages[kept], initial=np.inf)
-    return replace(preferences, profiles=preferences.profiles.where(kept), ages=ages)
+    return replace(preferences, histories=preferences.histories.where(kept), ages=ages)
 
 
 def _moment(seconds: float) -> str:

@@ -17,7 +17,7 @@ from alsoliked.evaluation.search import Search, Trial
 from alsoliked.evaluation.sources import Source, departures, open_source
 from alsoliked.evaluation.space import Candidate, knobs_of, rivals
 from alsoliked.evaluation.splits import Split, split_of
-from alsoliked.files.atomic import replacing
+from alsoliked.files.output.atomic import replacing
 from alsoliked.files.paths import check_destination
 from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
 from alsoliked.models.settings import EASE, Model

@@ -17,7 +17,7 @@ def of_fitted(preferences: Preferences, catalog: Catalog | None) -> dict[str, An
     """What is still known once events have become preferences: a row is a user and an item."""
     summary, rules = preferences.summary, preferences.rules
     users, items = len(preferences.users), len(preferences.items)
-    pairs = len(preferences.profiles.items)
+    pairs = len(preferences.histories.items)
     ratings = None
     if summary.lowest_rating is not None:
         ratings = {

@@ -10,7 +10,7 @@ Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-class Rows(NamedTuple):
+class CSR(NamedTuple):
     """A sparse matrix: row r holds `columns[starts[r]:starts[r + 1]]` and the same `values`."""
 
     starts: NDArray[np.int64]
@@ -29,11 +29,11 @@ class Rows(NamedTuple):
         span = slice(self.starts[number], self.starts[number + 1])
         return self.columns[span], self.values[span]
 
-    def part(self, start: int, stop: int) -> "Rows":
+    def part(self, start: int, stop: int) -> "CSR":
         """Some neighbouring rows, without a copy of their entries."""
         starts = self.starts[start : stop + 1]
         span = slice(starts[0], starts[-1])
-        return Rows(starts - span.start, self.columns[span], self.values[span])
+        return CSR(starts - span.start, self.columns[span], self.values[span])
 
     @property
     def ranks(self) -> NDArray[np.int32]:
@@ -46,7 +46,7 @@ class Rows(NamedTuple):
         """Repeat one value a row so that it lines up with `values`."""
         return per_row.repeat(self.sizes)
 
-    def with_values(self, values: Array) -> "Rows":
+    def with_values(self, values: Array) -> "CSR":
         return self._replace(values=values.astype(np.float32, copy=False))
 
 
@@ -56,7 +56,7 @@ def starts_of(sizes: Array) -> NDArray[np.int64]:
     return starts
 
 
-def most_reached(queries: Rows, starts: Array, width: int) -> Array:
+def most_reached(queries: CSR, starts: Array, width: int) -> Array:
     """For each query, the most columns that the rows it names can hold between them."""
     ends = starts_of(starts[queries.columns + 1] - starts[queries.columns])[queries.starts]
     return np.asarray(np.minimum(ends[1:] - ends[:-1], width))

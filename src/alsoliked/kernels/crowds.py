@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import callback, kernel, step
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
 
@@ -40,12 +40,12 @@ class Crowds(NamedTuple):
     """The address of what adds them, which is compiled only for data that has crowds; else 0."""
 
 
-def room_to_split(columns: int) -> Array:
+def split_workspace(columns: int) -> Array:
     """For a vector's other columns and their values, its crowds and their weights, and a spare."""
     return np.empty((5, columns + 2 * AT_ONCE), np.int32)
 
 
-def crowds_of(by_column: Rows, count: int, layout: int) -> Crowds:
+def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
     crowded = np.zeros(by_column.height, bool)
     if layout in CROWDED:
         crowded = by_column.sizes >= max(SHORTEST_CROWD, count // CROWDED[layout])
@@ -100,7 +100,7 @@ def notches(rating: float, per_star: float) -> int:
 
 @kernel
 def _fill(
-    by_column: Rows, numbers: Array, places: Array, ones: Array, per_star: float, crowds: Array
+    by_column: CSR, numbers: Array, places: Array, ones: Array, per_star: float, crowds: Array
 ) -> None:
     starts, holders, values = by_column
     for column in range(len(numbers)):

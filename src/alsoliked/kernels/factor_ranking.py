@@ -1,4 +1,4 @@
-"""Ranking by items' factors: solve for each profile's own, and keep the best products."""
+"""Ranking by items' factors: solve for each history's own, and keep the best products."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from alsoliked.kernels.factors import FOLDING_STEPS, PANEL, dot, dot_products, i
 from alsoliked.kernels.jit import kernel
 from alsoliked.kernels.selection import keep_best
 
-# Against the highest score of a profile's own items (or itself), this is left from the start.
+# Against the highest score of a history's own items (or itself), this is left from the start.
 FAINTEST = np.float32(1e-3)
 # With fewer allowed than one item in this many, only those are scored.
 NARROW = 8
@@ -35,7 +35,7 @@ def rank_by_factors(
     `everyone` is the items' numbers, in order. An empty `allowed` allows all.
     """
     height, width, count = len(counts), factors.shape[1], 0
-    own, room = np.zeros((height, width), np.float32), np.zeros((4, width), np.float32)
+    own, workspace = np.zeros((height, width), np.float32), np.zeros((4, width), np.float32)
     weights, targets = np.empty(len(items), np.float32), np.empty(len(items), np.float32)
     for entry in range(len(items)):
         weights[entry] = abs(strengths[entry]) * np.float32(confidence)
@@ -43,7 +43,7 @@ def rank_by_factors(
     for row in range(height):
         span = slice(starts[row], starts[row + 1])
         entries = items[span], weights[span], targets[span]
-        improve_row(*entries, ridges[0], room[3], factors, own[row], FOLDING_STEPS, room)
+        improve_row(*entries, ridges[0], workspace[3], factors, own[row], FOLDING_STEPS, workspace)
 
     for item in range(len(allowed)):
         count += allowed[item]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.lanes import WIDTH, aligned_zeros, load, spread, store, total
 from alsoliked.kernels.pairs import prefetch
@@ -16,7 +16,7 @@ from alsoliked.kernels.threads import in_blocks
 PANEL = 4 * WIDTH
 LOOK_AHEAD = 8
 TOLERANCE = 1e-12
-# More than solving for one profile ever takes.
+# More than solving for one history ever takes.
 FOLDING_STEPS = 100
 
 
@@ -27,7 +27,7 @@ class Problems(NamedTuple):
     weights. `ridges` and `pulls` have one row for all, or one for each.
     """
 
-    weighted: Rows
+    weighted: CSR
     targets: Array
     ridges: Array
     pulls: Array
@@ -40,8 +40,8 @@ def improve(
     rows, targets, ridges, pulls = problems
 
     def work(start: int, stop: int) -> None:
-        room = aligned_zeros(3, own.shape[1])
-        _improve(*rows, targets, ridges, pulls, others, own, start, stop, steps, room)
+        workspace = aligned_zeros(3, own.shape[1])
+        _improve(*rows, targets, ridges, pulls, others, own, start, stop, steps, workspace)
 
     work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 3
     in_blocks(work, len(own), work_steps, threads, "Factorising")
@@ -60,12 +60,12 @@ def _improve(
     start: int,
     stop: int,
     steps: int,
-    room: Array,
+    workspace: Array,
 ) -> None:
     for row in range(start, stop):
         span, which = slice(starts[row], starts[row + 1]), row if len(ridges) > 1 else 0
         entries = columns[span], weights[span], targets[span]
-        improve_row(*entries, ridges[which], pulls[which], others, own[row], steps, room)
+        improve_row(*entries, ridges[which], pulls[which], others, own[row], steps, workspace)
 
 
 @step
@@ -78,10 +78,10 @@ def improve_row(
     others: Array,
     factors: Array,
     steps: int,
-    room: Array,
+    workspace: Array,
 ) -> None:
-    """With the ridge as preconditioner. `room` is three rows."""
-    gradient, direction, image = room[0], room[1], room[2]
+    """With the ridge as preconditioner. `workspace` is three rows."""
+    gradient, direction, image = workspace[0], workspace[1], workspace[2]
     _apply(columns, weights, targets, ridge, others, factors, gradient)
     for at in range(0, len(factors), WIDTH):
         store(gradient, at, load(gradient, at) - load(pull, at))
@@ -169,7 +169,7 @@ def dot(first: Array, second: Array) -> np.float32:
     return np.float32(total(lanes))
 
 
-def paired_products(rows: Rows, own: Array, others: Array, threads: int | None) -> Array:
+def paired_products(rows: CSR, own: Array, others: Array, threads: int | None) -> Array:
     """For each entry, the dot product of its row's factors and its column's."""
     products = np.empty(len(rows.columns), np.float32)
 

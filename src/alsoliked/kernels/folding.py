@@ -20,15 +20,15 @@ def fold_and_predict(
     person: Array,
     scale: Array,
 ) -> Array:
-    """The rating of each `wanted` item by the profile in that place of `rows`, which are sorted.
+    """The rating of each `wanted` item by the history in that place of `rows`, which are sorted.
 
     `moments` is the items' factors, variances and hints, and `person` a stranger's factors and
     the ridges. Their last item is for -1. `ratings` are NaN where there is none.
     """
     factors, variances, hints, width = moments[0], moments[1], moments[2], moments.shape[2]
     mean, deviation, predicted = scale[0], scale[1], np.empty(len(rows))
-    room = np.zeros((6, width), np.float32)
-    own, ridge, pull = room[3], room[4], room[5]
+    workspace = np.zeros((6, width), np.float32)
+    own, ridge, pull = workspace[3], workspace[4], workspace[5]
     for pair in range(len(rows)):
         if pair == 0 or rows[pair] != rows[pair - 1]:
             first, last, count = starts[rows[pair]], starts[rows[pair] + 1], 0
@@ -51,7 +51,7 @@ def fold_and_predict(
                 store(pull, at, load(person[1], at) * prior)
             weights, targets = numbers[0][:count], numbers[1][:count]
             improve_row(
-                rated[:count], weights, targets, ridge, pull, factors, own, FOLDING_STEPS, room
+                rated[:count], weights, targets, ridge, pull, factors, own, FOLDING_STEPS, workspace
             )
         item = wanted[pair]
         predicted[pair] = mean + deviation * (dot(own, factors[item]) + biases[item])

@@ -29,9 +29,9 @@ def padded(count: int) -> int:
 def aligned_zeros(*shape: int) -> Array:
     """Float32 zeros that start on a cache line, as each of their lanes then does."""
     count = math.prod(shape)
-    room = np.zeros(count + WIDTH, np.float32)
-    skip = -room.ctypes.data // 4 % WIDTH
-    return room[skip : skip + count].reshape(shape)
+    buffer = np.zeros(count + WIDTH, np.float32)
+    skip = -buffer.ctypes.data // 4 % WIDTH
+    return buffer[skip : skip + count].reshape(shape)
 
 
 class LanesType(types.Type):  # type: ignore[misc]

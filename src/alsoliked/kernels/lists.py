@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.jit import kernel
 
 
@@ -26,15 +26,15 @@ class Lists(NamedTuple):
         """Add each list of `more` to the one in that place of `rows`, as far as there is room."""
         _extend(*self, rows, *more)
 
-    def packed(self) -> Rows:
+    def packed(self) -> CSR:
         if len(self.counts) == 1:
             count = self.counts.item()
-            return Rows(np.array([0, count]), self.labels[0, :count], self.scores[0, :count])
+            return CSR(np.array([0, count]), self.labels[0, :count], self.scores[0, :count])
         starts = starts_of(self.counts)
         if starts[-1] == self.labels.size:
-            return Rows(starts, self.labels.reshape(-1), self.scores.reshape(-1))
+            return CSR(starts, self.labels.reshape(-1), self.scores.reshape(-1))
         filled = np.arange(self.labels.shape[1], dtype=np.int32) < self.counts[:, None]
-        return Rows(starts, self.labels[filled], self.scores[filled])
+        return CSR(starts, self.labels[filled], self.scores[filled])
 
 
 @kernel

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, spread, store, total
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.selection import keep_best, room_for_keys
-from alsoliked.kernels.spares import Spares
+from alsoliked.kernels.selection import keep_best, key_buffer
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.workspaces import WorkspacePool
 
 MOST_STEPS = 12
 TOLERANCE = 1e-5
@@ -26,33 +26,35 @@ ENTRIES_PER_GROUP, ENTRIES_PER_ENTRY = 400_000, 100
 class Factored(NamedTuple):
     """Z Z' as `left` times the transpose of `right`. Both may be Z."""
 
-    left: Rows
-    right: Rows
+    left: CSR
+    right: CSR
 
 
 def local_inverse(
-    matrix: Factored, width: int, near: Rows, scales: Array, length: int, threads: int | None
-) -> tuple[Array, Rows]:
+    matrix: Factored, width: int, near: CSR, scales: Array, length: int, threads: int | None
+) -> tuple[Array, CSR]:
     """The diagonal, and the `length` others of each row that are largest when times `scales`."""
     rows, height = matrix.left, matrix.left.height
     order = np.empty(height, np.int32)
     _group(near, np.argsort(-rows.sizes, kind="stable"), np.zeros(height, np.bool_), order)
     diagonal, most = np.empty(height), min(height, WIDTH * (int(near.sizes.max()) + 1))
     lists = Lists.empty(height, min(length, most))
-    rooms = Spares(
+    workspaces = WorkspacePool(
         lambda: (
             np.zeros(height, np.bool_),
             np.empty((3, most), np.int32),
             aligned_zeros(4, most * WIDTH),
             aligned_zeros(width * WIDTH),
-            room_for_keys(most),
+            key_buffer(most),
         )
     )
 
     def work(start: int, stop: int) -> None:
-        room = rooms.take()
-        _solve(order[start * WIDTH : stop * WIDTH], matrix, near, scales, *room, diagonal, lists)
-        rooms.append(room)
+        workspace = workspaces.take()
+        _solve(
+            order[start * WIDTH : stop * WIDTH], matrix, near, scales, *workspace, diagonal, lists
+        )
+        workspaces.append(workspace)
 
     steps = 4.0 * MOST_STEPS * len(near.values) * len(rows.values) / height
     in_blocks(work, -(-height // WIDTH), steps, threads, "Solving")
@@ -60,7 +62,7 @@ def local_inverse(
 
 
 @kernel
-def _group(near: Rows, seeds: Array, is_placed: Array, order: Array) -> None:
+def _group(near: CSR, seeds: Array, is_placed: Array, order: Array) -> None:
     """Put the rows in an order where each run of sixteen is near together, as far as may be."""
     count = 0
     for seed in seeds:
@@ -78,7 +80,7 @@ def _group(near: Rows, seeds: Array, is_placed: Array, order: Array) -> None:
 def _solve(
     order: Array,
     matrix: Factored,
-    near: Rows,
+    near: CSR,
     scales: Array,
     is_member: Array,
     integers: Array,
@@ -109,7 +111,7 @@ def _solve(
 
 
 @step
-def _gather(group: Array, rows: Rows, near: Rows, is_member: Array, members: Array) -> int:
+def _gather(group: Array, rows: CSR, near: CSR, is_member: Array, members: Array) -> int:
     """List the group, then everyone's nearest, then second nearest, while the allowance lasts."""
     count, allowance, longest = 0, ENTRIES_PER_GROUP, 0
     for row in group:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, most_reached, narrowed, starts_of
-from alsoliked.kernels.crowds import Crowds, crowds_of, notches, room_to_split
+from alsoliked.kernels.arrays import CSR, Array, most_reached, narrowed, starts_of
+from alsoliked.kernels.crowds import Crowds, crowds_of, notches, split_workspace
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_at
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.lists import Lists
@@ -25,8 +25,8 @@ from alsoliked.kernels.pairs import (
     prefetch_next,
     prefetch_row,
 )
-from alsoliked.kernels.selection import keep_best, room_for_keys
-from alsoliked.kernels.spares import Spares
+from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.workspaces import WorkspacePool
 
 # With fewer steps than targets by this factor, listing the touched beats scanning them all.
 SPARSE_FACTOR = 3
@@ -46,7 +46,7 @@ class Targets(NamedTuple):
     crowds: Crowds
 
     @classmethod
-    def of(cls, by_column: Rows, sizes: Array, norms: Array, layout: int) -> "Targets":
+    def of(cls, by_column: CSR, sizes: Array, norms: Array, layout: int) -> "Targets":
         """`layout` is the one that comparisons are likely to use."""
         holders = narrowed(by_column.columns, len(sizes))
         sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout)
@@ -61,7 +61,7 @@ class Scoring(NamedTuple):
     constants: Array
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """Working space for one thread, which the kernel leaves as it found it."""
 
     sums: Array
@@ -75,7 +75,7 @@ class Room(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, targets: Targets, layout: int) -> "Room":
+    def of(cls, targets: Targets, layout: int) -> "Workspace":
         count, width = len(targets.sizes), len(LAYOUTS[layout])
         return cls(
             _aligned_zeros(count * width),
@@ -84,29 +84,29 @@ class Room(NamedTuple):
             np.empty(count, np.float32),
             np.arange(count, dtype=np.int32),
             np.empty(count + 1, np.int32),
-            room_to_split(len(targets.starts) - 1),
+            split_workspace(len(targets.starts) - 1),
             np.zeros(8 * targets.crowds.words.shape[1] * bool(targets.crowds.adder), np.uint64),
-            room_for_keys(count),
+            key_buffer(count),
         )
 
 
-def rooms_for(targets: Targets) -> list[Spares[Room]]:
+def workspaces_for(targets: Targets) -> list[WorkspacePool[Workspace]]:
     """By layout."""
-    return [Spares(partial(Room.of, targets, layout)) for layout in range(len(LAYOUTS))]
+    return [WorkspacePool(partial(Workspace.of, targets, layout)) for layout in range(len(LAYOUTS))]
 
 
 class Comparison(NamedTuple):
-    vectors: Rows
+    vectors: CSR
     selves: Array
     """Each vector's own number among the targets, or -1."""
     targets: Targets
     scoring: Scoring
-    rooms: list[Spares[Room]]
+    workspaces: list[WorkspacePool[Workspace]]
 
     def part(self, start: int, stop: int) -> "Comparison":
         return self._replace(vectors=self.vectors.part(start, stop), selves=self.selves[start:stop])
 
-    def nearest(self, length: int) -> Rows:
+    def nearest(self, length: int) -> CSR:
         """Each vector's nearest, best first."""
         lists = Lists.empty(len(self.selves), length)
         self._run(BEST, lists)
@@ -118,33 +118,33 @@ class Comparison(NamedTuple):
         self._run(DENSE, Lists.empty(len(scores), 0)._replace(scores=scores))
         return scores
 
-    def sparse(self) -> Rows:
+    def sparse(self) -> CSR:
         """The same without the zeros, in no order."""
         most = most_reached(self.vectors, self.targets.starts, len(self.targets.sizes)).sum()
         lists = Lists.empty(1, most + 1)._replace(counts=np.empty(len(self.selves), np.int32))
         self._run(SPARSE, lists)
         starts = starts_of(lists.counts)
-        return Rows(starts, lists.labels[0, : starts[-1]], lists.scores[0, : starts[-1]])
+        return CSR(starts, lists.labels[0, : starts[-1]], lists.scores[0, : starts[-1]])
 
     def _run(self, form: int, lists: Lists) -> None:
-        vectors, selves, targets, scoring, rooms = self
-        room, width = rooms[scoring.layout].take(), len(LAYOUTS[scoring.layout])
+        vectors, selves, targets, scoring, workspaces = self
+        workspace, width = workspaces[scoring.layout].take(), len(LAYOUTS[scoring.layout])
         scoring = scoring._replace(constants=scoring.constants.copy())
         results = lists.labels, lists.scores.view(np.int32), lists.counts
-        _compare(vectors, selves, targets, scoring, width, *room, form, *results)
-        rooms[scoring.layout].append(room)
+        _compare(vectors, selves, targets, scoring, width, *workspace, form, *results)
+        workspaces[scoring.layout].append(workspace)
 
 
 def _aligned_zeros(count: int) -> Array:
     """So that no pair's sums straddle two cache lines."""
-    room = np.zeros(count + 8, np.float32)
-    skip = -room.ctypes.data % 32 // 4
-    return room[skip : skip + count]
+    workspace = np.zeros(count + 8, np.float32)
+    skip = -workspace.ctypes.data % 32 // 4
+    return workspace[skip : skip + count]
 
 
 @lean_kernel
 def _compare(
-    vectors: Rows,
+    vectors: CSR,
     selves: Array,
     targets: Targets,
     scoring: Scoring,

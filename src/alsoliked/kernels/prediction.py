@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, narrowed
+from alsoliked.kernels.arrays import CSR, Array, narrowed
 from alsoliked.kernels.jit import lean_kernel
-from alsoliked.kernels.selection import keep_best, room_for_keys
+from alsoliked.kernels.selection import keep_best, key_buffer
 
 
 def nearest_means(
-    similarities: Rows,
+    similarities: CSR,
     rows: Array,
-    ratings: Rows,
+    ratings: CSR,
     rating_rows: Array,
     neighbours: int,
     zeros: Array,
@@ -21,30 +21,35 @@ def nearest_means(
     Pairs with the same row lie together. `zeros` has an int32 for each column, and is left so.
     """
     longest = (ratings.starts[rating_rows + 1] - ratings.starts[rating_rows]).max(initial=0)
-    means, room, keys = (
+    means, workspace, keys = (
         np.empty(len(rows)),
         np.empty((4, longest), np.int32),
-        room_for_keys(longest),
+        key_buffer(longest),
     )
-    room[0] = np.arange(longest)
+    workspace[0] = np.arange(longest)
     near = similarities._replace(columns=narrowed(similarities.columns, len(zeros)))
-    _nearest_means(near, rows, ratings, rating_rows, neighbours, zeros, room, keys, means)
+    _nearest_means(near, rows, ratings, rating_rows, neighbours, zeros, workspace, keys, means)
     return means
 
 
 @lean_kernel
 def _nearest_means(
-    near: Rows,
+    near: CSR,
     rows: Array,
-    ratings: Rows,
+    ratings: CSR,
     rating_rows: Array,
     neighbours: int,
     row: Array,
-    room: Array,
+    workspace: Array,
     keys: Array,
     means: Array,
 ) -> None:
-    places, bits, best, best_bits = room[0], room[1], room[2][:neighbours], room[3][:neighbours]
+    places, bits, best, best_bits = (
+        workspace[0],
+        workspace[1],
+        workspace[2][:neighbours],
+        workspace[3][:neighbours],
+    )
     weights, near_bits = best_bits.view(np.float32), near.values.view(np.int32)
     for pair in range(len(means)):
         first, last = np.uint64(near.starts[rows[pair]]), np.uint64(near.starts[rows[pair] + 1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, narrowed
+from alsoliked.kernels.arrays import CSR, Array, narrowed
 from alsoliked.kernels.jit import kernel
 from alsoliked.kernels.lanes import WIDTH, load, spread, store
 from alsoliked.kernels.pairs import prefetch
@@ -11,7 +11,7 @@ from alsoliked.kernels.threads import in_blocks
 LOOK_AHEAD = 4
 
 
-def lower_gram(rows: Rows, turned: Rows, threads: int | None) -> Array:
+def lower_gram(rows: CSR, turned: CSR, threads: int | None) -> Array:
     """The dot product of each row with itself and with every earlier one."""
     gram = np.zeros((rows.height, rows.height), np.float32)
     holders = narrowed(turned.columns, rows.height)
@@ -55,7 +55,7 @@ def _lower_gram(
 
 
 def times(
-    rows: Rows,
+    rows: CSR,
     dense: Array,
     threads: int | None = 1,
     product: Array | None = None,
@@ -99,7 +99,7 @@ def _times(
                 product[row, place] += value * one * one if squared else value * one
 
 
-def quadratic_forms(rows: Rows, square: Array) -> Array:
+def quadratic_forms(rows: CSR, square: Array) -> Array:
     """row @ square @ row, for each row."""
     forms = np.empty(rows.height)
     _quadratic_forms(*rows, square, forms)

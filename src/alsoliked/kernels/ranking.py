@@ -1,20 +1,20 @@
-"""The scoring kernel: add up rows of a table for each profile and keep the best items."""
+"""The scoring kernel: add up rows of a table for each history and keep the best items."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.pairs import prefetch_next, prefetch_row
-from alsoliked.kernels.selection import keep_best, room_for_keys
+from alsoliked.kernels.selection import keep_best, key_buffer
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
 SPARSE_FACTOR = 8
 LOOK_AHEAD = 4
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """Working space for one thread, which the kernel leaves as it found it."""
 
     floats: Array
@@ -22,9 +22,9 @@ class Room(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, width: int) -> "Room":
+    def of(cls, width: int) -> "Workspace":
         integers = np.tile(np.arange(width + 1, dtype=np.int32), (2, 1))
-        return cls(np.zeros((3, width + 1), np.float32), integers, room_for_keys(width))
+        return cls(np.zeros((3, width + 1), np.float32), integers, key_buffer(width))
 
 
 @lean_kernel
@@ -51,12 +51,12 @@ def rank_by_table(
     """For each query, score items as the sum of weight x table row, and keep the best positive.
 
     `average` is 0 for the sum, 1 to divide by the table's values, 2 to divide by the weights.
-    Left out: a profile's own items that have a barred flag, and any not `allowed` (if it is given).
+    Left out: a history's own items that have a barred flag, and any not `allowed` (if it is given).
     Arrays come one by one because that makes a call from Python quicker than tuples do.
     """
     totals, divisors, listed = floats[0][:-1], floats[1], floats[2]
     everyone, touched = integers[0], integers[1]
-    table, best_bits = Rows(table_starts, table_items, table_values), best_scores.view(np.int32)
+    table, best_bits = CSR(table_starts, table_items, table_values), best_scores.view(np.int32)
     for query in range(len(counts)):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
         weights = query_weights[query_starts[query] : query_starts[query + 1]]
@@ -89,7 +89,7 @@ def rank_by_table(
 
 @step
 def accumulate(
-    rows: Array, weights: Array, table: Rows, average: int, totals: Array, divisors: Array
+    rows: Array, weights: Array, table: CSR, average: int, totals: Array, divisors: Array
 ) -> int:
     starts, items, values = table
     steps = 0
@@ -112,7 +112,7 @@ def accumulate(
 
 
 @step
-def move_touched(rows: Array, table: Rows, totals: Array, touched: Array, listed: Array) -> int:
+def move_touched(rows: Array, table: CSR, totals: Array, touched: Array, listed: Array) -> int:
     """Pack the totals that are not zero side by side, and clear them."""
     starts, items, _ = table
     bits, listed_bits, count = totals.view(np.int32), listed.view(np.int32), np.uint64(0)
@@ -126,7 +126,7 @@ def move_touched(rows: Array, table: Rows, totals: Array, touched: Array, listed
 
 
 @step
-def divide(rows: Array, table: Rows, divisors: Array, touched: Array, listed: Array) -> None:
+def divide(rows: Array, table: CSR, divisors: Array, touched: Array, listed: Array) -> None:
     for place in range(len(touched)):
         listed[place] /= divisors[touched[place]]
     for row in rows:
@@ -137,7 +137,7 @@ def divide(rows: Array, table: Rows, divisors: Array, touched: Array, listed: Ar
 def best_of_each(scores: Array, best: Array, best_scores: Array, counts: Array) -> None:
     """Keep the best positive scores in each row of a dense float32 array."""
     labels = np.arange(scores.shape[1], dtype=np.int32)
-    keys = room_for_keys(len(labels))
+    keys = key_buffer(len(labels))
     _best_of_each(scores.view(np.int32), labels, keys, best, best_scores.view(np.int32), counts)
 
 

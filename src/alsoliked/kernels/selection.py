@@ -16,7 +16,7 @@ LOW_HALF = 0xFFFFFFFF
 MOST_TO_SORT_BY_COUNTING = 768
 
 
-def room_for_keys(count: int) -> Array:
+def key_buffer(count: int) -> Array:
     """Working space for `keep_best` over as many as `count` scores."""
     return np.empty(count + count // 6 + 2, np.int64)
 

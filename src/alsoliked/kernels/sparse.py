@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.threads import at_once, usable_cores
@@ -15,7 +15,7 @@ SMALLEST_SHARE = 400_000
 
 def grouped(
     row_numbers: Array, columns: Array, values: Array, height: int, threads: int | None = 1
-) -> Rows:
+) -> CSR:
     """Entries gathered by row, in the order given. A row number of -1 leaves an entry out.
 
     With no `values`, every entry gets 0.
@@ -24,20 +24,20 @@ def grouped(
     row_numbers, columns = _frozen(row_numbers), _frozen(columns)
     edges = _shares(len(columns), height, threads)
 
-    def move(share: int, cursors: Array, rows: Rows) -> None:
+    def move(share: int, cursors: Array, rows: CSR) -> None:
         span = slice(edges[share], edges[share + 1])
         _group(row_numbers[span], columns[span], values[span], cursors, rows.columns, rows.values)
 
     return _regrouped(row_numbers, edges, height, move)
 
 
-def transposed(rows: Rows, width: int, threads: int | None = 1) -> Rows:
+def transposed(rows: CSR, width: int, threads: int | None = 1) -> CSR:
     """The matrix turned, each row in ascending order. A column of -1 is left out."""
     value = only_value(rows)
     values = rows.values if value is None else rows.values[:0]
     firsts = np.searchsorted(rows.starts, _shares(len(rows.columns), width, threads))
 
-    def move(share: int, cursors: Array, turned: Rows) -> None:
+    def move(share: int, cursors: Array, turned: CSR) -> None:
         span = firsts[share], firsts[share + 1]
         _turn(*span, rows.starts, rows.columns, values, cursors, turned.columns, turned.values)
 
@@ -47,7 +47,7 @@ def transposed(rows: Rows, width: int, threads: int | None = 1) -> Rows:
     return turned
 
 
-def only_value(rows: Rows) -> float | None:
+def only_value(rows: CSR) -> float | None:
     """The value that every entry has, if there is one."""
     if not len(rows.values):
         return 1.0
@@ -56,16 +56,16 @@ def only_value(rows: Rows) -> float | None:
     return float(rows.values[0]) if same else None
 
 
-def where(rows: Rows, kept: Mask) -> Rows:
+def where(rows: CSR, kept: Mask) -> CSR:
     """Only some of the entries."""
     if kept.all():
         return rows
     (positions,) = kept.nonzero()
     starts = positions.searchsorted(rows.starts)
-    return Rows(starts, rows.columns[positions], rows.values[positions])
+    return CSR(starts, rows.columns[positions], rows.values[positions])
 
 
-def rows_with(rows: Rows, kept: Mask) -> Rows:
+def rows_with(rows: CSR, kept: Mask) -> CSR:
     """Only some of the rows, in their order."""
     if kept.all():
         return rows
@@ -79,22 +79,22 @@ def positions_of(starts: Array, numbers: Array) -> tuple[Array, Array]:
     return packed, (starts[numbers] - packed[:-1]).repeat(sizes) + np.arange(packed[-1])
 
 
-def taken(rows: Rows, numbers: Array) -> Rows:
+def taken(rows: CSR, numbers: Array) -> CSR:
     """Only some of the rows, in the order asked."""
     starts, positions = positions_of(rows.starts, numbers)
-    return Rows(starts, rows.columns[positions], rows.values[positions])
+    return CSR(starts, rows.columns[positions], rows.values[positions])
 
 
-def stacked(parts: Sequence[Rows]) -> Rows:
+def stacked(parts: Sequence[CSR]) -> CSR:
     """One matrix under another."""
     if len(parts) == 1:
         return parts[0]
     starts = starts_of(np.concatenate([part.sizes for part in parts]))
     columns = np.concatenate([part.columns for part in parts])
-    return Rows(starts, columns, np.concatenate([part.values for part in parts]))
+    return CSR(starts, columns, np.concatenate([part.values for part in parts]))
 
 
-def row_sums(rows: Rows, power: int = 1) -> Array:
+def row_sums(rows: CSR, power: int = 1) -> Array:
     """Each row's sum of values (or of their squares), added in float64."""
     sums = np.empty(rows.height)
     _sum(rows.starts, rows.values, power == 2, sums)
@@ -115,8 +115,8 @@ def _shares(entries: int, height: int, threads: int | None) -> list[int]:
 
 
 def _regrouped(
-    row_numbers: Array, edges: Any, height: int, move: Callable[[int, Array, Rows], None]
-) -> Rows:
+    row_numbers: Array, edges: Any, height: int, move: Callable[[int, Array, CSR], None]
+) -> CSR:
     """A counting sort: count each share's entries in each row, then `move` them into place."""
     count = len(edges) - 1
     sizes = np.zeros((count, height + 1), np.int64)
@@ -125,7 +125,7 @@ def _regrouped(
     cursors = [starts[:-1].copy()]
     for earlier in sizes[:-1]:
         cursors.append(cursors[-1] + earlier[1:])
-    rows = Rows(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
+    rows = CSR(starts, np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
     at_once(lambda share: move(share, cursors[share], rows), count)
     return rows
 

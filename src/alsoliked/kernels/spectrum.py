@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.dense import one_blas_thread
 from alsoliked.kernels.products import times
 
 ROUNDS, SPARE = 6, 32
 
 
-def leading_vectors(rows: Rows, turned: Rows, count: int, threads: int | None) -> Array:
+def leading_vectors(rows: CSR, turned: CSR, count: int, threads: int | None) -> Array:
     """Up to `count` left singular vectors of `rows`, as columns."""
     shape = (rows.height, min(count + SPARE, rows.height, turned.height))
     basis = np.random.default_rng(0).standard_normal(shape, np.float32)

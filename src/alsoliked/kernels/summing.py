@@ -8,25 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import prefetch
-from alsoliked.kernels.selection import keep_best, room_for_keys
+from alsoliked.kernels.selection import keep_best, key_buffer
 
 LOOK_AHEAD = 8
 
 
 class Broad(NamedTuple):
-    sources: Rows
-    targets: Rows
+    sources: CSR
+    targets: CSR
     kinds: Array
     """Each source's row of `leaders`."""
-    leaders: Rows
+    leaders: CSR
     """The targets with the highest dot products, best first."""
 
 
-class SumRoom(NamedTuple):
+class SumWorkspace(NamedTuple):
     """Working space for one thread, which the kernel leaves as it found it."""
 
     places: Array
@@ -37,27 +37,27 @@ class SumRoom(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, count: int, broad_width: int) -> "SumRoom":
+    def of(cls, count: int, broad_width: int) -> "SumWorkspace":
         places, touched = np.zeros((2, count), np.int32)
         sums, own = np.empty(count, np.float32), np.zeros(broad_width, np.float32)
-        return cls(places, touched, sums, own, room_for_keys(count))
+        return cls(places, touched, sums, own, key_buffer(count))
 
 
 @lean_kernel
 def best_of_sums(
-    parts: Rows,
+    parts: CSR,
     weights: Array,
     sources: Array,
     selves: Array,
     broad: Broad,
-    room: SumRoom,
+    workspace: SumWorkspace,
     lists: Lists,
 ) -> None:
     """`parts` has a row for each of `sources` under the first weight, then the second, and so on.
 
     `selves` holds each source's own number among the targets, or -1.
     """
-    places, touched, sums = room.places, room.touched, room.sums
+    places, touched, sums = workspace.places, workspace.touched, workspace.sums
     for row in range(len(sources)):
         count = 0
         for part in range(len(weights)):
@@ -76,12 +76,12 @@ def best_of_sums(
                     touched[count], sums[count], places[leader] = leader, 0, count + 1
                     count += 1
                 wanted -= sums[places[leader] - 1] >= 0
-        _add_broad(broad, sources[row], room.own, touched[:count], sums)
+        _add_broad(broad, sources[row], workspace.own, touched[:count], sums)
         for place in range(count):
             places[np.uint32(touched[place])] = 0
         best, best_bits = lists.labels[row], lists.scores[row].view(np.int32)
         bits = sums.view(np.int32)
-        lists.counts[row] = keep_best(bits, touched, count, room.keys, best, best_bits)
+        lists.counts[row] = keep_best(bits, touched, count, workspace.keys, best, best_bits)
 
 
 @step

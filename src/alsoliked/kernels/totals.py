@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, most_reached
+from alsoliked.kernels.arrays import CSR, Array, most_reached
 from alsoliked.kernels.jit import lean_kernel
-from alsoliked.kernels.ranking import Room, accumulate, divide, move_touched
+from alsoliked.kernels.ranking import Workspace, accumulate, divide, move_touched
 
 
-def positive_totals(queries: Rows, table: Rows, average: int, room: Room) -> Rows:
+def positive_totals(queries: CSR, table: CSR, average: int, workspace: Workspace) -> CSR:
     """The scores that `rank_by_table` would choose from, in no order."""
-    most = most_reached(queries, table.starts, room.floats.shape[1] - 1).sum() + 1
+    most = most_reached(queries, table.starts, workspace.floats.shape[1] - 1).sum() + 1
     starts = np.zeros(queries.height + 1, np.int64)
     items, scores = np.empty(most, np.int32), np.empty(most, np.float32)
-    _list_totals(*queries, *table, average, room.floats, room.integers, starts, items, scores)
-    return Rows(starts, items[: starts[-1]], scores[: starts[-1]])
+    _list_totals(
+        *queries, *table, average, workspace.floats, workspace.integers, starts, items, scores
+    )
+    return CSR(starts, items[: starts[-1]], scores[: starts[-1]])
 
 
 @lean_kernel
@@ -32,7 +34,7 @@ def _list_totals(
     scores: Array,
 ) -> None:
     totals, divisors, listed, touched = floats[0][:-1], floats[1], floats[2], integers[1]
-    table, written = Rows(table_starts, table_items, table_values), np.uint64(0)
+    table, written = CSR(table_starts, table_items, table_values), np.uint64(0)
     for query in range(len(starts) - 1):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
         weights = query_weights[query_starts[query] : query_starts[query + 1]]
@@ -52,8 +54,8 @@ def _list_totals(
 
 
 @lean_kernel
-def drop_reached(further: Rows, reached: Rows, marks: Array, floors: Array, tops: Array) -> None:
-    """Zero the entries of `further` that the same row of `reached` has. `marks` is zeroed room.
+def drop_reached(further: CSR, reached: CSR, marks: Array, floors: Array, tops: Array) -> None:
+    """Zero the entries of `further` that the same row of `reached` has. `marks` comes zeroed.
 
     `floors` gets each row's lowest of `reached`, and `tops` its highest that is left of `further`.
     """

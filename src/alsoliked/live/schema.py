@@ -6,11 +6,11 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from alsoliked.live.address import table_prefix
-from alsoliked.live.database import Database
+from alsoliked.live.db.address import table_prefix
+from alsoliked.live.db.database import Database
+from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import nonce, read_state
 from alsoliked.live.errors import StoreError
-from alsoliked.live.session import Session
-from alsoliked.live.state import nonce, read_state
 
 FORMAT = 1
 """The newest revision in `migrations`."""
@@ -123,7 +123,7 @@ def _statements(dialect: str, prefix: str, found: int) -> list[str]:
     from alembic.runtime.environment import EnvironmentContext
     from alembic.script import ScriptDirectory
 
-    folder = Path(__file__).with_name("migrations")
+    folder = Path(__file__).with_name("db") / "migrations"
     scripts, output = ScriptDirectory(folder, version_locations=[folder]), io.StringIO()
     environment = EnvironmentContext(
         Config(),

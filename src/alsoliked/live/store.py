@@ -8,24 +8,26 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id
-from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
-from alsoliked.live import items as catalogue
-from alsoliked.live import material, queries, schema
-from alsoliked.live.address import Address, refuse_database, table_prefix
-from alsoliked.live.checking import Event, required_id
-from alsoliked.live.database import Database, Lender
-from alsoliked.live.delivery import Delivery, Imported
-from alsoliked.live.freshness import Freshness
-from alsoliked.live.marks import page
-from alsoliked.live.queries import Status
-from alsoliked.live.recording import Recording
+from alsoliked.live import schema
+from alsoliked.live.db import queries
+from alsoliked.live.db.address import Address, refuse_database, table_prefix
+from alsoliked.live.db.database import Database, Lender
+from alsoliked.live.db.queries import Status
+from alsoliked.live.db.state import configure, read_state
+from alsoliked.live.events import items as catalogue
+from alsoliked.live.events.checking import Event, required_id
+from alsoliked.live.events.marks import page
+from alsoliked.live.events.recording import Recording
+from alsoliked.live.imports.delivery import Delivery, Imported
+from alsoliked.live.refresh import training_data as material
+from alsoliked.live.refresh.freshness import Freshness
+from alsoliked.live.refresh.views import Amended
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
-from alsoliked.live.state import configure, read_state
-from alsoliked.live.views import Amended
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
@@ -118,7 +120,7 @@ class Store(Recording, Recommender):
     def snapshot(self) -> Snapshot:
         return self._freshness.view().snapshot
 
-    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
         return self._freshness.person(user)
 
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
@@ -230,8 +232,8 @@ class Store(Recording, Recommender):
 
         With `output` they are also written there, in a form that `import_events` takes back.
         """
-        from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import events_frame, export_format
+        from alsoliked.files.output.writing import write_frame
+        from alsoliked.live.imports.exporting import events_frame, export_format
 
         format = export_format(output, format)
         name = user if user is None else required_id(user, "user")
@@ -242,8 +244,8 @@ class Store(Recording, Recommender):
 
     def export_catalog(self, output: Path, *, format: str | None = None) -> None:
         """Write the catalogue in a form that `import_events(catalog=...)` takes back."""
-        from alsoliked.files.writing import write_frame
-        from alsoliked.live.exporting import catalog_frame, export_format
+        from alsoliked.files.output.writing import write_frame
+        from alsoliked.live.imports.exporting import catalog_frame, export_format
 
         format = export_format(output, format)
         write_frame(catalog_frame(self.catalog()), output, format)

@@ -1,1 +1,1 @@
-"""Measures, and the models that score a profile."""
+"""Measures, and the models that score a history."""

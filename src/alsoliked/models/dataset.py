@@ -6,15 +6,15 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.events import Events
+from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
-from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import transposed
-from alsoliked.models.baselines import Baselines
-from alsoliked.models.content import term_vectors
+from alsoliked.models.content.tfidf import term_vectors
 from alsoliked.models.measures import Measure
+from alsoliked.models.rating.baselines import Baselines
 from alsoliked.models.similarity import Similarity
 
 
@@ -59,11 +59,11 @@ class Dataset:
         return Dataset(preferences, self.catalog)
 
     @lazy
-    def terms(self) -> Rows | None:
+    def terms(self) -> CSR | None:
         """Each item's TF-IDF vector; None if the catalogue has nothing to compare items by."""
         if (catalog := self.catalog) is None:
             return None
-        terms = self.keep_rows("terms", lambda: term_vectors(catalog))
+        terms = self.keep_csr("terms", lambda: term_vectors(catalog))
         return terms if np.bincount(terms.columns).max(initial=0) > 1 else None
 
     def keep(self, name: str, build: Callable[[], Array]) -> Array:
@@ -71,11 +71,11 @@ class Dataset:
             self.kept[name] = build()
         return self.kept[name]
 
-    def keep_rows(self, name: str, build: Callable[[], Rows]) -> Rows:
-        names = [f"{name}.{field}" for field in Rows._fields]
+    def keep_csr(self, name: str, build: Callable[[], CSR]) -> CSR:
+        names = [f"{name}.{field}" for field in CSR._fields]
         if names[-1] not in self.kept:
             self.kept.update(zip(names, build(), strict=True))
-        return Rows(*(self.kept[name] for name in names))
+        return CSR(*(self.kept[name] for name in names))
 
     @lazy
     def ratings(self) -> "Basis":
@@ -93,39 +93,39 @@ class Basis:
     def __init__(self, data: Dataset, ratings: bool) -> None:
         self.data, self.is_ratings = data, ratings
 
-    def values(self, profiles: Profiles) -> Rows:
-        return profiles.rated if self.is_ratings else profiles.felt
+    def values(self, histories: Histories) -> CSR:
+        return histories.rated if self.is_ratings else histories.felt
 
     @lazy
     def baselines(self) -> Baselines:
         data = self.data
 
         def build() -> Array:
-            return Baselines.of(self.values(data.preferences.profiles), len(data.items)).items
+            return Baselines.of(self.values(data.preferences.histories), len(data.items)).items
 
         return Baselines(data.keep(f"baselines.{'ratings' if self.is_ratings else 'felt'}", build))
 
-    def vectors(self, profiles: Profiles, measure: Measure) -> Rows:
-        """Each profile as the measure wants to see it."""
+    def vectors(self, histories: Histories, measure: Measure) -> CSR:
+        """Each history as the measure wants to see it."""
         match measure.values:
             case "preferences":
-                return profiles.felt
+                return histories.felt
             case "votes":
-                return profiles.votes
+                return histories.votes
             case "residuals":
-                return self.baselines.residuals(self.values(profiles))
+                return self.baselines.residuals(self.values(histories))
             case "sets" if not self.is_ratings:
-                return profiles.liked
-        return self.values(profiles)
+                return histories.liked
+        return self.values(histories)
 
     def between_items(self, measure: Measure, shrink: float) -> Similarity:
         data = self.data
-        by_user = self.vectors(data.preferences.for_tables.profiles, measure)
+        by_user = self.vectors(data.preferences.for_tables.histories, measure)
         by_item = transposed(by_user, len(data.items))
         threads = data.rules.threads
         return Similarity(by_item, len(data.users), measure, shrink, threads, turned=by_user)
 
     def between_users(self, measure: Measure, shrink: float) -> Similarity:
         data = self.data
-        by_user = self.vectors(data.preferences.profiles, measure)
+        by_user = self.vectors(data.preferences.histories, measure)
         return Similarity(by_user, len(data.items), measure, shrink, data.rules.threads)

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 
 from alsoliked.data.lazy import lazy
-from alsoliked.models.blend_table import Blending
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.factor_predictor import FactorPredictor
 from alsoliked.models.item_table import ItemTable, Unpruned
-from alsoliked.models.neighbour_table import NeighbourTable
-from alsoliked.models.people import People
-from alsoliked.models.predictors import NeighbourPredictor, Predictor
+from alsoliked.models.knn.blend_table import Blending
+from alsoliked.models.knn.neighbour_table import NeighbourTable
+from alsoliked.models.knn.people import People
+from alsoliked.models.rating.factor_predictor import FactorPredictor
+from alsoliked.models.rating.predictors import NeighbourPredictor, Predictor
 from alsoliked.models.scorer import Scorer
 from alsoliked.models.settings import KNN, Blend, ItemKNN, Model
 

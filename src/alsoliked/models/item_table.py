@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows, spans, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, spans, starts_of
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, taken
-from alsoliked.models.remembered import MOST_ENTRIES, Remembered
+from alsoliked.models.row_cache import MOST_ENTRIES, Remembered
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
     SUM,
@@ -19,7 +19,7 @@ from alsoliked.models.scorer import (
     Scorer,
     TableRanker,
     Wanted,
-    room_below,
+    factors_below,
 )
 
 # Filters come back, so the rows worked out under the latest few are kept.
@@ -34,11 +34,11 @@ class Unpruned(Protocol):
 
     def among(self, allowed: Mask | None) -> Any: ...
 
-    def positive_rows(self, numbers: Array, among: Any) -> Rows: ...
+    def positive_rows(self, numbers: Array, among: Any) -> CSR: ...
 
     def dense_rows(self, numbers: Array, among: Any) -> Array: ...
 
-    def table(self, neighbours: int, allowed: Mask | None = None) -> Rows: ...
+    def table(self, neighbours: int, allowed: Mask | None = None) -> CSR: ...
 
 
 class _Whole(NamedTuple):
@@ -49,40 +49,40 @@ class _Whole(NamedTuple):
 
 
 class ItemTable(Scorer):
-    """An item scores the sum, over a profile, of preference x the table's entry.
+    """An item scores the sum, over a history, of preference x the table's entry.
 
-    Rows hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
-    With `averaged`, the score is the mean of those values of the profile, weighted by the entries.
+    CSR hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
+    With `averaged`, the score is the mean of those values of the history, weighted by the entries.
     """
 
     def __init__(
         self,
         source: str,
-        table: Rows,
+        table: CSR,
         neighbours: int,
         unpruned: Callable[[], Unpruned],
-        averaged: Callable[[Profiles], Rows] | None = None,
+        averaged: Callable[[Histories], CSR] | None = None,
     ) -> None:
         self.source, self.table, self.neighbours = source, table, neighbours
         self.unpruned, self._averaged = unpruned, averaged
         self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
         self._wholes: dict[bytes, _Whole] = {}
 
-    def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
-        return self._ranker.best(self._queries(profiles), profiles, wanted)
+    def best(self, histories: Histories, wanted: Wanted) -> Lists:
+        return self._ranker.best(self._queries(histories), histories, wanted)
 
-    def steps(self, profiles: Profiles) -> float:
+    def steps(self, histories: Histories) -> float:
         row_size = len(self.table.values) / max(1, self.table.height)
-        return len(profiles.items) * row_size + profiles.height * 1000
+        return len(histories.items) * row_size + histories.height * 1000
 
-    def is_cut(self, profiles: Profiles) -> Mask:
-        queries = self._queries(profiles)
+    def is_cut(self, histories: Histories) -> Mask:
+        queries = self._queries(histories)
         return (
             row_sums(queries.with_values(queries.values * self.ceilings[queries.columns] > 0)) > 0
         )
 
-    def beyond(self, profiles: Profiles, wanted: Wanted) -> Iterator[Lists]:
-        (whole, width), queries = self._whole(wanted.allowed), self._queries(profiles)
+    def beyond(self, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
+        (whole, width), queries = self._whole(wanted.allowed), self._queries(histories)
         sizes = np.minimum(self.unpruned().reach[queries.columns], width)
         ends = starts_of(sizes)[queries.starts]
         for start, stop in spans(ends[1:] - ends[:-1], MOST_ENTRIES):
@@ -95,7 +95,7 @@ class ItemTable(Scorer):
                 own = sizes[queries.starts[start] : queries.starts[stop]]
                 further = self._totals_in_pieces(some, own, whole)
             factors = self.factors(some, self._ranker.leave_out_reached(further, some)[0])
-            yield self._ranker.best_of(further, factors, profiles.part(start, stop), wanted)
+            yield self._ranker.best_of(further, factors, histories.part(start, stop), wanted)
 
     def _whole(self, allowed: Mask | None) -> _Whole:
         height = self.table.height
@@ -110,8 +110,8 @@ class ItemTable(Scorer):
             whole = self._wholes[key] = _Whole(Remembered(rows, height, height), len(among.numbers))
         return whole
 
-    def _totals_in_pieces(self, query: Rows, sizes: Array, whole: Remembered) -> Rows:
-        """For one profile whose rows are too many to hold at once."""
+    def _totals_in_pieces(self, query: CSR, sizes: Array, whole: Remembered) -> CSR:
+        """For one history whose rows are too many to hold at once."""
         totals, divisors = np.zeros((2, self.table.height))
         for start, stop in spans(sizes, MOST_ENTRIES):
             table, slots = whole.rows(query.columns[start:stop])
@@ -121,13 +121,13 @@ class ItemTable(Scorer):
                 divisors += np.bincount(rows.columns, rows.values, len(totals))
         items = np.flatnonzero(totals > 0).astype(np.int32)
         scores = totals[items] / (divisors[items] if self._averaged else 1)
-        return Rows(np.array([0, len(items)]), items, scores.astype(np.float32))
+        return CSR(np.array([0, len(items)]), items, scores.astype(np.float32))
 
-    def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
-        query, ranker = self._queries(profile), self._ranker
+    def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
+        query, ranker = self._queries(history), self._ranker
         found = [ranker.parts(query, entries) for entries in ranker.entries(query, items)]
         missed = [place for place, (seeds, _) in enumerate(found) if not len(seeds)]
-        if missed and self.is_cut(profile)[0]:
+        if missed and self.is_cut(history)[0]:
             similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
             chosen[items[missed]] = True
             among = similarity.among(chosen)
@@ -139,7 +139,7 @@ class ItemTable(Scorer):
                 found[place] = seeds, parts * factor
         return [[Contributions("item", *parts)] if len(parts[0]) else [] for parts in found]
 
-    def similar(self, length: int, allowed: Mask | None) -> Rows:
+    def similar(self, length: int, allowed: Mask | None) -> CSR:
         """Every item's nearest allowed items: at least the first `length` of each."""
         if allowed is None and (length <= self.neighbours or not self.ceilings.any()):
             return self.table
@@ -155,12 +155,12 @@ class ItemTable(Scorer):
             ceilings[full] = table.values[table.starts[1:][full] - 1]
         return ceilings
 
-    def _queries(self, profiles: Profiles) -> Rows:
-        return profiles.weighted if self._averaged is None else self._averaged(profiles)
+    def _queries(self, histories: Histories) -> CSR:
+        return histories.weighted if self._averaged is None else self._averaged(histories)
 
-    def factors(self, queries: Rows, floors: Array) -> Array:
+    def factors(self, queries: CSR, floors: Array) -> Array:
         """What scales each query's scores past the table, given its lowest from the table."""
         if self._averaged:
             return np.ones(queries.height)
         most = queries.values.clip(0) * self.ceilings[queries.columns]
-        return room_below(floors, row_sums(queries.with_values(most)))
+        return factors_below(floors, row_sums(queries.with_values(most)))

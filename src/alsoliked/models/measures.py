@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from alsoliked.errors import InputError, suggestion
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.formulas import MOST_PARAMETERS, STATISTICS, Formula, frozen
 from alsoliked.kernels.sparse import row_sums
 
@@ -31,7 +31,7 @@ class Whole(NamedTuple):
     column_sums: Array
 
 
-Reweigh = Callable[[Rows, Whole, bool, Mapping[str, float]], Array]
+Reweigh = Callable[[CSR, Whole, bool, Mapping[str, float]], Array]
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def cosine(dot: float, norm_a: float, norm_b: float) -> float:
     return dot / (norm_a * norm_b)
 
 
-def _less_own_mean(rows: Rows, whole: Whole, target: bool, _: Mapping[str, float]) -> Array:
+def _less_own_mean(rows: CSR, whole: Whole, target: bool, _: Mapping[str, float]) -> Array:
     return np.asarray(rows.values - rows.per_entry(row_sums(rows) / rows.sizes.clip(1)))
 
 
@@ -228,7 +228,7 @@ def pearson_baseline(
     return dot / math.sqrt(squares_a * squares_b) * (overlap - 1) / (overlap - 1 + shrinkage)
 
 
-def _bm25_weights(rows: Rows, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
+def _bm25_weights(rows: CSR, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
     k1, b, sizes = given["k1"], given["b"], np.abs(rows.values)
     mean_length = whole.column_sums.sum() / whole.height
     length = rows.per_entry(1 - b + b * row_sums(rows.with_values(sizes)) / mean_length)
@@ -242,7 +242,7 @@ def bm25(dot: float) -> float:
     return dot
 
 
-def _walk_chances(rows: Rows, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
+def _walk_chances(rows: CSR, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
     sizes = np.abs(rows.values)
     own = rows.per_entry(row_sums(rows.with_values(sizes)))
     chance = (sizes / (whole.column_sums[rows.columns] if target else own)) ** given["alpha"]

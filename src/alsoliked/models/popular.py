@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from alsoliked.data.profiles import Profiles
+from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.lists import Lists, top_up
-from alsoliked.kernels.spares import Spares
+from alsoliked.kernels.workspaces import WorkspacePool
 from alsoliked.models.engine import Engine
 from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
 
@@ -22,29 +22,32 @@ class Popularity(Scorer):
         self._likers = likers
         order = np.argsort(-likers, kind="stable")
         self._order = order[: np.count_nonzero(likers)].astype(np.int32)
-        self._rooms = Spares(partial(np.zeros, len(likers), bool))
+        self._workspaces = WorkspacePool(partial(np.zeros, len(likers), bool))
 
-    def best(self, profiles: Profiles, wanted: Wanted) -> Lists:
-        lists = Lists.empty(profiles.height, wanted.length)
-        self.top_up(lists, profiles, wanted)
+    def best(self, histories: Histories, wanted: Wanted) -> Lists:
+        lists = Lists.empty(histories.height, wanted.length)
+        self.top_up(lists, histories, wanted)
         return lists
 
-    def top_up(self, lists: Lists, profiles: Profiles, wanted: Wanted) -> None:
+    def top_up(self, lists: Lists, histories: Histories, wanted: Wanted) -> None:
         order, allowed = self._order, EVERY_ITEM if wanted.allowed is None else wanted.allowed
-        if len(allowed) and profiles.height > MANY_LISTS:
+        if len(allowed) and histories.height > MANY_LISTS:
             order = order[allowed[order]]
-        own, is_taken = (profiles.starts, profiles.items, profiles.flags), self._rooms.take()
+        own, is_taken = (
+            (histories.starts, histories.items, histories.flags),
+            self._workspaces.take(),
+        )
         top_up(lists, order, self._likers, allowed, *own, wanted.barred_flags, is_taken)
-        self._rooms.append(is_taken)
+        self._workspaces.append(is_taken)
 
-    def explain(self, profile: Profiles, items: Array) -> list[list[Contributions]]:
+    def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
         return [
             [Contributions("popular", item, likers)] if likers[0] else []
             for item, likers in zip(items[:, None], self._likers[items, None], strict=True)
         ]
 
-    def steps(self, profiles: Profiles) -> float:
-        return len(profiles.items) + 100 * profiles.height
+    def steps(self, histories: Histories) -> float:
+        return len(histories.items) + 100 * histories.height
 
 
 class PopularEngine(Engine):

@@ -132,7 +132,7 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
 
 
 class ALS(Model, frozen=True, kw_only=True, tag="als"):
-    """Factorises preferences to rank, and ratings to predict. Any profile is folded in."""
+    """Factorises preferences to rank, and ratings to predict. Any history is folded in."""
 
     factors: Annotated[
         int, Meta(ge=1, le=1024, description="ALS: the numbers that describe an item or a person.")

@@ -8,12 +8,12 @@ from numba.core.errors import NumbaError
 from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 from alsoliked.kernels import formulas
-from alsoliked.kernels.arrays import Array, Mask, Rows, most_reached
-from alsoliked.kernels.neighbours import Comparison, Room, Scoring, Targets, rooms_for
+from alsoliked.kernels.arrays import CSR, Array, Mask, most_reached
+from alsoliked.kernels.neighbours import Comparison, Scoring, Targets, Workspace, workspaces_for
 from alsoliked.kernels.pairs import COUNTED, layout_for
-from alsoliked.kernels.spares import Spares
 from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed, where
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.workspaces import WorkspacePool
 from alsoliked.models.measures import Measure, Whole
 
 
@@ -25,7 +25,7 @@ class Among(NamedTuple):
     """Each vector's place in `numbers`, or -1; one more -1 at the end stands for a guest."""
     targets: Targets
     only_value: float | None
-    rooms: list[Spares[Room]]
+    workspaces: list[WorkspacePool[Workspace]]
 
 
 class Similarity:
@@ -36,13 +36,13 @@ class Similarity:
 
     def __init__(
         self,
-        vectors: Rows,
+        vectors: CSR,
         width: int,
         measure: Measure,
         shrink: float,
         threads: int | None,
         *,
-        turned: Rows | None = None,
+        turned: CSR | None = None,
         whole: Whole | None = None,
     ) -> None:
         self.vectors, self.width, self.measure, self.shrink = vectors, width, measure, shrink
@@ -50,31 +50,31 @@ class Similarity:
         self.turned = transposed(vectors, width) if turned is None else turned
         self.whole = whole or whole_of(self.turned, vectors.height, measure)
 
-    def table(self, neighbours: int, allowed: Mask | None = None) -> Rows:
+    def table(self, neighbours: int, allowed: Mask | None = None) -> CSR:
         """Each vector's nearest others, best first: those with a positive similarity."""
         selves = np.arange(self.vectors.height)
         return self.nearest(self.vectors, selves, neighbours, allowed)
 
     def nearest(
-        self, vectors: Rows, selves: Array, neighbours: int, allowed: Mask | None = None
-    ) -> Rows:
+        self, vectors: CSR, selves: Array, neighbours: int, allowed: Mask | None = None
+    ) -> CSR:
         """The same for any vectors. `selves` holds each one's own number here, or -1."""
         among = self.among(allowed)
         length = max(1, min(neighbours, len(among.numbers)))
         comparison = self._comparison(vectors, selves, among)
 
-        def work(start: int, stop: int) -> Rows:
+        def work(start: int, stop: int) -> CSR:
             return comparison.part(start, stop).nearest(length)
 
         steps = self.steps(vectors.height, among) + vectors.height * 30 * length
         found = stacked(in_blocks(work, vectors.height, steps, self.threads, "Finding neighbours"))
         return found if allowed is None else found._replace(columns=among.numbers[found.columns])
 
-    def dense(self, vectors: Rows, selves: Array, among: Among | None = None) -> Array:
+    def dense(self, vectors: CSR, selves: Array, among: Among | None = None) -> Array:
         """Every similarity, negative ones too: a row a vector, a column for each of `among`."""
         return self._comparison(vectors, selves, among).dense()
 
-    def sparse(self, vectors: Rows, selves: Array, among: Among | None = None) -> Rows:
+    def sparse(self, vectors: CSR, selves: Array, among: Among | None = None) -> CSR:
         """The same without the zeros, and in no order."""
         return self._comparison(vectors, selves, among).sparse()
 
@@ -82,7 +82,7 @@ class Similarity:
         """`dense` for some of this matrix's own vectors."""
         return self.dense(taken(self.vectors, numbers), numbers, among)
 
-    def positive_rows(self, numbers: Array, among: Among) -> Rows:
+    def positive_rows(self, numbers: Array, among: Among) -> CSR:
         """The positive similarities of some of its own vectors, by number and in no order."""
         rows = self.sparse(taken(self.vectors, numbers), numbers, among)
         return where(rows._replace(columns=among.numbers[rows.columns]), rows.values > 0)
@@ -111,12 +111,12 @@ class Similarity:
         numbers = np.arange(self.vectors.height, dtype=np.int32)
         return self._prepare(numbers, self.vectors, None if self.measure.reweigh else self.turned)
 
-    def _comparison(self, vectors: Rows, selves: Array, among: Among | None) -> Comparison:
+    def _comparison(self, vectors: CSR, selves: Array, among: Among | None) -> Comparison:
         vectors, among = self._reweighed(vectors, target=False), among or self._everyone
         scoring = self._scoring(vectors, among)
-        return Comparison(vectors, among.places[selves], among.targets, scoring, among.rooms)
+        return Comparison(vectors, among.places[selves], among.targets, scoring, among.workspaces)
 
-    def _prepare(self, numbers: Array, vectors: Rows, turned: Rows | None = None) -> Among:
+    def _prepare(self, numbers: Array, vectors: CSR, turned: CSR | None = None) -> Among:
         vectors = self._reweighed(vectors, target=True)
         turned = transposed(vectors, self.width) if turned is None else turned
         places = np.full(self.vectors.height + 1, -1, np.int32)
@@ -125,16 +125,16 @@ class Similarity:
         layout = layout_for(self._arguments) if value is None else COUNTED
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
         targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
-        return Among(numbers, places, targets, value, rooms_for(targets))
+        return Among(numbers, places, targets, value, workspaces_for(targets))
 
-    def _reweighed(self, vectors: Rows, target: bool) -> Rows:
+    def _reweighed(self, vectors: CSR, target: bool) -> CSR:
         if self.measure.reweigh is None:
             return vectors
         with np.errstate(all="ignore"):
             values = self.measure.reweigh(vectors, self.whole, target, self.measure.parameters)
             return vectors.with_values(np.nan_to_num(values, posinf=0, neginf=0))
 
-    def _scoring(self, vectors: Rows, among: Among) -> Scoring:
+    def _scoring(self, vectors: CSR, among: Among) -> Scoring:
         measure, arguments = self.measure, self._arguments
         constants = np.zeros(formulas.PARAMETERS + formulas.MOST_PARAMETERS)
         constants[formulas.TOTAL], constants[formulas.SPAN] = self.width, self.whole.span
@@ -159,7 +159,7 @@ class Similarity:
         return self.measure.arguments
 
 
-def whole_of(turned: Rows, height: int, measure: Measure) -> Whole:
+def whole_of(turned: CSR, height: int, measure: Measure) -> Whole:
     values = turned.values
     has_span = len(values) > 0 and "span" in measure.arguments
     span = float(values.max()) - float(values.min()) if has_span else 0.0

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.data.histories import Histories
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import kernel
 from alsoliked.models.dataset import Dataset
 
@@ -27,21 +27,21 @@ class Strengths(NamedTuple):
             weights, preferences = data.rules.all_weights, data.preferences
             present = [abs(weights.get(name, 1)) for name in preferences.summary.types]
             knee = max(present, default=0) / 2 or 1
-            sizes = cls(power, knee, 1).queries(preferences.for_tables.profiles).values
+            sizes = cls(power, knee, 1).queries(preferences.for_tables.histories).values
             total = np.abs(sizes, out=sizes).sum(dtype=float)
             squares = np.square(sizes, out=sizes).sum(dtype=float)
             return np.array([knee, total / squares if squares else 1])
 
         return cls(power, *data.keep("strengths", build).tolist())
 
-    def rows(self, preferences: Rows) -> Rows:
+    def rows(self, preferences: CSR) -> CSR:
         starts, items, values = preferences
         strengths = np.empty(len(values), np.float32)
         _flatten(values, *self, strengths)
-        return Rows(starts, items, strengths)
+        return CSR(starts, items, strengths)
 
-    def queries(self, profiles: Profiles) -> Rows:
-        return self.rows(profiles.weighted)
+    def queries(self, histories: Histories) -> CSR:
+        return self.rows(histories.weighted)
 
 
 @kernel

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
-from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.scorer import Contributions, Scorer, Wanted
@@ -22,7 +22,7 @@ from alsoliked.ranking.snapshot import Snapshot
 def items(
     snapshot: Snapshot,
     scorer: Scorer,
-    profile: Profiles,
+    history: Histories,
     request: Request,
     barred_flags: int,
     fallback: bool,
@@ -32,7 +32,7 @@ def items(
     if offset >= stop:
         return []
     wanted = Wanted(stop, allowed, barred_flags)
-    best = scorer.best(profile, wanted)
+    best = scorer.best(history, wanted)
     sources = [scorer.source] * (stop - offset)
     if best.counts.item() == stop and groups is None:
         listed, scores = best.labels.tolist()[0][offset:], best.scores.tolist()[0][offset:]
@@ -40,9 +40,9 @@ def items(
 
         def rank(length: int) -> Listing:
             deeper = wanted._replace(length=length)
-            lists = best if length == wanted.length else scorer.best(profile, deeper)
+            lists = best if length == wanted.length else scorer.best(history, deeper)
             popular = snapshot.popularity if fallback else None
-            return completed(lists, scorer, profile, deeper, popular)
+            return completed(lists, scorer, history, deeper, popular)
 
         rows, is_fallback = page(rank, request)
         listed, scores = rows.columns.tolist(), rows.values.tolist()
@@ -53,33 +53,33 @@ def items(
     results = list(map(Result, [labels[number] for number in listed], scores, sources, *shown))
     if explain:
         numbers = np.array(listed, np.int32)
-        explained = zip(results, reasons(snapshot, scorer, profile, numbers), strict=True)
+        explained = zip(results, reasons(snapshot, scorer, history, numbers), strict=True)
         return [replace(result, because=because) for result, because in explained]
     return results
 
 
 def reasons(
-    snapshot: Snapshot, scorer: Scorer, profile: Profiles, numbers: Array
+    snapshot: Snapshot, scorer: Scorer, history: Histories, numbers: Array
 ) -> list[tuple[Reason, ...]]:
     """For each item the scorer's reasons, or else its popularity."""
-    found = scorer.explain(profile, numbers)
+    found = scorer.explain(history, numbers)
     if not all(found):
-        counts = snapshot.popularity.explain(profile, numbers)
+        counts = snapshot.popularity.explain(history, numbers)
         found = [parts or count for parts, count in zip(found, counts, strict=True)]
     return [snapshot.reasons(parts) for parts in found]
 
 
-def users(snapshot: Snapshot, profile: Profiles, request: Request, explain: bool) -> list[Result]:
-    if not len(profile.items):
+def users(snapshot: Snapshot, history: Histories, request: Request, explain: bool) -> list[Result]:
+    if not len(history.items):
         return []
     people, data = snapshot.engine.people, snapshot.data
-    rows, _ = page(lambda most: Listing(people.nearest(profile, most, request.allowed)), request)
+    rows, _ = page(lambda most: Listing(people.nearest(history, most, request.allowed)), request)
     return [
         Result(
             data.users.labels[number],
             score,
             "user-knn",
-            because=shared(snapshot, profile, data.preferences.profiles.one(number))
+            because=shared(snapshot, history, data.preferences.histories.one(number))
             if explain
             else None,
         )
@@ -87,14 +87,14 @@ def users(snapshot: Snapshot, profile: Profiles, request: Request, explain: bool
     ]
 
 
-def shared(snapshot: Snapshot, mine: Profiles, theirs: Profiles) -> tuple[Reason, ...]:
+def shared(snapshot: Snapshot, mine: Histories, theirs: Histories) -> tuple[Reason, ...]:
     """The items on which two people are compared."""
     a, b = map(snapshot.engine.people.vectors, (mine, theirs))
     common, in_a, in_b = np.intersect1d(a.columns, b.columns, True, return_indices=True)
     return snapshot.reasons([Contributions("item", common, a.values[in_a] * b.values[in_b])])
 
 
-def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array) -> Array:
+def ratings(snapshot: Snapshot, histories: Histories, rows: Array, numbers: Array) -> Array:
     """Predictions, kept within the ratings that people gave."""
     summary = snapshot.data.preferences.summary
     if RATING in summary.types and not len(snapshot.data.users):
@@ -104,7 +104,7 @@ def ratings(snapshot: Snapshot, profiles: Profiles, rows: Array, numbers: Array)
             "The data has no ratings to predict from. If a column holds them, name it with "
             "rating_column (--rating-column)."
         )
-    predicted = snapshot.engine.predictor.predict(profiles, rows, numbers)
+    predicted = snapshot.engine.predictor.predict(histories, rows, numbers)
     # Quicker than `clip` for a single one.
     return np.asarray(
         np.minimum(np.maximum(predicted, summary.lowest_rating), summary.highest_rating)

@@ -32,7 +32,7 @@ def fit(
 
 def read_dataset(data: Any, catalog: Any, settings: Settings) -> Dataset:
     if catalog is not None:
-        from alsoliked.files.catalogs import read_catalog
+        from alsoliked.files.catalog.reading import read_catalog
 
         catalog = read_catalog(catalog, settings.reading)
     if not isinstance(data, Events):

@@ -9,7 +9,7 @@ import polars as pl
 from alsoliked.data.ids import Ids
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_pairs
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import ratings
@@ -61,14 +61,14 @@ def _labels(ids: Ids) -> pl.Series:
     return pl.Series(ids.labels, dtype=None if ids.integer else pl.String, strict=False)
 
 
-def _repeated(per_row: pl.Series, rows: Rows) -> pl.Series:
+def _repeated(per_row: pl.Series, rows: CSR) -> pl.Series:
     # NumPy is several times quicker with numbers, since it asks for huge pages.
     if per_row.dtype == pl.Int64:
         return pl.Series(rows.per_entry(per_row.to_numpy()))
     return per_row.gather(rows.per_entry(np.arange(rows.height, dtype=np.uint32)))
 
 
-def _picked(per_column: pl.Series, rows: Rows) -> pl.Series:
+def _picked(per_column: pl.Series, rows: CSR) -> pl.Series:
     if per_column.dtype == pl.Int64:
         return pl.Series(per_column.to_numpy()[rows.columns])
     return per_column.gather(rows.columns.view(np.uint32))
@@ -90,8 +90,8 @@ def predictions(snapshot: Snapshot, pairs: Any, options: ReadOptions) -> pl.Data
     if snapshot.nameable is not None:
         known[known] = snapshot.nameable[rows[known]]
     users, rows_among = np.unique(rows[known], return_inverse=True)
-    profiles = data.preferences.profiles.take(users)
-    predicted[known] = ratings(snapshot, profiles, rows_among.astype(np.int32), items[known])
+    histories = data.preferences.histories.take(users)
+    predicted[known] = ratings(snapshot, histories, rows_among.astype(np.int32), items[known])
     if not known.all():
         predicted[~known] = ratings(snapshot, NOBODY, np.zeros_like(rows[~known]), items[~known])
     whole = [

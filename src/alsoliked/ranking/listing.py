@@ -1,12 +1,12 @@
-"""Making lists, for one profile or many: the model's best, then past its table, then popular."""
+"""Making lists, for one history or many: the model's best, then past its table, then popular."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows
+from alsoliked.data.histories import Histories
+from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, stacked, where
 from alsoliked.kernels.threads import in_blocks
@@ -16,7 +16,7 @@ from alsoliked.ranking.request import Request
 
 
 class Listing(NamedTuple):
-    rows: Rows
+    rows: CSR
     is_fallback: Mask | None = None
     """For each entry; None where none is."""
 
@@ -33,32 +33,32 @@ class Listing(NamedTuple):
         return Listing(where(self.rows, kept), flags)
 
 
-def for_profiles(
-    scorer: Scorer, profiles: Profiles, wanted: Wanted, fallback: Popularity | None
+def for_histories(
+    scorer: Scorer, histories: Histories, wanted: Wanted, fallback: Popularity | None
 ) -> Listing:
-    return completed(scorer.best(profiles, wanted), scorer, profiles, wanted, fallback)
+    return completed(scorer.best(histories, wanted), scorer, histories, wanted, fallback)
 
 
 def completed(
-    lists: Lists, scorer: Scorer, profiles: Profiles, wanted: Wanted, fallback: Popularity | None
+    lists: Lists, scorer: Scorer, histories: Histories, wanted: Wanted, fallback: Popularity | None
 ) -> Listing:
     """Lengthen the short ones of a scorer's best lists."""
     (short,) = (lists.counts < wanted.length).nonzero()
     if not len(short):
         return Listing(lists.packed())
     if wanted.allowed is not None:
-        theirs = profiles.take(short)
+        theirs = histories.take(short)
         is_barred = wanted.allowed[theirs.items] & (theirs.flags & wanted.barred_flags > 0)
         taken = lists.counts[short] + row_sums(theirs.weighted.with_values(is_barred))
         short = short[taken < np.count_nonzero(wanted.allowed)]
-    if len(short) and len(short := short[scorer.is_cut(profiles.take(short))]):
-        for further in scorer.beyond(profiles.take(short), wanted):
+    if len(short) and len(short := short[scorer.is_cut(histories.take(short))]):
+        for further in scorer.beyond(histories.take(short), wanted):
             lists.extend(short[: len(further.counts)], further)
             short = short[len(further.counts) :]
     if fallback is None:
         return Listing(lists.packed())
     from_model = lists.counts.copy()
-    fallback.top_up(lists, profiles, wanted)
+    fallback.top_up(lists, histories, wanted)
     rows = lists.packed()
     return Listing(rows, rows.ranks >= rows.per_entry(from_model))
 
@@ -86,23 +86,23 @@ def page(rank: Callable[[int], Listing], request: Request) -> Listing:
 
 def pages(
     scorer: Scorer,
-    profiles: Profiles,
+    histories: Histories,
     request: Request,
     barred_flags: int,
     fallback: Popularity | None,
     threads: int | None,
 ) -> Listing:
-    """A page for each of many profiles."""
+    """A page for each of many histories."""
 
     def work(start: int, stop: int) -> Listing:
         def rank(length: int) -> Listing:
             wanted = Wanted(length, request.allowed, barred_flags)
-            return for_profiles(scorer, profiles.part(start, stop), wanted, fallback)
+            return for_histories(scorer, histories.part(start, stop), wanted, fallback)
 
         return page(rank, request)
 
-    steps = scorer.steps(profiles) + profiles.height * request.stop * 30
-    return _joined(in_blocks(work, profiles.height, steps, threads, "Recommending"))
+    steps = scorer.steps(histories) + histories.height * request.stop * 30
+    return _joined(in_blocks(work, histories.height, steps, threads, "Recommending"))
 
 
 def _joined(parts: Sequence[Listing]) -> Listing:
@@ -116,7 +116,7 @@ def _joined(parts: Sequence[Listing]) -> Listing:
     return Listing(rows, np.concatenate(flags))
 
 
-def _within_quota(rows: Rows, groups: Array, most: int) -> Mask:
+def _within_quota(rows: CSR, groups: Array, most: int) -> Mask:
     """Whether each entry is among its list's first `most` of its group, or has no group."""
     group = groups[rows.columns]
     keys = rows.per_entry(np.arange(rows.height) << 32) + group

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
-from alsoliked.data.profiles import Profiles
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.files.options import ReadOptions
 from alsoliked.kernels.arrays import Array
@@ -46,9 +46,9 @@ class Recommender:
         """The state to answer from. It is for the package's own adapters, and may change."""
         return self._snapshot
 
-    def snapshot_for(self, user: Id) -> tuple[Snapshot, Profiles]:
-        """The state to answer from, and the user's profile in its numbers."""
-        return self._snapshot, self._snapshot.profile(user)
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
+        """The state to answer from, and the user's history in its numbers."""
+        return self._snapshot, self._snapshot.history(user)
 
     def __repr__(self) -> str:
         data = self.snapshot().data
@@ -84,11 +84,11 @@ class Recommender:
 
         Popular items fill a short list unless `fallback` is off. `include_seen` is "buy again".
         """
-        snapshot, profile = self._query(user, items)
+        snapshot, history = self._query(user, items)
         request = for_items(snapshot, n, filters, self._strict)
         barred = BLOCKED if include_seen else BLOCKED | SEEN
         scorer = snapshot.engine.scorer
-        return answers.items(snapshot, scorer, profile, request, barred, fallback, explain)
+        return answers.items(snapshot, scorer, history, request, barred, fallback, explain)
 
     def similar_items(
         self,
@@ -113,8 +113,8 @@ class Recommender:
         self, user: Id, n: int = 10, *, explain: bool = False, **filters: Unpack[UserFilters]
     ) -> list[Result]:
         """The people nearest to a user; none for a stranger. The reasons are their shared items."""
-        snapshot, profile = self.snapshot_for(user)
-        return answers.users(snapshot, profile, for_users(snapshot, n, filters), explain)
+        snapshot, history = self.snapshot_for(user)
+        return answers.users(snapshot, history, for_users(snapshot, n, filters), explain)
 
     def popular(
         self,
@@ -132,15 +132,15 @@ class Recommender:
 
     def explain(self, user: Id | None, item: Id, *, items: Some | None = None) -> list[Reason]:
         """The parts that add up to the item's score for a user or a cart, strongest first."""
-        snapshot, profile = self._query(user, items)
+        snapshot, history = self._query(user, items)
         known = self._known(snapshot, [item])
-        reasons = answers.reasons(snapshot, snapshot.engine.scorer, profile, known)
+        reasons = answers.reasons(snapshot, snapshot.engine.scorer, history, known)
         return list(reasons[0]) if reasons else []
 
     def history(self, user: Id) -> list[Reason]:
         """Each item that the user has met, scored by their preference for it, strongest first."""
-        snapshot, profile = self.snapshot_for(user)
-        return list(snapshot.reasons([Contributions("item", profile.items, profile.preferences)]))
+        snapshot, history = self.snapshot_for(user)
+        return list(snapshot.reasons([Contributions("item", history.items, history.preferences)]))
 
     def shared_items(self, user: Id, other: Id) -> list[Reason]:
         """The items that two people have in common, with the product of their values for each."""
@@ -151,12 +151,12 @@ class Recommender:
 
     def predict(self, user: Id, item: Id) -> float:
         """The rating that the user would give. A stranger gets what people in general would."""
-        snapshot, profile = self.snapshot_for(user)
+        snapshot, history = self.snapshot_for(user)
         # The short way is for a known item, where none can have been deleted.
         if not self._strict or (number := snapshot.data.items.find(item)) < 0:
             number = next(iter(self._known(snapshot, [item])), -1)
         pair = np.array([0, number], np.int32)
-        return float(answers.ratings(snapshot, profile, pair[:1], pair[1:]).item())
+        return float(answers.ratings(snapshot, history, pair[:1], pair[1:]).item())
 
     def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
         """`user, item, rating` for each pair of a file, a frame or an iterable, in order.
@@ -184,8 +184,8 @@ class Recommender:
         request = for_items(snapshot, n, filters, self._strict)
         barred = BLOCKED if include_seen else BLOCKED | SEEN
         popular = snapshot.popularity if fallback else None
-        profiles = data.preferences.profiles
-        listing = pages(scorer, profiles, request, barred, popular, data.rules.threads)
+        histories = data.preferences.histories
+        listing = pages(scorer, histories, request, barred, popular, data.rules.threads)
         return frame(
             listing.of_owners(snapshot.nameable),
             request.offset,
@@ -232,12 +232,12 @@ class Recommender:
 
         save(self.snapshot(), path)
 
-    def _query(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Profiles]:
+    def _query(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Histories]:
         if user is None and cart is None:
             raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
-        snapshot, profile = (self.snapshot(), NOBODY) if user is None else self.snapshot_for(user)
+        snapshot, history = (self.snapshot(), NOBODY) if user is None else self.snapshot_for(user)
         if cart is None:
-            return snapshot, profile
+            return snapshot, history
         given = list(several(cart))
         numbers = snapshot.data.items.find_all(given)
         if self._strict and -1 in numbers.tolist():
@@ -245,7 +245,7 @@ class Recommender:
             named = ", ".join(f'"{clean_id(given[place])}"' for place in unknown[:10])
             notice(f"Skipped what is not in the data, {len(unknown):,} of the cart: {named}.")
         items = snapshot.cart(numbers[numbers >= 0])
-        return snapshot, items if profile is NOBODY else profile.with_cart(items)
+        return snapshot, items if history is NOBODY else history.with_cart(items)
 
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
         given = list(items)

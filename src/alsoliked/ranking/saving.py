@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
-from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import ModelFileError
-from alsoliked.files.atomic import replacing
+from alsoliked.files.output.atomic import replacing
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import model_from
 from alsoliked.models.dataset import Dataset
@@ -74,12 +74,12 @@ def from_bytes(
             for key, array in arrays.items()
             if key.startswith(f"{part}/")
         }
-        profiles = Profiles(*(own.pop(field, None) for field in Profiles._fields))  # type: ignore[arg-type]
+        histories = Histories(*(own.pop(field, None) for field in Histories._fields))  # type: ignore[arg-type]
         users, summary = (
             Ids(*facts[part]["users"]),
             msgspec.convert(facts[part]["summary"], Summary),
         )
-        preferences = Preferences(users, items, profiles, own.pop("ages", None), summary, rules)
+        preferences = Preferences(users, items, histories, own.pop("ages", None), summary, rules)
         return Dataset(preferences, catalog, kept=own)
 
     data = restore("people")
@@ -89,7 +89,7 @@ def from_bytes(
 
 def _describe(data: Dataset, part: str, arrays: dict[str, Array]) -> dict[str, Any]:
     preferences = data.preferences
-    own = {**preferences.profiles._asdict(), "ages": preferences.ages, **data.kept}
+    own = {**preferences.histories._asdict(), "ages": preferences.ages, **data.kept}
     arrays.update({f"{part}/{key}": array for key, array in own.items() if array is not None})
     return {"users": [data.users.texts, data.users.integer], "summary": preferences.summary}
 

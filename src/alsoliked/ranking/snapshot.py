@@ -8,8 +8,8 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.events import Events
+from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
-from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array, Mask
@@ -21,7 +21,7 @@ from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
 
-NOBODY = Profiles.of_cart(np.empty(0, np.int32))
+NOBODY = Histories.of_cart(np.empty(0, np.int32))
 REMEMBERED_WINDOWS = 8
 
 
@@ -72,7 +72,7 @@ class Snapshot:
         if (window := self._windows.get(days)) is None:
             if len(self._windows) >= REMEMBERED_WINDOWS:
                 self._windows.clear()
-            recent = (preferences.profiles.preferences > 0) & (preferences.ages <= days)
+            recent = (preferences.histories.preferences > 0) & (preferences.ages <= days)
             window = self._windows[days] = Popularity(preferences.likers(recent))
         return window
 
@@ -85,14 +85,14 @@ class Snapshot:
         titles = [entry.title for entry in self.catalog.entries] if self.catalog else []
         return titles if any(titles) else None
 
-    def profile(self, user: object) -> Profiles:
-        """The user's profile, or an empty one for a stranger."""
+    def history(self, user: object) -> Histories:
+        """The user's history, or an empty one for a stranger."""
         number = self.data.users.find(user)
-        return NOBODY if number < 0 else self.data.preferences.profiles.one(number)
+        return NOBODY if number < 0 else self.data.preferences.histories.one(number)
 
-    def cart(self, items: Array) -> Profiles:
+    def cart(self, items: Array) -> Histories:
         distinct = np.unique(items) if len(items) > 1 else items
-        return Profiles.of_cart(distinct, self.data.preferences.summary.highest_rating)
+        return Histories.of_cart(distinct, self.data.preferences.summary.highest_rating)
 
     def reasons(self, contributions: Iterable[Contributions]) -> tuple[Reason, ...]:
         """Strongest first."""

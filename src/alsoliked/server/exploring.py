@@ -15,7 +15,8 @@ from alsoliked.live.store import Store
 from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
-from alsoliked.server import asks, replies
+from alsoliked.server import replies
+from alsoliked.server import requests as asks
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
 from alsoliked.server.searching import Index
@@ -60,7 +61,7 @@ def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
 def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
     """The people whose id holds some text: closest first, then most active."""
     snapshot = recommender.snapshot()
-    users, starts = snapshot.data.users, snapshot.data.preferences.profiles.starts
+    users, starts = snapshot.data.users, snapshot.data.preferences.histories.starts
     kept = _kept.setdefault(snapshot.data, _Kept())
     kept.people = kept.people or Index(np.diff(starts), users.texts)
     found = kept.people.page(ask.q, snapshot.nameable, ask.offset, ask.n)
@@ -111,7 +112,7 @@ def _overview(recommender: Recommender, snapshot: Snapshot) -> replies.Overview:
     ranks = np.unique(np.geomspace(1, max(1, len(likes)), CURVE_POINTS).round())[: len(likes)]
     period, periods = timeline(_times(recommender, snapshot))
     return {
-        "pairs": len(preferences.profiles.items),
+        "pairs": len(preferences.histories.items),
         "period": period,
         "timeline": periods,
         "popularity": [{"rank": int(r), "liked_by": int(likes[int(r) - 1])} for r in ranks],

@@ -3,7 +3,7 @@
 from typing import Any
 
 from alsoliked.ranking.request import several
-from alsoliked.server import asks
+from alsoliked.server import requests as asks
 from alsoliked.server.refusal import Refusal
 
 # A person's list leaves out what they have seen, so the whole of it would spell their history.

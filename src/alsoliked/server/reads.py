@@ -3,12 +3,13 @@
 from typing import Any, cast, get_args
 
 from alsoliked.data.ids import clean_id
-from alsoliked.live.marks import Mark
+from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.request import several
 from alsoliked.ranking.results import as_rows
-from alsoliked.server import asks, replies
+from alsoliked.server import replies
+from alsoliked.server import requests as asks
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
 from alsoliked.server.refusal import Refusal

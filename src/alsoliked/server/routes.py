@@ -12,7 +12,8 @@ from litestar import Request
 from alsoliked.live.errors import StoreError
 from alsoliked.live.store import Store
 from alsoliked.ranking.recommender import Recommender
-from alsoliked.server import asks, metrics, parsing, privacy, replies, sending
+from alsoliked.server import metrics, parsing, privacy, replies, sending
+from alsoliked.server import requests as asks
 from alsoliked.server.access import Access, Guard
 from alsoliked.server.exploring import EXPLORING
 from alsoliked.server.openapi import describe

@@ -5,14 +5,15 @@ from typing import Annotated, Any, TypedDict, cast
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from alsoliked.live.marks import Mark
+from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
 from alsoliked.ranking.results import as_rows
-from alsoliked.server import asks, replies
+from alsoliked.server import replies
+from alsoliked.server import requests as asks
 from alsoliked.server.access import Access
-from alsoliked.server.asks import Ask, Id
 from alsoliked.server.operations import Operations
 from alsoliked.server.refusal import Refusal
+from alsoliked.server.requests import Ask, Id
 
 STORING = Operations()
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from alsoliked.data.events import RATING, Events
-from alsoliked.data.profiles import Profiles
+from alsoliked.data.histories import Histories
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels import crowds
@@ -29,9 +29,9 @@ def warm(recommender: Recommender) -> None:
         _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
 
 
-def _go_past_the_table(snapshot: Snapshot, profile: Profiles) -> list[Lists]:
+def _go_past_the_table(snapshot: Snapshot, history: Histories) -> list[Lists]:
     """As a narrow filter would."""
-    return list(snapshot.engine.scorer.beyond(profile, Wanted(1, None, 0)))
+    return list(snapshot.engine.scorer.beyond(history, Wanted(1, None, 0)))
 
 
 def _ask_everything(recommender: Recommender) -> None:

@@ -15,10 +15,10 @@ from pyspark import TaskContext
 from alsoliked.data.events import Events
 from alsoliked.data.preferences import Summary
 from alsoliked.errors import InputError
-from alsoliked.files.assembly import merge, part_of
-from alsoliked.files.columns import Roles
-from alsoliked.files.rows import TableRows
-from alsoliked.files.tables import Batch, Table
+from alsoliked.files.columns.assembly import merge, part_of
+from alsoliked.files.columns.parsing import TableRows
+from alsoliked.files.columns.roles import Roles
+from alsoliked.files.formats.table import Batch, Table
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
 from alsoliked.spark import numbers, owners

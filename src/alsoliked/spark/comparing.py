@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.models.measures import Whole
 from alsoliked.models.settings import KNN
@@ -85,8 +85,8 @@ class Side(Similarity):
         self,
         matrix: Matrix,
         key: int,
-        vectors: Rows,
-        turned: Rows | None,
+        vectors: CSR,
+        turned: CSR | None,
         whole: Whole,
         allowed: Mask | None,
     ) -> None:
@@ -108,7 +108,7 @@ class Side(Similarity):
     def among(self, allowed: Mask | None) -> Among:
         return self._among
 
-    def best(self, vectors: Rows, numbers: Array, request: Request) -> Rows:
+    def best(self, vectors: CSR, numbers: Array, request: Request) -> CSR:
         """For some vectors, the nearest here."""
         selves = self._selves(numbers)
 
@@ -119,14 +119,14 @@ class Side(Similarity):
             return no_rows(vectors.height)
         return shifted(page(rank, narrowed(request, self.first, self.stop)).rows, self.first)
 
-    def every(self, vectors: Rows, numbers: Array, signed: bool = False) -> Rows:
+    def every(self, vectors: CSR, numbers: Array, signed: bool = False) -> CSR:
         """For some vectors, each positive similarity here, or each that is not 0, by number."""
         if not len(self._among.numbers):
             return no_rows(vectors.height)
         scores = self.dense(vectors, self._selves(numbers), self._among)
         counted = scores != 0 if signed else scores > 0
         columns = self._among.numbers[np.nonzero(counted)[1]]
-        return shifted(Rows(starts_of(counted.sum(axis=1)), columns, scores[counted]), self.first)
+        return shifted(CSR(starts_of(counted.sum(axis=1)), columns, scores[counted]), self.first)
 
     def _selves(self, numbers: Array) -> Array:
         return np.where((numbers >= self.first) & (numbers < self.stop), numbers - self.first, -1)
@@ -146,7 +146,7 @@ class Vectors:
         reweighed = model.resolved_measure().reweigh is not None
 
         def cut(_: int, block: Block) -> Keyed[Tile]:
-            rows, users = vectors(block), block.profiles.users
+            rows, users = vectors(block), block.histories.users
             sums = row_sums(rows.with_values(np.abs(rows.values))) if reweighed else None
             return split(Tile(users, rows, int(users[0]), rows.sizes, sums), edges)
 
@@ -160,7 +160,7 @@ class Vectors:
         edges = np.append(people.firsts[:-1:together], people.count)
 
         def whole(key: int, block: Block) -> Keyed[Tile]:
-            users = block.profiles.users
+            users = block.histories.users
             return [(key // together, Tile(users, vectors(block), int(users[0])))]
 
         matrix = Matrix(model, edges, len(by_item.sizes), span, float(by_item.sums.sum()), by_item)
@@ -178,7 +178,7 @@ class Vectors:
 
     def compared(
         self,
-        compare: Callable[[Side, Rows, Array], Rows],
+        compare: Callable[[Side, CSR, Array], CSR],
         batch: int,
         allowed: Mask | None = None,
         asking: Mask | None = None,
@@ -186,7 +186,7 @@ class Vectors:
         """What each block says of each `asking` vector, under the key of its number // `batch`."""
         matrix = self.matrix
 
-        def some_of(side: Side) -> Iterator[tuple[int, Rows, Array]]:
+        def some_of(side: Side) -> Iterator[tuple[int, CSR, Array]]:
             for key, start, stop in batches(side.first, side.vectors.height, batch):
                 numbers = np.arange(start + side.first, stop + side.first, dtype=np.int32)
                 if asking is None:
@@ -211,12 +211,12 @@ def prepared(people: People, model: KNN) -> People:
 
 def _measured(
     people: People, model: KNN, for_tables: bool
-) -> tuple[Callable[[Block], Rows], Sums, float]:
+) -> tuple[Callable[[Block], CSR], Sums, float]:
     """The way to a block's vectors; the sums of their values' sizes; the values' span."""
     shared = prepared(people, model).shared
     for_tables = for_tables and people.census.bot_count > 0
 
-    def vectors(block: Block) -> Rows:
+    def vectors(block: Block) -> CSR:
         return shared.vectors(block, model.resolved_measure(), for_tables)
 
     by_item = people.sums(lambda block: (rows := vectors(block), np.abs(rows.values)))

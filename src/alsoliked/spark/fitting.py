@@ -10,7 +10,7 @@ from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
-from alsoliked.files.catalogs import read_catalog
+from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.models.configuration import Config, Settings, read_config, settings_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import KNN, ItemKNN, Model, UserKNN

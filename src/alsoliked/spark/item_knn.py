@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from pyspark.sql import DataFrame
 
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Rows, most_reached, spans
+from alsoliked.data.histories import Histories
+from alsoliked.kernels.arrays import CSR, Array, most_reached, spans
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import stacked, where
 from alsoliked.models.item_table import ItemTable
@@ -22,14 +22,14 @@ from alsoliked.spark.tiles import Tile, even_edges, joined, onto, split
 
 
 def recommend(
-    people: People, items: Vectors, table: Rows, finish: Finish, store: Store
+    people: People, items: Vectors, table: CSR, finish: Finish, store: Store
 ) -> DataFrame:
     model, ask, sizing = items.matrix.model, finish.ask, people.sizing
     scoring = _Scoring(model, table, people.shared, ask)
     width, average = table.height, scoring.average
 
     def go_on(asked: Parcels[Asked], shortfall: Shortfall) -> tuple[Parcels[Asked], Parcels[Tile]]:
-        """Work out the unpruned rows of the short profiles' items, in slabs of allowed columns."""
+        """Work out the unpruned rows of the short histories' items, in slabs of allowed columns."""
         asking, allowed = np.zeros(width, bool), ask.request.allowed
         asking[shortfall.items] = True
         columns = np.ones(width, bool) if allowed is None else allowed
@@ -53,7 +53,7 @@ def recommend(
 
 class _Scoring(NamedTuple):
     model: KNN
-    table: Rows
+    table: CSR
     shared: Shared
     ask: Ask
 
@@ -67,19 +67,19 @@ class _Scoring(NamedTuple):
         return ItemTable(self.model.name, self.table, neighbours, _not_here, averaged)
 
     def first(self, _: int, block: Block) -> Asked:
-        table, profiles = self.item_table(), block.profiles
+        table, histories = self.item_table(), block.histories
 
         def best(start: int, stop: int, wanted: Wanted) -> Lists:
-            return table.best(profiles.part(start, stop), wanted)
+            return table.best(histories.part(start, stop), wanted)
 
-        listed = self.ask.from_top.lists(best, profiles.height)
+        listed = self.ask.from_top.lists(best, histories.height)
         return Asked(
-            block.ids, profiles, listed, self.ask.is_short(listed) & table.is_cut(profiles)
+            block.ids, histories, listed, self.ask.is_short(listed) & table.is_cut(histories)
         )
 
     def past_table(self, _: int, asked: Asked) -> Asked:
         """What `ItemTable.beyond` takes from the pruned table."""
-        weights, allowed = self._weights(asked.profiles), self.ask.request.allowed
+        weights, allowed = self._weights(asked.histories), self.ask.request.allowed
         ranker = TableRanker(self.table, self.table.height, self.average)
         floors, reached = np.empty(weights.height), []
         sizes = most_reached(weights, self.table.starts, ranker.width)
@@ -92,8 +92,8 @@ class _Scoring(NamedTuple):
             asked, listed=None, weights=weights, reached=stacked(reached), factors=factors
         )
 
-    def _weights(self, profiles: Profiles) -> Rows:
-        return self.shared.basis.values(profiles) if self.average else profiles.weighted
+    def _weights(self, histories: Histories) -> CSR:
+        return self.shared.basis.values(histories) if self.average else histories.weighted
 
 
 def _scores_of(slab: Slab, asked: Asked) -> Callable[[int], Array]:

@@ -9,9 +9,9 @@ import polars as pl
 from msgspec.structs import asdict, replace
 from pyspark.sql import DataFrame
 
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import stacked, taken, where
@@ -39,27 +39,27 @@ class Asked(msgspec.Struct):
     """Some people, and what is known so far of their lists. Each field has a row for each."""
 
     ids: pl.Series
-    profiles: Profiles
-    listed: Rows | None = None
+    histories: Histories
+    listed: CSR | None = None
     """The model's items, from the top down to the last rank wanted."""
     is_short: Array | None = None
     """Whether pruning may have left the list short, so that it must go on from the data."""
-    nearest: Rows | None = None
+    nearest: CSR | None = None
     """For user-kNN, the neighbours."""
-    weights: Rows | None = None
+    weights: CSR | None = None
     """On the rows whose sum goes past the pruning: the person's items, or all similar people."""
-    reached: Rows | None = None
+    reached: CSR | None = None
     """Items that the pruned model scores, which going past it must not score again."""
     factors: Array | None = None
     """What keeps the further scores below those."""
 
     @property
     def numbers(self) -> Array:
-        return self.profiles.users
+        return self.histories.users
 
     def take(self, places: Array) -> "Asked":
         def some(column: Any) -> Any:
-            return taken(column, places) if isinstance(column, Rows) else column.take(places)
+            return taken(column, places) if isinstance(column, CSR) else column.take(places)
 
         known = {n: c for n, c in asdict(self).items() if c is not None and n != "ids"}
         return Asked(self.ids.gather(places), **{n: some(c) for n, c in known.items()})
@@ -69,7 +69,7 @@ class Asked(msgspec.Struct):
             yield key, self.take(np.arange(start, stop))
 
 
-def known(rows: Rows | None) -> Rows:
+def known(rows: CSR | None) -> CSR:
     assert rows is not None
     return rows
 
@@ -80,11 +80,11 @@ class Ask(NamedTuple):
     request: Request
     barred_flags: int
 
-    def lists(self, best: Callable[[int, int, Wanted], Lists], count: int, cost: int = 0) -> Rows:
+    def lists(self, best: Callable[[int, int, Wanted], Lists], count: int, cost: int = 0) -> CSR:
         """The page for each of `count` people. `best` ranks for a range of them."""
         request = self.request
 
-        def work(start: int, stop: int) -> Rows:
+        def work(start: int, stop: int) -> CSR:
             def rank(length: int) -> Listing:
                 wanted = Wanted(length, request.allowed, self.barred_flags)
                 return Listing(best(start, stop, wanted).packed())
@@ -98,7 +98,7 @@ class Ask(NamedTuple):
     def from_top(self) -> "Ask":
         return self._replace(request=self.request._replace(offset=0))
 
-    def is_short(self, listed: Rows) -> Mask:
+    def is_short(self, listed: CSR) -> Mask:
         allowed, stop = self.request.allowed, self.request.stop
         return listed.sizes < (stop if allowed is None else min(stop, int(allowed.sum())))
 
@@ -111,7 +111,7 @@ class Slab:
         self.ranker = TableRanker(shifted(tile.rows, -self.first), self.stop - self.first, average)
         self._ask = ask._replace(request=narrowed(ask.request, self.first, self.stop))
 
-    def best(self, asked: Asked, queries: Rows) -> Tile:
+    def best(self, asked: Asked, queries: CSR) -> Tile:
         """Each person's best items here, by weights on this slab's rows."""
         own = self._own(asked)
 
@@ -138,17 +138,17 @@ class Slab:
 
         return self._tile(asked, self._ask.lists(best, own.height, self.ranker.width))
 
-    def _own(self, asked: Asked) -> Profiles:
-        items = asked.profiles.items
-        own = asked.profiles.where((items >= self.first) & (items < self.stop))
+    def _own(self, asked: Asked) -> Histories:
+        items = asked.histories.items
+        own = asked.histories.where((items >= self.first) & (items < self.stop))
         return own._replace(items=own.items - np.int32(self.first))
 
-    def _tile(self, asked: Asked, rows: Rows) -> Tile:
+    def _tile(self, asked: Asked, rows: CSR) -> Tile:
         return Tile(asked.numbers, shifted(rows, self.first), self.first)
 
 
 class Shortfall(msgspec.Struct):
-    """Of the short lists: how many each group of people has, and the items in their profiles."""
+    """Of the short lists: how many each group of people has, and the items in their histories."""
 
     counts: dict[int, int]
     """By the number of the group's first person."""
@@ -156,7 +156,7 @@ class Shortfall(msgspec.Struct):
 
     @staticmethod
     def of(_: int, asked: Asked) -> "Shortfall":
-        short = asked.profiles.take(np.flatnonzero(np.asarray(asked.is_short)))
+        short = asked.histories.take(np.flatnonzero(np.asarray(asked.is_short)))
         counts = {int(asked.numbers[0]): short.height} if short.height else {}
         return Shortfall(counts, np.unique(short.items))
 
@@ -219,8 +219,8 @@ class Finish(NamedTuple):
             yield replace(group, listed=paged(both, request))
 
     def _rows(self, asked: Asked) -> pl.DataFrame:
-        listed, profiles, request = known(asked.listed), asked.profiles, self.ask.request
-        if not profiles.height:
+        listed, histories, request = known(asked.listed), asked.histories, self.ask.request
+        if not histories.height:
             return pl.DataFrame()
         popular = None if self.likers is None else Popularity(self.likers)
 
@@ -230,10 +230,10 @@ class Finish(NamedTuple):
             filled = np.arange(wanted.length) < own.sizes[:, None]
             lists.labels[filled], lists.scores[filled] = own.columns, own.values
             if popular is not None:
-                popular.top_up(lists, profiles.part(start, stop), wanted)
+                popular.top_up(lists, histories.part(start, stop), wanted)
             return lists
 
-        rows = self.ask.lists(best, profiles.height)
+        rows = self.ask.lists(best, histories.height)
         listing = Listing(rows, rows.ranks + request.offset >= rows.per_entry(listed.sizes))
         return self._frame(listing, Ids(asked.ids.to_list(), self.integer_users))
 
@@ -243,12 +243,12 @@ class Finish(NamedTuple):
         return frame(listing, self.ask.request.offset, owners, items, sources, self.titles)
 
 
-def _best_of_scores(scores: Array, profiles: Profiles, wanted: Wanted) -> Lists:
-    """`Scorer.best` from a float32 score for every profile and item. Overwrites `scores`."""
+def _best_of_scores(scores: Array, histories: Histories, wanted: Wanted) -> Lists:
+    """`Scorer.best` from a float32 score for every history and item. Overwrites `scores`."""
     if wanted.allowed is not None:
         scores *= wanted.allowed
-    barred = np.flatnonzero(profiles.flags & wanted.barred_flags)
-    scores[np.searchsorted(profiles.starts, barred, "right") - 1, profiles.items[barred]] = 0
-    lists = Lists.empty(profiles.height, wanted.length)
+    barred = np.flatnonzero(histories.flags & wanted.barred_flags)
+    scores[np.searchsorted(histories.starts, barred, "right") - 1, histories.items[barred]] = 0
+    lists = Lists.empty(histories.height, wanted.length)
     best_of_each(scores, *lists)
     return lists

@@ -8,9 +8,9 @@ import polars as pl
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from alsoliked.files.numbers import readings
-from alsoliked.files.rows import TableRows
-from alsoliked.files.tables import MARKS
+from alsoliked.files.columns.numbers import readings
+from alsoliked.files.columns.parsing import TableRows
+from alsoliked.files.formats.table import MARKS
 from alsoliked.spark.sessions import explained
 
 Examples = dict[str, list[str]]

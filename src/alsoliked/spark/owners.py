@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from alsoliked.data.ids import MAX_ID_LENGTH, WHOLE_FLOAT, clean_id
-from alsoliked.files.interning import Interner
-from alsoliked.files.labels import as_text
+from alsoliked.files.columns.interning import Interner
+from alsoliked.files.columns.labels import as_text
 from alsoliked.kernels.arrays import Array
 from alsoliked.spark.surveys import Spelling
 

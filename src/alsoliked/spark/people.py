@@ -1,4 +1,4 @@
-"""Everyone's profile, in blocks of people whose ids follow one another as text.
+"""Everyone's history, in blocks of people whose ids follow one another as text.
 
 So a person's number is the one that a single machine would give, and sums run in the same order.
 """
@@ -15,17 +15,17 @@ import numpy as np
 import polars as pl
 
 from alsoliked.data.events import Events
+from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
-from alsoliked.data.profiles import Profiles
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import Array, Mask, Rows, starts_of
-from alsoliked.models.baselines import ITEM_RIDGE, ROUNDS, Baselines
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Basis, Dataset
 from alsoliked.models.measures import Measure
+from alsoliked.models.rating.baselines import ITEM_RIDGE, ROUNDS, Baselines
 from alsoliked.spark import owners
 from alsoliked.spark.chunks import Chunk
 from alsoliked.spark.parcels import Keyed, Parcels, Store
@@ -33,13 +33,13 @@ from alsoliked.spark.reading import Reading
 from alsoliked.spark.sizing import Sizing
 from alsoliked.spark.surveys import Spelling, sample_of
 
-NO_PROFILES = Profiles.of_cart(np.empty(0, np.int32)).part(0, 0)
+NO_PROFILES = Histories.of_cart(np.empty(0, np.int32)).part(0, 0)
 BOTS_NAMED = 5
 
 
 class Block(msgspec.Struct):
     ids: pl.Series
-    profiles: Profiles
+    histories: Histories
 
 
 class Census(msgspec.Struct):
@@ -70,7 +70,7 @@ class Sums(msgspec.Struct):
     highest: float
 
     @staticmethod
-    def of(rows: Rows, summed: Array, width: int) -> "Sums":
+    def of(rows: CSR, summed: Array, width: int) -> "Sums":
         return Sums(
             np.bincount(rows.columns, minlength=width),
             np.bincount(rows.columns, summed, width).astype(float),
@@ -98,8 +98,8 @@ class Shared(NamedTuple):
 
     def preferences(self, block: Block | None = None) -> Preferences:
         users = Ids([] if block is None else block.ids.to_list())
-        profiles = NO_PROFILES if block is None else block.profiles
-        return Preferences(users, self.items, profiles, None, self.summary, self.rules)
+        histories = NO_PROFILES if block is None else block.histories
+        return Preferences(users, self.items, histories, None, self.summary, self.rules)
 
     @property
     def basis(self) -> Basis:
@@ -107,14 +107,14 @@ class Shared(NamedTuple):
         vars(basis)["baselines"] = self.baselines
         return basis
 
-    def vectors(self, block: Block, measure: Measure, for_tables: bool = False) -> Rows:
-        profiles = self.preferences(block).for_tables.profiles if for_tables else block.profiles
-        return self.basis.vectors(profiles, measure)
+    def vectors(self, block: Block, measure: Measure, for_tables: bool = False) -> CSR:
+        histories = self.preferences(block).for_tables.histories if for_tables else block.histories
+        return self.basis.vectors(histories, measure)
 
 
 @dataclass(frozen=True)
 class People:
-    """People, or baskets in their place. In `blocks`, profiles carry their numbers among all."""
+    """People, or baskets in their place. In `blocks`, histories carry their numbers among all."""
 
     blocks: Parcels[Block]
     firsts: Array
@@ -144,7 +144,7 @@ class People:
             users = np.arange(firsts[key], firsts[key + 1], dtype=np.int32)
             if len(users) != len(block.ids):
                 raise _changed_meanwhile()
-            return Block(block.ids, block.profiles._replace(users=users))
+            return Block(block.ids, block.histories._replace(users=users))
 
         return cls(blocks.map(numbered, Block), firsts, spelling.integer, census, shared, sizing)
 
@@ -153,10 +153,10 @@ class People:
         return int(self.firsts[-1])
 
     def batch(self, entries_a_row: float) -> int:
-        """How many people to take at once, given what each needs besides their profile."""
+        """How many people to take at once, given what each needs besides their history."""
         return self.sizing.rows(max(entries_a_row, self.census.entries / self.count))
 
-    def sums(self, of_block: Callable[[Block], tuple[Rows, Array]]) -> Sums:
+    def sums(self, of_block: Callable[[Block], tuple[CSR, Array]]) -> Sums:
         """From each block's rows, and what to add up for each of their entries."""
         width = len(self.shared.items)
         parts = self.blocks.map(lambda _, block: Sums.of(*of_block(block), width), Sums)
@@ -168,7 +168,7 @@ class People:
 
         def find(_: int, block: Block) -> list[int]:
             places = Ids(block.ids.to_list()).find_all(wanted)
-            return list(map(int, block.profiles.users[places[places >= 0]]))
+            return list(map(int, block.histories.users[places[places >= 0]]))
 
         marks = np.zeros(self.count, bool)
         for numbers in self.blocks.map(find, list[int]).collect():
@@ -181,8 +181,8 @@ class People:
         shared = self.shared
 
         def summed(baselines: Baselines | None) -> Sums:
-            def of_block(block: Block) -> tuple[Rows, Array]:
-                rows = shared.basis.values(block.profiles)
+            def of_block(block: Block) -> tuple[CSR, Array]:
+                rows = shared.basis.values(block.histories)
                 biases = None if baselines is None else rows.per_entry(baselines.users(rows))
                 return rows, rows.values if biases is None else biases
 
@@ -263,13 +263,13 @@ def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
         None if summary.newest is None else column("time", summary.newest, np.float64),
     )
     rules = changed(shared.rules, scale=summary.top_rating)
-    profiles = Preferences.from_events(events, rules, quiet=True).profiles
-    return Block(spelling.settled(ids), profiles)
+    histories = Preferences.from_events(events, rules, quiet=True).histories
+    return Block(spelling.settled(ids), histories)
 
 
 def _census(key: int, block: Block, shared: Shared) -> Census:
-    profiles = block.profiles
-    likers = np.bincount(profiles.liked.columns, minlength=len(shared.items))
-    bots = np.flatnonzero(np.diff(profiles.starts) > shared.rules.max_history)
+    histories = block.histories
+    likers = np.bincount(histories.liked.columns, minlength=len(shared.items))
+    bots = np.flatnonzero(np.diff(histories.starts) > shared.rules.max_history)
     named = block.ids.gather(bots[:BOTS_NAMED]).to_list()
-    return Census({key: profiles.height}, len(profiles.items), likers, len(bots), named)
+    return Census({key: histories.height}, len(histories.items), likers, len(bots), named)

@@ -18,13 +18,13 @@ from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.files.collecting import no_rows, tell, unused_numbers
-from alsoliked.files.columns import event_columns
+from alsoliked.files.columns.collecting import no_rows, tell, unused_numbers
+from alsoliked.files.columns.roles import event_columns
+from alsoliked.files.columns.statuses import VOID
+from alsoliked.files.columns.times import Times
+from alsoliked.files.formats.table import SAMPLE_ROWS, Table
 from alsoliked.files.options import DEFAULTS, ReadOptions
 from alsoliked.files.report import Report, SourceReport
-from alsoliked.files.statuses import VOID
-from alsoliked.files.tables import SAMPLE_ROWS, Table
-from alsoliked.files.times import Times
 from alsoliked.models.configuration import Settings
 from alsoliked.spark.chunks import FILE, ROW, Chunk, chunks_of
 from alsoliked.spark.numbers import examples_in

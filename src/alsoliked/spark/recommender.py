@@ -14,7 +14,7 @@ from alsoliked.data.ids import Id, Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import Rows
+from alsoliked.kernels.arrays import CSR
 from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import KNN, ItemKNN, Popular, UserKNN, neighbour_count
@@ -66,7 +66,7 @@ class _Items:
         return self.vectors.nearest(request)
 
     @lazy
-    def table(self) -> Rows:
+    def table(self) -> CSR:
         return joined(self._pruned.collect()).rows_for(np.arange(self._count))
 
     @lazy
@@ -171,7 +171,7 @@ class SparkRecommender:
         kind = pl.Int64 if people.integer else pl.String
 
         def names(block: Block) -> pl.DataFrame:
-            return pl.DataFrame({"number": block.profiles.users, "id": block.ids.cast(kind)})
+            return pl.DataFrame({"number": block.histories.users, "id": block.ids.cast(kind)})
 
         # No one place holds every user's id, so Spark puts them in.
         ids = people.blocks.frame(names, pl.DataFrame(schema={"number": pl.Int32, "id": kind}))
@@ -230,7 +230,7 @@ class SparkRecommender:
             )
             shared = shared._replace(summary=summary)
         data = Dataset(shared.preferences(), self._outline.catalog)
-        data.keep_rows("neighbours", lambda: self._by[by].table)
+        data.keep_csr("neighbours", lambda: self._by[by].table)
         return data
 
 

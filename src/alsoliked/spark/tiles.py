@@ -7,7 +7,7 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from alsoliked.kernels.arrays import Array, Rows, starts_of
+from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, stacked, taken, where
 from alsoliked.ranking.listing import Listing, page
 from alsoliked.ranking.request import Request
@@ -18,14 +18,14 @@ class Tile(msgspec.Struct):
 
     numbers: Array
     """The rows' numbers, ascending."""
-    rows: Rows
+    rows: CSR
     origin: int = 0
     """Tiles are joined in this order, so the order in which a shuffle delivers has no effect."""
     sizes: Array | None = None
     """The number of entries in each whole row, for measures that need it."""
     sums: Array | None = None
 
-    def rows_for(self, numbers: Array) -> Rows:
+    def rows_for(self, numbers: Array) -> CSR:
         """A row for each of some ascending numbers: an empty one where this tile has none."""
         places = places_in(self.numbers, numbers)
         held = places >= 0
@@ -36,8 +36,8 @@ class Tile(msgspec.Struct):
         return rows._replace(starts=starts_of(sizes))
 
 
-def no_rows(height: int) -> Rows:
-    return Rows(np.zeros(height + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+def no_rows(height: int) -> CSR:
+    return CSR(np.zeros(height + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
 
 def places_in(ascending: Array, numbers: Array) -> Array:
@@ -47,11 +47,11 @@ def places_in(ascending: Array, numbers: Array) -> Array:
     return places
 
 
-def shifted(rows: Rows, by: int) -> Rows:
+def shifted(rows: CSR, by: int) -> CSR:
     return rows._replace(columns=rows.columns + np.int32(by))
 
 
-def onto(queries: Rows, tile: Tile) -> Rows:
+def onto(queries: CSR, tile: Tile) -> CSR:
     """Weights on a matrix's rows, as weights on those of them that a tile holds."""
     places = places_in(tile.numbers, queries.columns)
     return where(queries._replace(columns=places), places >= 0)
@@ -70,7 +70,7 @@ def split(tile: Tile, edges: Array) -> Iterator[tuple[int, Tile]]:
             starts = np.flatnonzero(np.diff(own, prepend=-1, append=-1))
             held = own[starts[:-1]]
             sizes, sums = (None if each is None else each[held] for each in (tile.sizes, tile.sums))
-            part = Rows(starts, *entries.row(side))
+            part = CSR(starts, *entries.row(side))
             yield side, Tile(tile.numbers[held], part, tile.origin, sizes, sums)
 
 
@@ -95,11 +95,11 @@ def best_of(tiles: Sequence[Tile], request: Request) -> Tile:
     # Positive floats order as their bits do. A stable sort leaves ties by ascending column.
     keys = rows.per_entry(np.arange(rows.height, dtype=np.int64) << 32) - rows.values.view(np.int32)
     order = np.argsort(keys, kind="stable")
-    rows = Rows(rows.starts, rows.columns[order], rows.values[order])
+    rows = CSR(rows.starts, rows.columns[order], rows.values[order])
     return Tile(tile.numbers, paged(rows, request._replace(offset=0)))
 
 
-def paged(rows: Rows, request: Request) -> Rows:
+def paged(rows: CSR, request: Request) -> CSR:
     return page(lambda length: Listing(rows), request).rows
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from msgspec.structs import replace
 from pyspark.sql import DataFrame
 
-from alsoliked.data.profiles import Profiles
-from alsoliked.kernels.arrays import Array, Rows
+from alsoliked.data.histories import Histories
+from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import where
-from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, room_below
+from alsoliked.models.knn.user_knn import CANCELLED
+from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, factors_below
 from alsoliked.models.settings import KNN, neighbour_count
-from alsoliked.models.user_knn import CANCELLED
 from alsoliked.ranking.request import Request
 from alsoliked.spark.comparing import Side, Vectors, prepared
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
@@ -47,7 +47,7 @@ def recommend(people: People, vectors: Vectors, finish: Finish, store: Store) ->
     parts = vectors.compared(scoring.compare, batch)
 
     def in_batches(_: int, block: Block) -> Keyed[Asked]:
-        return Asked(block.ids, block.profiles).in_batches(int(block.profiles.users[0]), batch)
+        return Asked(block.ids, block.histories).in_batches(int(block.histories.users[0]), batch)
 
     asked = people.blocks.send(in_batches, Asked, parts.keys)
     asked = asked.join(parts, scoring.with_nearest, Asked).kept(store)
@@ -59,7 +59,7 @@ def recommend(people: People, vectors: Vectors, finish: Finish, store: Store) ->
         def similar(groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
             (side,) = matrix.sides({key: tiles}, None)
             for group in groups:
-                own = scoring.shared.basis.vectors(group.profiles, side.measure)
+                own = scoring.shared.basis.vectors(group.histories, side.measure)
                 yield Tile(group.numbers, side.every(own, group.numbers), side.first)
 
         short = shortfall.batched(asked, people.batch(max(listed_a_row, people.count)))
@@ -97,7 +97,7 @@ class _Scoring(NamedTuple):
     def is_pruned(self) -> bool:
         return self.neighbours.stop < self.people
 
-    def compare(self, side: Side, vectors: Rows, numbers: Array) -> Rows:
+    def compare(self, side: Side, vectors: CSR, numbers: Array) -> CSR:
         if self.is_signed:
             return side.every(vectors, numbers, signed=True)
         return side.best(vectors, numbers, self.neighbours)
@@ -107,8 +107,8 @@ class _Scoring(NamedTuple):
         return (replace(group, nearest=nearest.rows_for(group.numbers)) for group in groups)
 
     def cut(self, _: int, block: Block) -> Keyed[Tile]:
-        users = block.profiles.users
-        return split(Tile(users, self._values(block.profiles), int(users[0])), self.edges)
+        users = block.histories.users
+        return split(Tile(users, self._values(block.histories), int(users[0])), self.edges)
 
     def best(self, groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
         slab = self._slab(key, tiles)
@@ -141,10 +141,10 @@ class _Scoring(NamedTuple):
 
         return map(best, groups)
 
-    def _values(self, profiles: Profiles) -> Rows:
+    def _values(self, histories: Histories) -> CSR:
         if self.is_signed:
-            return profiles.votes
-        return self.shared.basis.values(profiles) if self.average else profiles.felt
+            return histories.votes
+        return self.shared.basis.values(histories) if self.average else histories.felt
 
     def _slab(self, key: int, tiles: list[Tile]) -> Slab:
         tile = joined(tiles)
@@ -177,4 +177,4 @@ def _with_factors(groups: list[Asked], parts: list[Bounds]) -> Iterable[Asked]:
         own = [part for part in parts if part.first_person == group.numbers[0]]
         floors = np.min([part.floors for part in own], axis=0)
         ceilings = np.max([part.ceilings for part in own], axis=0)
-        yield replace(group, factors=room_below(floors, ceilings))
+        yield replace(group, factors=factors_below(floors, ceilings))

@@ -1,0 +1,141 @@
+"""A column of ids or event types. Each distinct value is cleaned and checked once."""
+
+import math
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from alsoliked.data.ids import MAX_ID_LENGTH, Ids
+from alsoliked.files.columns.interning import Fault, Growing, Interner, renumber
+from alsoliked.files.formats.table import (
+    INEXACT_MARK,
+    INFINITE_MARK,
+    LIST_MARK,
+    MARKS,
+    NAN_TEXT,
+    as_strings,
+)
+from alsoliked.files.output.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
+from alsoliked.kernels.arrays import Mask
+
+_LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"
+_COMPLAINTS = {
+    f"^{LIST_MARK}": "is a list or an object, not one value",
+    f"^{INEXACT_MARK}": _LOST_DIGITS,
+    f"^{INFINITE_MARK}": "is infinite",
+}
+_SHEET_COMPLAINTS = {ROUNDED: _LOST_DIGITS, SHEET_ERROR: "is a spreadsheet error"}
+
+
+def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
+    """Trimmed text, with "" for a missing value."""
+    if values.dtype.is_float():
+        exact = 2.0 ** (24 if values.dtype == pl.Float32 else 53)
+        return pl.Series([_float_text(value, exact) for value in values], dtype=pl.String)
+    texts = as_strings(values).fill_null("").str.strip_chars()
+    if sheet_like and texts.str.contains("^['=]").any():
+        # `="007"` is how exports keep a spreadsheet from dropping the zeros.
+        texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED, "$1")
+    return texts.set(texts == NAN_TEXT, "")
+
+
+def _float_text(value: float | None, exact: float) -> str:
+    if value is None or math.isnan(value):
+        return ""
+    if abs(value) >= exact:
+        return f"{INFINITE_MARK if math.isinf(value) else INEXACT_MARK}{value}"
+    return str(int(value) if value.is_integer() else value)
+
+
+def stands_for_null(texts: pl.Series) -> pl.Series:
+    """Which are words such as NULL among numbers. Among words, those are ids like any other."""
+    words = texts.str.contains(NULL_WORD)
+    if not words.any():
+        return words
+    others = texts.filter(~words & (texts != ""))
+    return words & (len(others) > 0 and others.str.contains(WHOLE_NUMBER).all())
+
+
+class Labels:
+    def __init__(self, sheet_like: bool) -> None:
+        self._sheet_like = sheet_like
+        self._interner = Interner()
+        self._distinct = [pl.Series([], dtype=pl.String)]
+        self._escaped = [pl.Series([], dtype=pl.Boolean)]
+        self._codes = Growing(np.int32)
+        self._blank_codes: list[int] = []
+        self._integer = True
+
+    def add(self, values: pl.Series) -> Mask | None:
+        """Take a batch. Returns which values are blank, if any may be."""
+        if values.dtype == pl.Object:
+            values = as_strings(values)
+        codes, new = self._interner.add(values)
+        self._codes.add(codes)
+        if len(new):
+            texts = as_text(new, self._sheet_like)
+            self._distinct.append(texts)
+            if self._sheet_like:
+                self._escaped.append(as_strings(new).str.starts_with("'").fill_null(False))
+            blank = (texts == "").arg_true().to_numpy()
+            self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
+            self._integer &= new.dtype.is_numeric() or len(blank) == len(new)
+        return np.isin(codes, self._blank_codes, kind="sort") if self._blank_codes else None
+
+    def finish(self) -> list[Fault]:
+        self.codes = self._codes.array
+        self.texts = texts = pl.concat(self._distinct, rechunk=True)
+        doubted, complaints = texts, _COMPLAINTS
+        if self._sheet_like:
+            self.escaped = pl.concat(self._escaped, rechunk=True)
+            doubted, complaints = texts.set(self.escaped, "'"), _SHEET_COMPLAINTS
+            if (missing := stands_for_null(doubted)).any():
+                self.texts = texts = texts.set(missing, "")
+        checks = {why: doubted.str.contains(pattern) for pattern, why in complaints.items()}
+        too_long = f"is longer than {MAX_ID_LENGTH:,} characters"
+        checks[too_long] = texts.str.len_chars() > MAX_ID_LENGTH
+        faults = []
+        for complaint, failing in checks.items():
+            if (mask := self.where(failing)) is not None:
+                rows = np.flatnonzero(mask)
+                values = texts.str.strip_chars_start(MARKS).gather(self.codes[rows])
+                faults.append(Fault(rows, values, complaint))
+        return faults
+
+    def where(self, of_distinct: pl.Series) -> Mask | None:
+        """Which rows hold one of these distinct values; None if none does."""
+        return of_distinct.to_numpy()[self.codes] if of_distinct.any() else None
+
+    def blank(self) -> Mask | None:
+        return self.where(self.texts == "")
+
+    def ids(self, kept: Mask | None) -> tuple[Ids, NDArray[np.int32]]:
+        """The ids of the rows kept, and each such row's number. Uses up `codes`."""
+        codes = self.codes if kept is None else self.codes[kept]
+        used = (self.texts != "").to_numpy(writable=True)
+        if kept is not None:
+            seen = np.zeros(len(used), bool)
+            seen[codes] = True
+            used &= seen
+        positions = np.flatnonzero(used)
+        positions = positions[self.texts.gather(positions).arg_sort().to_numpy()]
+        texts = self.texts.gather(positions)
+        if self._sheet_like:
+            texts = _without_number_format(texts)
+        ids, places = Ids.intern(texts.to_list())
+        ids.integer = self._integer and bool(texts.str.contains("^-?[0-9]+$").all())
+        numbers = np.full(len(used), -1, np.int32)
+        numbers[positions] = places
+        return ids, renumber(codes, numbers)
+
+
+def _without_number_format(texts: pl.Series) -> pl.Series:
+    """Whole numbers, where a spreadsheet wrote the whole column as 17850,0 or 1.785E+04."""
+    if texts.str.contains(r"^[0-9]+[.,]00?$|^[0-9]([.,][0-9]+)?E\+0[0-9]$").all():
+        numbers = texts.str.replace(",", ".", literal=True)
+        if not numbers.str.contains("E").any():
+            return numbers.str.replace(r"\.00$", ".0")
+        if ((numbers := numbers.cast(pl.Float64)) % 1 == 0).all():
+            return numbers.cast(pl.Int64).cast(pl.String)
+    return texts

@@ -1,0 +1,157 @@
+"""The one row that describes a store, and the keys that stand for people in it."""
+
+import functools
+import os
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgspec
+
+from alsoliked.data.events import RATING
+from alsoliked.data.lazy import lazy
+from alsoliked.errors import InputError
+from alsoliked.live.db.session import Session
+from alsoliked.live.errors import StoreError
+from alsoliked.live.settings import StoredSettings
+
+NO_ONE = 0
+"""The person of a change to the catalogue or the settings."""
+
+
+class Built(msgspec.Struct, frozen=True):
+    """What is known of the stored table without loading it."""
+
+    generation: int
+    time: float
+    seconds: float
+    processor_seconds: float
+    revision: int
+    events: int
+    users: int
+    items: int
+    is_small: bool
+
+
+class Failure(msgspec.Struct, frozen=True):
+    message: str
+    time: float
+    processor_seconds: float
+
+
+class _Row(NamedTuple):
+    salt: str
+    stamp: int
+    """New whenever the row changes. It is random, so a rolled-back value never comes again."""
+    revision: int
+    """Counts changes to the catalogue, the settings and the departed, in order of commit."""
+    token: int
+    """Names the stored table; 0 while there is none."""
+    settings_text: str
+    built_text: str | None
+    failure_text: str | None
+
+
+class State(_Row):
+    @lazy
+    def settings(self) -> StoredSettings:
+        return _settings(self.settings_text)
+
+    @lazy
+    def built(self) -> Built | None:
+        return None if self.built_text is None else msgspec.json.decode(self.built_text, type=Built)
+
+    @lazy
+    def failure(self) -> Failure | None:
+        text = self.failure_text
+        return None if text is None else msgspec.json.decode(text, type=Failure)
+
+    @lazy
+    def _hasher(self) -> Any:
+        return blake2b(digest_size=12, key=bytes.fromhex(self.salt))
+
+    def user_key(self, user: str) -> int:
+        """Above 0. The salt is secret, so no one can choose an id that has another's key."""
+        return int.from_bytes(self._digest(user)) >> 33 or 1
+
+    def basket_key(self, basket: str) -> int:
+        """Below 0. A basket with no customer is kept as a person with this key."""
+        return -self.user_key(basket)
+
+    def receipt(self, event_id: str) -> str:
+        """What stands for an event's id in the index, since an id may hold a user's."""
+        return self._digest(event_id).hex()
+
+    def _digest(self, text: str) -> bytes:
+        hasher = self._hasher.copy()
+        hasher.update(text.encode(errors="surrogatepass"))
+        return hasher.digest()  # type: ignore[no-any-return]
+
+
+def read_state(session: Session, lock: bool = False) -> State:
+    rows = session.rows("SELECT * FROM {state} FOR UPDATE" if lock else "SELECT * FROM {state}")
+    try:
+        (row,) = rows
+        session.state = state = _checked(row)
+        return state
+    except (ValueError, TypeError, msgspec.DecodeError) as error:
+        raise StoreError(
+            f"The store in {session.shown} is damaged: its state cannot be read ({error}). "
+            "Restore it from a backup."
+        ) from None
+
+
+@functools.lru_cache(maxsize=64)
+def _checked(row: tuple[Any, ...]) -> State:
+    state = State(*row)
+    _ = state.settings, state.built, state.failure, state._hasher
+    return state
+
+
+@functools.lru_cache(maxsize=64)
+def _settings(text: str) -> StoredSettings:
+    return msgspec.json.decode(text, type=StoredSettings)
+
+
+def nonce() -> int:
+    """From the system, since an application may seed `random` alike in every process."""
+    return int.from_bytes(os.urandom(8)) >> 2
+
+
+def note_changes(
+    session: Session, sizes: Mapping[int, int], items: Mapping[int, str] | None = None
+) -> None:
+    """Each person has gained so many events: for the one item that `items` gives, or for any."""
+    change, item_of = nonce(), (items or {}).get
+    rows = ((key, item_of(key, ""), change, size) for key, size in sizes.items())
+    session.insert("changes", ("person", "item", "nonce", "size"), rows)
+
+
+def revise(session: Session) -> int:
+    """Begin a new revision, which every process sees at its next read. Returns its number."""
+    note_changes(session, {NO_ONE: 0})
+    (revision,) = session.column(
+        "UPDATE {state} SET stamp = ?, revision = revision + 1 RETURNING revision", nonce()
+    )
+    return int(revision)
+
+
+def save_settings(session: Session, old: StoredSettings, new: StoredSettings) -> None:
+    """`old` was read with the lock."""
+    if new != old:
+        session.run("UPDATE {state} SET settings = ?", as_json(new))
+        revise(session)
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def configure(session: Session, options: Mapping[str, Any]) -> None:
+    old = read_state(session, lock=True).settings
+    new = old.with_options(options)
+    if new.scale < old.scale and old.lowest_rating is not None:
+        (highest,) = session.column("SELECT max(value) FROM {events} WHERE type = ?", RATING)
+        if highest is not None and highest > new.scale * (1 + 1e-6):
+            raise InputError(f"The scale cannot be {new.scale:g}: a rating here is {highest:g}.")
+    save_settings(session, old, new)

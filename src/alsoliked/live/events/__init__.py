@@ -1,0 +1,1 @@
+"""Recording, changing and removing events, people and items."""

@@ -1,0 +1,1 @@
+"""Keeping the fitted model in step with the events."""

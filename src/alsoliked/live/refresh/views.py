@@ -1,0 +1,187 @@
+"""A table, together with what has changed since it was built and must be seen at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from operator import attrgetter
+
+import msgspec
+import numpy as np
+
+from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.histories import Histories
+from alsoliked.data.ids import Ids
+from alsoliked.data.lazy import lazy
+from alsoliked.data.options import changed
+from alsoliked.data.weighing import Weigher
+from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.live.db.session import Row, Session, Value
+from alsoliked.live.db.state import State
+from alsoliked.live.events.items import edited_since
+from alsoliked.live.refresh.building import Table
+from alsoliked.live.refresh.event_columns import floats
+from alsoliked.ranking.results import Reason
+from alsoliked.ranking.snapshot import NOBODY, Snapshot
+
+
+@dataclass(frozen=True)
+class Amended(Snapshot):
+    deleted: Mask | None = None
+    """The items that are in the table but no longer in the store."""
+
+
+class View:
+    """`marker` sums the pending changes if the table holds them all, and is None if not.
+
+    Given the `earlier` view, it reads only what has changed since that one, where it can.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        state: State,
+        table: Table,
+        marker: int | None,
+        earlier: "View | None" = None,
+    ) -> None:
+        self.state, self.table, self.marker = state, table, marker
+        self.stamp, self.token = state.stamp, table.token
+        self.fades = state.settings.resolved.rules.half_life is not None
+        self._is_committed: bool = not session.joined
+        revision, old = table.revision, table.snapshot
+        self.deleted: set[str] = set()
+        if (
+            earlier is not None
+            and earlier.table is table
+            and earlier._is_committed
+            and earlier.state.revision <= state.revision
+        ):
+            revision, old, self.deleted = earlier.state.revision, earlier.snapshot, earlier.deleted
+        edits: dict[str, Entry | None] = {}
+        departed: list[int] = []
+        if state.revision != revision:
+            edits = edited_since(session, revision)
+            departed = session.column("SELECT person FROM {departed} WHERE revision > ?", revision)
+        if edits:
+            gone = {item for item, entry in edits.items() if entry is None}
+            self.deleted = self.deleted.difference(edits) | gone
+        self.snapshot: Amended = _amended(table, old, edits, departed)
+
+    @lazy
+    def weighs_as_table(self) -> bool:
+        return changed(self.snapshot.data.rules, threads=None) == self.state.settings.resolved.rules
+
+    @lazy
+    def _weigher(self) -> tuple[Weigher, dict[str, int]]:
+        data, types = self.snapshot.data, self.state.settings.types
+        summary = data.preferences.summary
+        rules = self.state.settings.resolved.rules
+        weigher = Weigher(types, rules, self.state.settings.scale, summary.newest or 0.0)
+        return weigher, {name: number for number, name in enumerate(types)}
+
+    def history(self, user: str, rows: list[Row]) -> Histories:
+        """From sorted rows of item, arrival, type, value and time."""
+        data = self.snapshot.data
+        return self._weighed(rows, data.items, data.users.find(user))
+
+    def amended_history(self, user: str, rows: list[Row]) -> Histories:
+        """The table's history, with the items of `rows` weighed afresh from those alone."""
+        old, items = self.snapshot.history(user), self.snapshot.data.items
+        if not rows:
+            return old
+        new = self._weighed([row for row in rows if row[2] is not None], items, old.users.item())
+        replaced = items.numbers_of([row[0] for row in rows])
+        replaced.sort()
+        return _spliced(old, new, replaced)
+
+    def listed_history(self, rows: list[Row]) -> list[Reason]:
+        """Numbered among themselves, so that items newer than the table are not lost."""
+        items, titles = Ids(list(dict.fromkeys(row[0] for row in rows))), self.snapshot.titles
+        scores = self._weighed(rows, items, -1).preferences.tolist()
+        places = self.snapshot.data.items.numbers_of(items.texts).tolist()
+        reasons = [
+            Reason(item, score, title=titles[place] if titles and place >= 0 else None)
+            for item, score, place in zip(items.texts, scores, places, strict=True)
+        ]
+        return sorted(reasons, key=lambda reason: -reason.score)
+
+    def _weighed(self, rows: list[Row], items: Ids, user: int) -> Histories:
+        if not rows:
+            return NOBODY
+        texts, _, types, values, times = zip(*rows, strict=True)
+        numbers = items.numbers_of(texts)
+        if numbers[numbers.argmin()] < 0:
+            # An item that is newer than the table says nothing yet.
+            return self._weighed(list(compress(rows, numbers >= 0)), items, user)
+        weigher, type_numbers = self._weigher
+        return weigher.histories(
+            np.array([0, len(rows)]),
+            np.array([user], np.int32),
+            numbers,
+            np.fromiter(map(type_numbers.__getitem__, types), np.int16, len(rows)),
+            floats(values, np.float32),
+            floats(times, np.float64),
+        )[0]
+
+
+def _spliced(old: Histories, new: Histories, replaced: Array) -> Histories:
+    """`new`, and what `old` has for other items than the sorted `replaced`."""
+    stays = replaced.take(replaced.searchsorted(old.items), mode="clip") != old.items
+    items = np.concatenate([np.where(stays, old.items, -1), new.items])
+    order = items.argsort(kind="stable")[len(stays) - np.count_nonzero(stays) :]
+    return Histories(
+        np.array([0, len(order)]),
+        old.users,
+        items.take(order),
+        np.concatenate([old.preferences, new.preferences]).take(order),
+        np.concatenate([old.flags, new.flags]).take(order),
+        np.concatenate([old.ratings_or_nan, new.ratings_or_nan]).take(order),
+    )
+
+
+def _amended(
+    table: Table, old: Snapshot, edits: dict[str, Entry | None], departed: list[int]
+) -> Amended:
+    items, available, nameable, titles = old.data.items, old.available, old.nameable, old.titles
+    # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
+    catalog = old.catalog or table.blank_catalog
+    described: dict[int, Entry] = {}
+    deleted = old.deleted if isinstance(old, Amended) else None
+    if edits:
+        deleted = np.zeros(len(items), bool) if deleted is None else deleted.copy()
+        available = np.ones(len(items), bool) if available is None else available.copy()
+        for number, entry in zip(
+            items.numbers_of(list(edits)).tolist(), edits.values(), strict=True
+        ):
+            if number >= 0:
+                available[number] = entry is not None and entry.available
+                deleted[number] = entry is None
+                before = catalog.entries[number]
+                if entry and msgspec.structs.replace(entry, available=before.available) != before:
+                    described[number] = entry
+    if described:
+        catalog = _described(catalog, described)
+        titles = _with(titles or [None] * len(items), {n: e.title for n, e in described.items()})
+    if departed and len(keys := table.keys[table.keys > 0]):
+        present = ~np.isin(keys, departed)
+        nameable = present if nameable is None else nameable & present
+    new = Amended(old.engine, catalog, available, nameable, deleted)
+    vars(new).update(popularity=old.popularity, titles=titles if any(titles or ()) else None)
+    return new
+
+
+def _described(old: Catalog, entries: dict[int, Entry]) -> Catalog:
+    """With these entries, and those of the old one's indexes that they leave true."""
+    new = Catalog(old.items, _with(old.entries, entries))
+    for index, field in {"categories": "categories", "groups": "group", "titles": "title"}.items():
+        of = attrgetter(field)
+        if index in vars(old) and all(of(e) == of(old.entries[n]) for n, e in entries.items()):
+            vars(new)[index] = vars(old)[index]
+    return new
+
+
+def _with(values: Sequence[Value], changes: dict[int, Value]) -> list[Value]:
+    copy = list(values)
+    for place, value in changes.items():
+        copy[place] = value
+    return copy

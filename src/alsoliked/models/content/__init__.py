@@ -1,0 +1,1 @@
+"""Comparing items by their catalogue entries."""

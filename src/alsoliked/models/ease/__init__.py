@@ -1,0 +1,1 @@
+"""EASE, the default model."""

@@ -1,0 +1,121 @@
+"""The inverse that EASE is read from: Q = (I + Z Z')^-1, where Z has a row for each item."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.data.rules import Rules
+from alsoliked.kernels.arrays import CSR, Array, Mask
+from alsoliked.kernels.dense import invert
+from alsoliked.kernels.local_inverse import Factored, local_inverse
+from alsoliked.kernels.products import lower_gram, quadratic_forms, times
+from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed, where
+from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.measures import DOT
+from alsoliked.models.similarity import Similarity
+
+# Going through the people still visits every pair of items, so it is for catalogues up to here,
+MOST_ITEMS_PER_SIDE = 4
+# and it pays only if they are clearly fewer than the items, and the items more than a few.
+PEOPLE_PER_ITEM, FEW_ITEMS = 0.7, 500
+NEAR_ITEMS = 300
+SHORT_HISTORY = 12
+
+
+class Precision(NamedTuple):
+    diagonal: Array
+    block: Callable[[int, int], Array]
+    """Some rows, for the caller to overwrite. Their entries on the diagonal mean nothing."""
+    steps: float = 0
+    """The work of making every block."""
+    sparse: CSR | None = None
+    """The largest entries off the diagonal, where only those were worked out."""
+
+
+def precision_of(
+    by_item: CSR, is_broad: Mask, scales: Array, length: int, rules: Rules
+) -> Precision:
+    """Exact if a square of the items or of the people fits in the memory budget.
+
+    If not, each row is approximate and has the `length` entries that are largest times `scales`.
+    Sharing a column that `is_broad` then makes no two items near.
+    """
+    side, height, width = (
+        int((rules.memory_budget * 2**20 / 4) ** 0.5),
+        by_item.height,
+        len(is_broad),
+    )
+    if len(by_item.values) <= SHORT_HISTORY * width:
+        # Short histories tie few items together, so the cube buys next to nothing.
+        side //= 3
+    has_fewer_people = width < PEOPLE_PER_ITEM * height and height > FEW_ITEMS
+    if has_fewer_people and width <= side and height <= MOST_ITEMS_PER_SIDE * side:
+        return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
+    if height > side:
+        return _among_near_items(by_item, is_broad, scales, length, rules)
+    inverse = _inverse(by_item, transposed(by_item, width), rules)
+    return Precision(inverse.diagonal().copy(), lambda start, stop: inverse[start:stop])
+
+
+def _inverse(rows: CSR, turned: CSR, rules: Rules) -> Array:
+    gram = lower_gram(rows, turned, rules.threads)
+    gram.flat[:: rows.height + 1] += 1
+    invert(gram, rules.threads)
+    return gram
+
+
+def _through_people(by_item: CSR, inverse: Array) -> Precision:
+    """By Woodbury's identity, Q = I - Z (I + Z'Z)^-1 Z'."""
+
+    def block(start: int, stop: int) -> Array:
+        return np.ascontiguousarray(times(by_item, -times(by_item.part(start, stop), inverse).T).T)
+
+    # Understated, since the products run best on blocks of some dozens of rows.
+    steps = min(len(by_item.values) / 4, 50_000) * by_item.height
+    return Precision(1 - quadratic_forms(by_item, inverse), block, steps)
+
+
+def _among_near_items(
+    by_item: CSR, is_broad: Mask, scales: Array, length: int, rules: Rules
+) -> Precision:
+    width, telling = len(is_broad), where(by_item, ~is_broad[by_item.columns])
+    near = Similarity(telling, width, DOT, 0, rules.threads).table(NEAR_ITEMS)
+    # The weights will be divided by the diagonal, which is about 1 / (1 + the sum of squares).
+    scales = scales * (1 + row_sums(by_item, power=2))
+    diagonal, sparse = local_inverse(
+        *_factored(by_item, width, rules.threads), near, scales, length, rules.threads
+    )
+
+    def block(start: int, stop: int) -> Array:
+        dense, part = np.zeros((stop - start, by_item.height), np.float32), sparse.part(start, stop)
+        dense[part.per_entry(np.arange(stop - start)), part.columns] = part.values
+        return dense
+
+    return Precision(diagonal, block, 0, sparse)
+
+
+def _factored(by_item: CSR, width: int, threads: int | None) -> tuple[Factored, int]:
+    """Z Z' in the form that is quicker to multiply by, and the width of its factors.
+
+    A blockbuster can have far more people than there are items. Short histories then cost less
+    as their Gram matrix.
+    """
+    height, is_short = (
+        by_item.height,
+        np.bincount(by_item.columns, minlength=width) <= SHORT_HISTORY,
+    )
+    sizes = row_sums(by_item.with_values(is_short[by_item.columns]))
+    # An item is met in about as many neighbourhoods as it has people.
+    if (sizes * np.minimum(sizes * SHORT_HISTORY, height)).sum() >= 2 * np.square(sizes).sum():
+        return Factored(by_item, by_item), width
+    short = Similarity(where(by_item, is_short[by_item.columns]), width, DOT, 0, threads)
+
+    def work(start: int, stop: int) -> CSR:
+        return short.sparse(short.vectors.part(start, stop), np.full(stop - start, -1))
+
+    gram = in_blocks(work, height, short.steps(height), threads, "Counting pairs")
+    identity = CSR(np.arange(height + 1), np.arange(height, dtype=np.int32), np.ones(height, "f4"))
+    long = rows_with(transposed(by_item, width), ~is_short)
+    left, right = (transposed(stacked([*square, long]), height) for square in (gram, [identity]))
+    return Factored(left, right), height + long.height

@@ -1,0 +1,1 @@
+"""Nearest neighbours: of items, of people, and blends of several similarities."""

@@ -1,0 +1,110 @@
+"""User-kNN: recommend what a person's nearest people like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from alsoliked.data.histories import Histories
+from alsoliked.data.lazy import lazy
+from alsoliked.kernels.arrays import CSR, Array, Mask, most_reached, spans
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse import where
+from alsoliked.models.engine import Engine
+from alsoliked.models.scorer import (
+    MEAN_BY_WEIGHTS,
+    SCORES_AT_ONCE,
+    Contributions,
+    Scorer,
+    TableRanker,
+    Wanted,
+    factors_below,
+)
+from alsoliked.models.settings import neighbour_count
+
+# Votes for and against that cancel leave no more than this, by rounding.
+CANCELLED = 1e-7
+
+
+class UserKNNEngine(Engine):
+    def fit(self) -> Scorer:
+        return Neighbourhood(self)
+
+
+class Neighbourhood(Scorer):
+    """An item scores the sum, over the nearest people, of similarity x their preference.
+
+    With `score="average"` it is their weighted mean rating. Under a signed measure everyone who
+    voted on the item counts, for or against, and the sum is divided by their number.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self.source, self._engine = engine.model.name, engine
+        self._neighbours = neighbour_count(engine.comparison.neighbors)
+
+    @lazy
+    def _ranker(self) -> TableRanker:
+        data = self._engine.data
+        histories, width = data.preferences.histories, len(data.items)
+        if self._is_signed:
+            votes = histories.votes
+            voters = np.bincount(votes.columns)[votes.columns]
+            return TableRanker(votes.with_values(votes.values / voters), width)
+        if self._engine.comparison.score == "average":
+            return TableRanker(data.given.values(histories), width, MEAN_BY_WEIGHTS)
+        return TableRanker(histories.felt, width)
+
+    @property
+    def _is_signed(self) -> bool:
+        return self._engine.people.similarity.measure.signed
+
+    def best(self, histories: Histories, wanted: Wanted) -> Lists:
+        lists = self._ranker.best(self._nearest(histories), histories, wanted)
+        if self._is_signed:
+            listed = np.arange(wanted.length) < lists.counts[:, None]
+            lists.counts[:] = np.count_nonzero(listed & (lists.scores > CANCELLED), axis=1)
+        return lists
+
+    def steps(self, histories: Histories) -> float:
+        similarity = self._engine.people.similarity
+        listed = similarity.vectors.height if self._is_signed else 0
+        return similarity.steps(histories.height) + histories.height * (20_000 + 4 * listed)
+
+    def is_cut(self, histories: Histories) -> Mask:
+        # Telling would cost as much as going past the nearest does.
+        is_cut = not self._is_signed and self._neighbours < len(self._engine.data.users)
+        return np.full(histories.height, is_cut)
+
+    def beyond(self, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
+        ranker, everyone = self._ranker, self._everyone(histories)
+        sizes = most_reached(everyone, ranker.table.starts, ranker.width)
+        for start, stop in spans(sizes, SCORES_AT_ONCE):
+            some = histories.part(start, stop)
+            further, factors = self._further(everyone.part(start, stop), self._nearest(some))
+            yield ranker.best_of(further, factors, some, wanted)
+
+    def _further(self, everyone: CSR, nearest: CSR) -> tuple[CSR, Array]:
+        """The scores by everyone of what the nearest do not reach, and what scales them."""
+        further = self._ranker.totals(everyone)
+        floors, tops = self._ranker.leave_out_reached(further, nearest)
+        return further, np.ones(len(tops)) if self._ranker.average else factors_below(floors, tops)
+
+    def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
+        ranker, nearest = self._ranker, self._nearest(history)
+        found = [ranker.parts(nearest, entries) for entries in ranker.entries(nearest, items)]
+        missed = [place for place, (people, _) in enumerate(found) if not len(people)]
+        if missed and self.is_cut(history)[0]:
+            everyone = self._everyone(history)
+            (factor,) = self._further(everyone, nearest)[1]
+            for place, entries in zip(missed, ranker.entries(everyone, items[missed]), strict=True):
+                people, parts = ranker.parts(everyone, entries)
+                found[place] = people, parts * factor
+        return [[Contributions("user", *parts)] if len(parts[0]) else [] for parts in found]
+
+    def _nearest(self, histories: Histories) -> CSR:
+        if self._is_signed:
+            return self._everyone(histories)
+        return self._engine.people.nearest(histories, self._neighbours)
+
+    def _everyone(self, histories: Histories) -> CSR:
+        everyone = self._engine.people.everyone(histories)
+        return everyone if self._is_signed else where(everyone, everyone.values > 0)

@@ -1,0 +1,1 @@
+"""Precomputed lists in Redis or SQL tables."""
