@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from alsoliked.evaluation.tuning import tune as tune
     from alsoliked.live.store import Store as Store
     from alsoliked.live.store import connect as connect
-    from alsoliked.models.settings import ALS as ALS
-    from alsoliked.models.settings import EASE as EASE
-    from alsoliked.models.settings import Blend as Blend
-    from alsoliked.models.settings import Input as Input
-    from alsoliked.models.settings import ItemKNN as ItemKNN
-    from alsoliked.models.settings import Popular as Popular
-    from alsoliked.models.settings import UserKNN as UserKNN
+    from alsoliked.models.als.settings import ALS as ALS
+    from alsoliked.models.ease.settings import EASE as EASE
+    from alsoliked.models.knn.settings import Blend as Blend
+    from alsoliked.models.knn.settings import Input as Input
+    from alsoliked.models.knn.settings import ItemKNN as ItemKNN
+    from alsoliked.models.knn.settings import UserKNN as UserKNN
+    from alsoliked.models.popularity.settings import Popular as Popular
+    from alsoliked.models.settings import Model as Model
     from alsoliked.publishing.lists import publish as publish
     from alsoliked.ranking.fitting import fit as fit
     from alsoliked.ranking.fitting import load as load
@@ -38,13 +39,14 @@ _HOMES = {
     "InputError": "errors",
     "ModelFileError": "errors",
     "UnknownIdError": "errors",
-    "ItemKNN": "models.settings",
-    "Popular": "models.settings",
-    "UserKNN": "models.settings",
-    "ALS": "models.settings",
-    "Blend": "models.settings",
-    "EASE": "models.settings",
-    "Input": "models.settings",
+    "ItemKNN": "models.knn.settings",
+    "Popular": "models.popularity.settings",
+    "UserKNN": "models.knn.settings",
+    "ALS": "models.als.settings",
+    "Blend": "models.knn.settings",
+    "EASE": "models.ease.settings",
+    "Input": "models.knn.settings",
+    "Model": "models.settings",
     "evaluate": "evaluation.evaluating",
     "tune": "evaluation.tuning",
     "connect": "live.store",

@@ -9,7 +9,7 @@ import pytest
 
 import alsoliked
 from alsoliked.kernels import threads as blocks
-from alsoliked.models.settings import MODELS
+from alsoliked.models.registry import MODELS
 from tests.helpers import ids, random_ratings
 
 VARIANTS = {

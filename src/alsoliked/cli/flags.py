@@ -15,7 +15,7 @@ from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.paths import Several, check_destination
-from alsoliked.models.settings import DEFAULT_MODEL, MODELS
+from alsoliked.models.registry import DEFAULT_MODEL, MODELS
 
 Source = Annotated[
     str, typer.Argument(metavar="SOURCE", help="Data files or a glob, a saved model or a store.")

@@ -18,7 +18,8 @@ from alsoliked.evaluation.splits import Split, split_against, split_of
 from alsoliked.files.paths import check_destination
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Config
-from alsoliked.models.settings import Model, Popular
+from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.settings import Model
 from alsoliked.ranking.snapshot import Snapshot
 
 

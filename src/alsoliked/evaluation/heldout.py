@@ -11,7 +11,8 @@ from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import Blend, Model
+from alsoliked.models.knn.settings import Blend
+from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
 from alsoliked.ranking.listing import pages
 from alsoliked.ranking.request import for_items

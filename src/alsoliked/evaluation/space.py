@@ -6,19 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.data.options import changed
+from alsoliked.models.als.settings import ALS
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import (
-    ALS,
-    DEFAULT_MODEL,
-    EASE,
-    KNN,
-    Blend,
-    Input,
-    ItemKNN,
-    Model,
-    Popular,
-    UserKNN,
-)
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.knn.settings import KNN, Blend, Input, ItemKNN, UserKNN
+from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.registry import DEFAULT_MODEL
+from alsoliked.models.settings import Model
 
 # User-kNN compares people for every list, which is too slow to choose for more than these.
 MOST_PEOPLE_FOR_USER_KNN = 20_000

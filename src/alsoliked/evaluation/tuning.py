@@ -20,7 +20,8 @@ from alsoliked.evaluation.splits import Split, split_of
 from alsoliked.files.output.atomic import replacing
 from alsoliked.files.paths import check_destination
 from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
-from alsoliked.models.settings import EASE, Model
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.settings import Model
 from alsoliked.notices import progress
 
 # Choosing among many candidates takes more people than judging one does.

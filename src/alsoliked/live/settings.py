@@ -19,6 +19,7 @@ from alsoliked.models.configuration import (
     read_config,
     settings_from,
 )
+from alsoliked.models.registry import MODELS
 
 DEFAULT_SCALE = 5.0
 MOST_TYPES = 10_000
@@ -76,6 +77,8 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         if implies_another(self.resolved.model, options):
             chosen.pop("model", None)
         model, rules, _ = settings_from(chosen, **options)
+        if type(model) not in MODELS.values():
+            raise InputError("A store holds no code, so its model must be one of the named ones.")
         names = (chosen.keys() | options.keys()) & set(rules.__struct_fields__) - {"threads"}
         kept = {name: getattr(rules, name) for name in sorted(names)}
         if self.scale_is_fixed and kept["scale"] is None:

@@ -10,7 +10,8 @@ from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.options import ReadOptions
-from alsoliked.models.settings import MODELS, Model
+from alsoliked.models.registry import MODELS, model_named
+from alsoliked.models.settings import Model
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 MODEL_FIELDS = {field for model in MODELS.values() for field in model.__struct_fields__}
@@ -45,16 +46,15 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
 def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
     if isinstance(choice, Model):
         return choice
-    for model in MODELS.values():
-        if choice is cast(object, model):
-            return model()
+    if isinstance(kind := cast(object, choice), type) and issubclass(kind, Model):
+        return kind()
     fields = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     if "name" not in fields:
         return _implied_by(fields)(**fields)
     name = str(fields.pop("name"))
-    if name not in MODELS:
+    if (model := model_named(name)) is None:
         raise InputError(f'Unknown model "{name}". {suggestion(name, MODELS)}')
-    return MODELS[name](**fields)
+    return model(**fields)
 
 
 def implies_another(model: Model, options: Mapping[str, Any]) -> bool:

@@ -1,30 +1,30 @@
-"""A model fitted to a data set: its scorer, and the parts that are built on first use."""
+"""A model fitted to a data set: a scorer for each question, most of them built on first use."""
 
-from abc import ABC, abstractmethod
+from pkgutil import resolve_name
 
 from alsoliked.data.lazy import lazy
+from alsoliked.models.als.settings import ALS
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import ItemTable, Unpruned
 from alsoliked.models.knn.blend_table import Blending
 from alsoliked.models.knn.neighbour_table import NeighbourTable
 from alsoliked.models.knn.people import People
+from alsoliked.models.knn.settings import KNN, Blend, ItemKNN
 from alsoliked.models.rating.factor_predictor import FactorPredictor
 from alsoliked.models.rating.predictors import NeighbourPredictor, Predictor
 from alsoliked.models.scorer import Scorer
-from alsoliked.models.settings import KNN, Blend, ItemKNN, Model
+from alsoliked.models.settings import Model
 
 
-class Engine(ABC):
+class Engine:
+    """Whatever its scorers build goes through `data.keep`, so that it is saved."""
+
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model, self.data = model, data
         # How items and people are compared: by the model's own measure, where it has one.
         usual = model.comparison() if isinstance(model, Blend) else ItemKNN()
         self.comparison = model if isinstance(model, KNN) else usual
-        self.scorer = self.fit()
-
-    @abstractmethod
-    def fit(self) -> Scorer:
-        """Build what ranking needs, through `data.keep` so that it is saved."""
+        self.scorer: Scorer = resolve_name(model.fitted_by)(self)
 
     @lazy
     def similar_items(self) -> ItemTable:
@@ -55,8 +55,10 @@ class Engine(ABC):
     @lazy
     def predictor(self) -> Predictor:
         """Only for data that has ratings."""
-        if isinstance(self.model, KNN):
-            return NeighbourPredictor(self.model, self.data)
+        if isinstance(model := self.model, KNN):
+            return NeighbourPredictor(model, self.data)
+        if isinstance(model, ALS):
+            return FactorPredictor(self.data, model.factors + 1, model.iterations, model.seed)
         return FactorPredictor(self.data)
 
     def complete(self) -> None:

@@ -10,7 +10,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, Mask, spans, starts_of
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import row_sums, taken
+from alsoliked.kernels.sparse import row_sums, taken, where
 from alsoliked.models.row_cache import MOST_ENTRIES, Remembered
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
@@ -24,6 +24,8 @@ from alsoliked.models.scorer import (
 
 # Filters come back, so the rows worked out under the latest few are kept.
 REMEMBERED_FILTERS = 8
+# Each of a history's items costs a pass over its people there, and a crawler has them all.
+MOST_ITEMS_PAST_THE_TABLE = 500
 
 
 class Unpruned(Protocol):
@@ -82,7 +84,8 @@ class ItemTable(Scorer):
         )
 
     def beyond(self, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
-        (whole, width), queries = self._whole(wanted.allowed), self._queries(histories)
+        (whole, width), every = self._whole(wanted.allowed), self._queries(histories)
+        queries = strongest(every)
         sizes = np.minimum(self.unpruned().reach[queries.columns], width)
         ends = starts_of(sizes)[queries.starts]
         for start, stop in spans(ends[1:] - ends[:-1], MOST_ENTRIES):
@@ -94,7 +97,8 @@ class ItemTable(Scorer):
             else:
                 own = sizes[queries.starts[start] : queries.starts[stop]]
                 further = self._totals_in_pieces(some, own, whole)
-            factors = self.factors(some, self._ranker.leave_out_reached(further, some)[0])
+            floors, _ = self._ranker.leave_out_reached(further, every.part(start, stop))
+            factors = self.factors(some, floors)
             yield self._ranker.best_of(further, factors, histories.part(start, stop), wanted)
 
     def _whole(self, allowed: Mask | None) -> _Whole:
@@ -131,7 +135,8 @@ class ItemTable(Scorer):
             similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
             chosen[items[missed]] = True
             among = similarity.among(chosen)
-            (factor,) = self.factors(query, ranker.floors(query))
+            floors, query = ranker.floors(query), strongest(query)
+            (factor,) = self.factors(query, floors)
             rows = similarity.dense_rows(query.columns, among).astype(float)
             for place in missed:
                 entries = rows[:, among.places[items[place]]]
@@ -164,3 +169,16 @@ class ItemTable(Scorer):
             return np.ones(queries.height)
         most = queries.values.clip(0) * self.ceilings[queries.columns]
         return factors_below(floors, row_sums(queries.with_values(most)))
+
+
+def strongest(queries: CSR) -> CSR:
+    """The entries of each query that count past the table."""
+    if queries.sizes.max(initial=0) <= MOST_ITEMS_PAST_THE_TABLE:
+        return queries
+    # Equals are sampled by a hash, since the first by number would all be alike.
+    shuffled = queries.columns.astype(np.uint32) * np.uint32(2654435761)
+    owners = queries.per_entry(np.arange(queries.height))
+    kept = np.empty(len(owners), bool)
+    order = np.lexsort((shuffled, -np.abs(queries.values), owners))
+    kept[order] = queries.ranks < MOST_ITEMS_PAST_THE_TABLE
+    return where(queries, kept)

@@ -1,24 +1,19 @@
-"""Which engine fits which settings."""
+"""The models that come with alsoliked, by name."""
 
-from alsoliked.models.als.engine import ALSEngine
-from alsoliked.models.dataset import Dataset
-from alsoliked.models.ease.engine import EASEEngine
-from alsoliked.models.engine import Engine
-from alsoliked.models.knn.blend import BlendEngine
-from alsoliked.models.knn.item_knn import ItemKNNEngine
-from alsoliked.models.knn.user_knn import UserKNNEngine
-from alsoliked.models.popular import PopularEngine
-from alsoliked.models.settings import ALS, EASE, Blend, ItemKNN, Model, Popular, UserKNN
+from alsoliked.models.als.settings import ALS
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.knn.settings import Blend, ItemKNN, UserKNN
+from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.settings import Model
 
-ENGINES: dict[type[Model], type[Engine]] = {
-    EASE: EASEEngine,
-    ItemKNN: ItemKNNEngine,
-    UserKNN: UserKNNEngine,
-    ALS: ALSEngine,
-    Blend: BlendEngine,
-    Popular: PopularEngine,
+MODELS: dict[str, type[Model]] = {
+    str(model.__struct_config__.tag): model
+    for model in (EASE, ItemKNN, UserKNN, ALS, Blend, Popular)
 }
+DEFAULT_MODEL: type[Model] = EASE
 
 
-def engine_for(model: Model, data: Dataset) -> Engine:
-    return ENGINES[type(model)](model, data)
+def model_named(name: str) -> type[Model] | None:
+    """One of ours, or else the latest subclass of `Model` that the program has defined."""
+    own = {model.__struct_config__.tag: model for model in Model.__subclasses__()}
+    return MODELS.get(name) or own.get(name)

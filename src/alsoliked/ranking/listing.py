@@ -10,7 +10,7 @@ from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, stacked, where
 from alsoliked.kernels.threads import in_blocks
-from alsoliked.models.popular import Popularity
+from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Scorer, Wanted
 from alsoliked.ranking.request import Request
 

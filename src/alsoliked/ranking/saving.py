@@ -19,7 +19,8 @@ from alsoliked.files.output.atomic import replacing
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import model_from
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import UnsavedMeasure
+from alsoliked.models.knn.settings import UnsavedMeasure
+from alsoliked.models.registry import model_named
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -84,6 +85,8 @@ def from_bytes(
 
     data = restore("people")
     vars(data)["baskets"] = facts["baskets"] and restore("baskets")
+    if model_named(kind := facts["model"]["name"]) is None:
+        raise ModelFileError(f"{name} holds a model of your own, {kind}. Import its class first.")
     return Snapshot.of(model_from(_with_measure(facts["model"], measure)), data)
 
 

@@ -15,8 +15,7 @@ from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.engine import Engine
-from alsoliked.models.popular import Popularity
-from alsoliked.models.registry import engine_for
+from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
@@ -47,7 +46,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, model: Model, data: Dataset) -> "Snapshot":
-        engine, catalog = engine_for(model, data), data.catalog
+        engine, catalog = Engine(model, data), data.catalog
         if data.events is not None and data.events.basket is None:
             data.events = None
         restricted = catalog is not None and not catalog.available.all()

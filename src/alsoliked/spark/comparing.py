@@ -12,8 +12,8 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.sparse import row_sums, taken, transposed
+from alsoliked.models.knn.settings import KNN
 from alsoliked.models.measures import Whole
-from alsoliked.models.settings import KNN
 from alsoliked.models.similarity import Among, Similarity
 from alsoliked.ranking.listing import Listing, page
 from alsoliked.ranking.request import Request

@@ -13,7 +13,8 @@ from alsoliked.errors import InputError
 from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.models.configuration import Config, Settings, read_config, settings_from
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import KNN, ItemKNN, Model, UserKNN
+from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
+from alsoliked.models.settings import Model
 from alsoliked.notices import notice
 from alsoliked.spark.parcels import Store
 from alsoliked.spark.people import People, Shared

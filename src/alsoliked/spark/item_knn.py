@@ -12,8 +12,9 @@ from alsoliked.kernels.arrays import CSR, Array, most_reached, spans
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import stacked, where
 from alsoliked.models.item_table import ItemTable
+from alsoliked.models.knn.settings import KNN
 from alsoliked.models.scorer import MEAN_BY_TABLE, SCORES_AT_ONCE, SUM, TableRanker, Wanted
-from alsoliked.models.settings import KNN, neighbour_count
+from alsoliked.models.settings import neighbour_count
 from alsoliked.spark.comparing import Side, Vectors
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
 from alsoliked.spark.parcels import Parcels, Store

@@ -16,7 +16,7 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import stacked, taken, where
 from alsoliked.kernels.threads import in_blocks
-from alsoliked.models.popular import Popularity
+from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import TableRanker, Wanted
 from alsoliked.ranking.frames import frame
 from alsoliked.ranking.listing import Listing, page

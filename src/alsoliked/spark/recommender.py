@@ -17,7 +17,9 @@ from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import CSR
 from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import KNN, ItemKNN, Popular, UserKNN, neighbour_count
+from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
+from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.settings import neighbour_count
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import item_named
 from alsoliked.ranking.frames import frame

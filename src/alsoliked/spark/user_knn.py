@@ -13,9 +13,10 @@ from pyspark.sql import DataFrame
 from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import where
+from alsoliked.models.knn.settings import KNN
 from alsoliked.models.knn.user_knn import CANCELLED
 from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, factors_below
-from alsoliked.models.settings import KNN, neighbour_count
+from alsoliked.models.settings import neighbour_count
 from alsoliked.ranking.request import Request
 from alsoliked.spark.comparing import Side, Vectors, prepared
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known

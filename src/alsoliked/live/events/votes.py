@@ -10,7 +10,7 @@ from alsoliked.data.rules import DISLIKE, MARKS, Rules
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.weighing import AGAINST
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.popular import Popularity
+from alsoliked.models.popularity.scorer import Popularity
 
 KEPT_AS = "top-rated"
 VOTES = ("like", DISLIKE, RATING)

@@ -37,7 +37,8 @@ from alsoliked.live.refresh.training_data import Material, gather, stored_column
 from alsoliked.live.settings import with_threads
 from alsoliked.models.configuration import settings_from
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.settings import Model, Popular
+from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 

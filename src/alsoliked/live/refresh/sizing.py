@@ -4,7 +4,9 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog
 from alsoliked.kernels.arrays import Array
-from alsoliked.models.settings import ALS, EASE, Model
+from alsoliked.models.als.settings import ALS
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.settings import Model
 
 SMALL_SECONDS = 0.05
 MOST_EVENTS = 100_000

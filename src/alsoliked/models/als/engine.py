@@ -14,12 +14,10 @@ from alsoliked.kernels.lanes import aligned_zeros, padded
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.models.als.settings import ALS
 from alsoliked.models.content.new_items import lend_factors
 from alsoliked.models.engine import Engine
-from alsoliked.models.rating.factor_predictor import FactorPredictor
-from alsoliked.models.rating.predictors import Predictor
 from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
-from alsoliked.models.settings import ALS
 from alsoliked.models.strengths import Strengths
 from alsoliked.notices import progress
 
@@ -51,27 +49,17 @@ class Loss(NamedTuple):
         return Problems(weighted, targets, ridges, np.zeros_like(ridges))
 
 
-class ALSEngine(Engine):
-    def fit(self) -> Scorer:
-        model, data = cast(ALS, self.model), self.data
-        strengths = Strengths.of(data, model.strength)
-        if "als.factors" not in data.kept:
-            by_user = strengths.rows(data.preferences.for_tables.histories.felt)
-            loss = Loss.of(model, by_user)
-            factors, ridges = item_factors(
-                model, loss, by_user, len(data.items), data.rules.threads
-            )
-            lend_factors(factors, data)
-            data.kept.update(
-                {"als.loss": np.array(loss), "als.ridges": ridges, "als.factors": factors}
-            )
-        loss, factors = Loss(*data.kept["als.loss"].tolist()), data.kept["als.factors"]
-        return FactorScorer(model.name, strengths, loss, factors, data.kept["als.ridges"])
-
-    @lazy
-    def predictor(self) -> Predictor:
-        model = cast(ALS, self.model)
-        return FactorPredictor(self.data, model.factors + 1, model.iterations, model.seed)
+def fit(engine: Engine) -> Scorer:
+    model, data = cast(ALS, engine.model), engine.data
+    strengths = Strengths.of(data, model.strength)
+    if "als.factors" not in data.kept:
+        by_user = strengths.rows(data.preferences.for_tables.histories.felt)
+        loss = Loss.of(model, by_user)
+        factors, ridges = item_factors(model, loss, by_user, len(data.items), data.rules.threads)
+        lend_factors(factors, data)
+        data.kept.update({"als.loss": np.array(loss), "als.ridges": ridges, "als.factors": factors})
+    loss, factors = Loss(*data.kept["als.loss"].tolist()), data.kept["als.factors"]
+    return FactorScorer(model.name, strengths, loss, factors, data.kept["als.ridges"])
 
 
 def item_factors(

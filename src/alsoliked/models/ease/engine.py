@@ -16,11 +16,12 @@ from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.content.new_items import with_newcomers
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.precision import Precision, precision_of
+from alsoliked.models.ease.settings import EASE
 from alsoliked.models.engine import Engine
 from alsoliked.models.item_table import ItemTable
 from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
 from alsoliked.models.scorer import Scorer, factors_below
-from alsoliked.models.settings import EASE, neighbour_count
+from alsoliked.models.settings import neighbour_count
 from alsoliked.models.strengths import Strengths
 
 # Less ridge than this share of an item's own sum of squares is lost in float32.
@@ -28,20 +29,19 @@ LEAST_RIDGE = 1e-3
 NEWCOMER_SHARE = 0.25
 
 
-class EASEEngine(Engine):
-    def fit(self) -> Scorer:
-        model, data = cast(EASE, self.model), self.data
-        strengths = Strengths.of(data, model.strength)
-        neighbours = neighbour_count(model.neighbors)
+def fit(engine: Engine) -> Scorer:
+    model, data = cast(EASE, engine.model), engine.data
+    strengths = Strengths.of(data, model.strength)
+    neighbours = neighbour_count(model.neighbors)
 
-        def build() -> CSR:
-            table = weights_of(model, data, strengths)
-            if data.terms is None:
-                return table
-            weight = NEWCOMER_SHARE * model.content_weight / (model.content_weight + model.ridge)
-            return with_newcomers(table, data, weight, -(-neighbours // 2))
+    def build() -> CSR:
+        table = weights_of(model, data, strengths)
+        if data.terms is None:
+            return table
+        weight = NEWCOMER_SHARE * model.content_weight / (model.content_weight + model.ridge)
+        return with_newcomers(table, data, weight, -(-neighbours // 2))
 
-        return WeightTable(self, data.keep_csr("ease", build), neighbours, strengths)
+    return WeightTable(engine, data.keep_csr("ease", build), neighbours, strengths)
 
 
 class WeightTable(ItemTable):

@@ -13,9 +13,10 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import ItemTable
+from alsoliked.models.knn.settings import Blend, Input
 from alsoliked.models.knn.sums import ByContent, Sum
 from alsoliked.models.scorer import Contributions
-from alsoliked.models.settings import Blend, Input, neighbour_count
+from alsoliked.models.settings import neighbour_count
 from alsoliked.models.similarity import Similarity
 from alsoliked.notices import notice
 

@@ -4,7 +4,8 @@ from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import ItemTable
-from alsoliked.models.settings import KNN, ItemKNN, neighbour_count
+from alsoliked.models.knn.settings import KNN, ItemKNN
+from alsoliked.models.settings import neighbour_count
 from alsoliked.models.similarity import Similarity
 
 

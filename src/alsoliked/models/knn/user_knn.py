@@ -25,11 +25,6 @@ from alsoliked.models.settings import neighbour_count
 CANCELLED = 1e-7
 
 
-class UserKNNEngine(Engine):
-    def fit(self) -> Scorer:
-        return Neighbourhood(self)
-
-
 class Neighbourhood(Scorer):
     """An item scores the sum, over the nearest people, of similarity x their preference.
 

@@ -14,9 +14,10 @@ from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.kernels.workspaces import WorkspacePool
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.knn.settings import KNN, UserKNN
 from alsoliked.models.measures import resolve
 from alsoliked.models.row_cache import Remembered
-from alsoliked.models.settings import KNN, UserKNN, neighbour_count
+from alsoliked.models.settings import neighbour_count
 
 
 class Predictor(ABC):

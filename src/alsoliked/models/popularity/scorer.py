@@ -50,6 +50,5 @@ class Popularity(Scorer):
         return len(histories.items) + 100 * histories.height
 
 
-class PopularEngine(Engine):
-    def fit(self) -> Scorer:
-        return Popularity(self.data.preferences.popularity)
+def fit(engine: Engine) -> Scorer:
+    return Popularity(engine.data.preferences.popularity)
