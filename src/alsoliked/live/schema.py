@@ -12,7 +12,7 @@ from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import nonce, read_state
 from alsoliked.live.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 """The newest revision in `migrations`."""
 TABLES = (
     "version",
@@ -21,7 +21,10 @@ TABLES = (
     "events",
     "spent",
     "changes",
-    "readings",
+    "tombstones",
+    "mappings",
+    "imports",
+    "profiles",
     "items",
     "departed",
     "pieces",

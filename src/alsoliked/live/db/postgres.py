@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, ClassVar
 
-import msgspec
 import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -17,32 +16,10 @@ from psycopg.rows import tuple_row
 
 from alsoliked.errors import InputError
 from alsoliked.live.db.address import Address
-from alsoliked.live.db.session import SOLE_ITEM, Row, Session
+from alsoliked.live.db.session import Row, Session
 from alsoliked.live.errors import ConflictError, StoreError, StoreUnavailableError
 
 CONNECT_SECONDS = 10
-_TYPES = {
-    **dict.fromkeys(["person", "nonce", "size", "position"], "int8"),
-    **dict.fromkeys(["value", "time"], "float8"),
-    "content": "bytea",
-}
-_ADD_PLAINLY = """
-WITH given AS (
-    SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {state}
-    WHERE stamp = (e->>9)::int8
-), known AS (
-    SELECT person, name FROM {people} WHERE person = (SELECT person FROM given) FOR KEY SHARE
-), enrolled AS (
-    INSERT INTO {people} SELECT person, e->>8 FROM given WHERE NOT EXISTS (TABLE known)
-    ON CONFLICT DO NOTHING RETURNING person, name
-), added AS (
-    INSERT INTO {events} (person, item, type, value, time, basket, id, receipt)
-    SELECT given.person, e->>1, e->>2, (e->>3)::float8, (e->>4)::float8, e->>5, e->>6, e->>7
-    FROM given, (TABLE known UNION ALL TABLE enrolled) AS held WHERE name = e->>8
-    ON CONFLICT (receipt) WHERE receipt IS NOT NULL DO NOTHING RETURNING 1
-)
-INSERT INTO {changes} SELECT person, e->>1, (e->>10)::int8, 1 FROM given, added
-"""
 
 
 class PostgresSession(Session):
@@ -98,50 +75,12 @@ class PostgresSession(Session):
         if len(first) == 1:
             self.run(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", *first[0])
         elif first:
+            self.run(f"SELECT {', '.join(columns)} FROM {{{table}}} LIMIT 0")
+            types = [column.type_code for column in self.cursor.description]
             with self.cursor.copy(self.spell(f"COPY {target} FROM STDIN (FORMAT BINARY)")) as copy:
-                copy.set_types([_TYPES.get(name, "text") for name in columns])
+                copy.set_types(types)
                 for row in chain(first, rows):
                     copy.write_row(row)
-
-    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
-        # One parameter, since the driver takes longer over each than the server does.
-        event = msgspec.json.encode([*row, name, stamp, nonce]).decode()
-        return bool(self.run(_ADD_PLAINLY, event))
-
-    def enrol(self, names: dict[int, str], lock: str) -> list[int]:
-        # In key order, so that two batches cannot each wait for the other.
-        keys = sorted(names)
-        self.run(
-            "INSERT INTO {people} SELECT * FROM unnest(?::int8[], ?::text[]) "
-            "ON CONFLICT DO NOTHING",
-            keys,
-            [names[key] for key in keys],
-        )
-        rows = self.rows(
-            "SELECT person, left(name, 1) = ' ' FROM {people} WHERE person IN ? "
-            f"ORDER BY person FOR {lock}",
-            keys,
-        )
-        return [key for key, erased in rows if erased]
-
-    def events_among(self, pairs: Iterable[Row]) -> list[Row]:
-        pairs = list(pairs)
-        return self.rows(
-            "SELECT arrival, person, item, type FROM {events} "
-            "JOIN unnest(?::int8[], ?::text[]) AS pair (person, item) USING (person, item)",
-            [pair[0] for pair in pairs],
-            [pair[1] for pair in pairs],
-        )
-
-    def remove_events(self, condition: str, parameters: Sequence[Any], nonce: int) -> int:
-        (removed,) = self.column(
-            f"WITH gone AS (DELETE FROM {{events}} WHERE {condition} RETURNING person, item), "
-            f"noted AS (INSERT INTO {{changes}} SELECT person, {SOLE_ITEM}, ?, -count(*) "
-            "FROM gone GROUP BY person) SELECT count(*) FROM gone",
-            *parameters,
-            nonce,
-        )
-        return int(removed)
 
     def table_names(self) -> list[str]:
         return self.column(

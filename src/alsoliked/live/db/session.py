@@ -21,8 +21,6 @@ Value = TypeVar("Value")
 Row = tuple[Any, ...]
 
 KEYS_AT_ONCE = 5000
-SOLE_ITEM = "CASE WHEN min(item) = max(item) THEN min(item) ELSE '' END"
-"""What `changes` notes as the item of a group of events."""
 
 
 def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Sequence[Value]]:
@@ -117,25 +115,6 @@ class Session(ABC):
     @abstractmethod
     def insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         """By the quickest way there is."""
-
-    @abstractmethod
-    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
-        """Add one event in a transaction of its own, if nothing is in the way.
-
-        In the way are a state with another stamp, a receipt that is known, and an erased name.
-        """
-
-    @abstractmethod
-    def enrol(self, names: dict[int, str], lock: str) -> list[int]:
-        """Give these people rows and hold them with `lock`. Returns those whose name is erased."""
-
-    @abstractmethod
-    def events_among(self, pairs: Iterable[Row]) -> list[Row]:
-        """The arrival, person, item and type of the events of these pairs of person and item."""
-
-    @abstractmethod
-    def remove_events(self, condition: str, parameters: Sequence[Any], nonce: int) -> int:
-        """Delete events and note a change for each person who had any. Returns how many."""
 
     @abstractmethod
     def table_names(self) -> list[str]: ...

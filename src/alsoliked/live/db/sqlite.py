@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from alsoliked.live.db.address import Address
-from alsoliked.live.db.session import SOLE_ITEM, Row, Session
+from alsoliked.live.db.session import Row, Session
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 
 # SQLite waits in C, where Ctrl-C cannot reach, so long waits are made of short ones.
@@ -22,11 +22,6 @@ BULK_CACHE_KILOBYTES = 256_000
 # A batch dirties a page or two for each event. These let it do so once, not over and over.
 CACHE_KILOBYTES = 16_000
 LOG_PAGES = 8000
-
-_ADD_PLAINLY = (
-    "INSERT OR IGNORE INTO {events} SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 "
-    "FROM {people}, {state} WHERE person = ?1 AND name = ?9 AND stamp = ?10"
-)
 
 
 class SQLiteSession(Session):
@@ -112,41 +107,6 @@ class SQLiteSession(Session):
     def insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         marks = ", ".join("?" * len(columns))
         self.run_each(f"INSERT INTO {{{table}}} ({', '.join(columns)}) VALUES ({marks})", rows)
-
-    def add_plainly(self, row: Row, name: str, stamp: int, nonce: int) -> bool:
-        if self.joined:
-            return False
-        try:
-            self.begin(write=True)
-            self.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
-            if self.run(_ADD_PLAINLY, *row, name, stamp):
-                self.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", *row[:2], nonce)
-                self.cursor.execute("COMMIT")
-                return True
-            return False
-        finally:
-            if self.connection.in_transaction:
-                self.cursor.execute("ROLLBACK")
-
-    def enrol(self, names: dict[int, str], lock: str) -> list[int]:
-        self.run_each("INSERT OR IGNORE INTO {people} VALUES (?, ?)", names.items())
-        return self.column(
-            "SELECT person FROM {people} WHERE person IN ? AND substr(name, 1, 1) = ' '",
-            self.many(names),
-        )
-
-    def events_among(self, pairs: Iterable[Row]) -> list[Row]:
-        query = "SELECT arrival, person, item, type FROM {events} WHERE person = ? AND item = ?"
-        return [row for pair in pairs for row in self.rows(query, *pair)]
-
-    def remove_events(self, condition: str, parameters: Sequence[Any], nonce: int) -> int:
-        noted = self.run(
-            f"INSERT INTO {{changes}} SELECT person, {SOLE_ITEM}, ?, -count(*) FROM {{events}} "
-            f"WHERE {condition} GROUP BY +person",
-            nonce,
-            *parameters,
-        )
-        return noted and self.run(f"DELETE FROM {{events}} WHERE {condition}", *parameters)
 
     def table_names(self) -> list[str]:
         names = self.column("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")

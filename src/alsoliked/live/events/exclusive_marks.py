@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.session import Row, Session, in_chunks
 from alsoliked.live.db.state import nonce
 
@@ -74,14 +75,14 @@ def clear(session: Session, arrivals: Sequence[int]) -> None:
     """Remove marks, and keep their receipts."""
     if arrivals:
         session.run(
-            "INSERT INTO {spent} SELECT receipt FROM {events} "
-            "WHERE arrival IN ? AND receipt IS NOT NULL ON CONFLICT DO NOTHING",
+            "INSERT INTO {spent} SELECT id_hash FROM {events} "
+            "WHERE arrival IN ? AND id_hash IS NOT NULL ON CONFLICT DO NOTHING",
             session.many(arrivals),
         )
-        session.remove_events("arrival IN ?", [session.many(arrivals)], nonce())
+        sql.remove_events(session, "arrival IN ?", [session.many(arrivals)], nonce())
 
 
 def spent_among(session: Session, receipts: Iterable[str]) -> set[str]:
-    query = "SELECT receipt FROM {spent} WHERE receipt IN ?"
+    query = "SELECT id_hash FROM {spent} WHERE id_hash IN ?"
     chunks = (session.column(query, session.many(chunk)) for chunk in in_chunks(list(receipts)))
     return {receipt for chunk in chunks for receipt in chunk}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.ids import WHOLE_FLOAT, Ids, clean_id
 from alsoliked.errors import InputError, suggestion
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.session import Session, in_chunks
 from alsoliked.live.db.state import as_json, nonce, read_state, revise
 from alsoliked.live.errors import EventError
@@ -149,7 +150,7 @@ def delete(session: Session, items: list[str]) -> int:
             f"{condition} AND {_STRETCH} IN ?",
             [*parameters, _stretches(session)],
         )
-    removed = session.remove_events(condition, parameters, nonce()) if met else 0
+    removed = sql.remove_events(session, condition, parameters, nonce()) if met else 0
     _write(session, dict.fromkeys([*met, *entries_of(session, items)]))
     return removed
 

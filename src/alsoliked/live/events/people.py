@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from alsoliked.data.ids import WHOLE_FLOAT
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.session import KEYS_AT_ONCE, Session, in_chunks
 from alsoliked.live.db.state import State, nonce, note_changes, read_state, revise
 from alsoliked.live.events import exclusive_marks as rivals
@@ -48,9 +49,9 @@ def forget(session: Session, users: Sequence[str]) -> int:
     state = read_state(session)
     users = [known_user(session, state, user) for user in users]
     blanks = {state.user_key(user): _blank(user) for user in users}
-    session.enrol(blanks, ALONE)
+    sql.enrol(session, blanks, ALONE)
     cutoffs = _cutoffs(session, list(blanks))
-    removed = session.remove_events("person IN ?", [session.many(blanks)], nonce())
+    removed = sql.remove_events(session, "person IN ?", [session.many(blanks)], nonce())
     _depart(session, blanks, cutoffs, None)
     return removed
 
@@ -62,7 +63,7 @@ def merge(session: Session, guest: str, account: str) -> int:
     if old == new or not session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", old):
         return 0
     names = {old: guest, new: account}
-    write_names(session, {key: names[key] for key in session.enrol(names, ALONE)})
+    write_names(session, {key: names[key] for key in sql.enrol(session, names, ALONE)})
     cutoffs, overruled = _cutoffs(session, [old]), rivals.between(session, old, new)
     moved = session.run("UPDATE {events} SET person = ? WHERE person = ?", new, old)
     note_changes(session, {old: -moved, new: moved})
@@ -93,15 +94,14 @@ def _depart(
     write_names(session, blanks)
     revision = revise(session)
     session.run_each(
-        "INSERT INTO {departed} VALUES (?, ?, ?, ?) ON CONFLICT (person) DO UPDATE SET "
-        "heir = excluded.heir, revision = excluded.revision, time = CASE "
-        "WHEN {departed}.time > excluded.time THEN {departed}.time ELSE excluded.time END",
+        "INSERT INTO {departed} VALUES (?, ?, ?, ?) ON CONFLICT (person, time) DO UPDATE SET "
+        "heir = excluded.heir, revision = excluded.revision",
         [(key, heir, cutoff, revision) for key, cutoff in cutoffs.items()],
     )
 
 
 def departures(session: Session, keys: Sequence[int]) -> dict[int, tuple[int | None, float]]:
     """The heir and the cutoff of each of these people who has left."""
-    query = "SELECT person, heir, time FROM {departed} WHERE person IN ?"
+    query = "SELECT person, heir, time FROM {departed} WHERE person IN ? ORDER BY time"
     rows = (row for chunk in in_chunks(keys) for row in session.rows(query, session.many(chunk)))
     return {person: (heir, cutoff) for person, heir, cutoff in rows}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from alsoliked.data.events import RATING
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.queries import OF_PAIR
 from alsoliked.live.db.session import Row, Session, in_chunks
 from alsoliked.live.db.state import State, nonce, note_changes, read_state, save_settings
@@ -15,7 +16,7 @@ from alsoliked.live.events.exclusive_marks import CLEARS
 from alsoliked.live.events.items import known_item
 from alsoliked.live.events.people import key_of, known_user
 
-COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "receipt")
+COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "id_hash")
 
 
 def add_plainly(session: Session, event: Event) -> bool:
@@ -29,7 +30,7 @@ def add_plainly(session: Session, event: Event) -> bool:
         return False
     receipt = own_id and state.receipt(own_id)
     row = state.user_key(user), item, kind, value, time, basket, own_id, receipt
-    return session.add_plainly(row, user, state.stamp, nonce())
+    return sql.add_plainly(session, row, user, state.stamp, nonce())
 
 
 def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:
@@ -57,12 +58,12 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
         )
     has_marks = any(event.type in CLEARS for event in events)
     has_ids = any(event.id for event in events)
-    erased = session.enrol(names, people.IN_TURN if has_marks or has_ids else people.PRESENT)
+    erased = sql.enrol(session, names, people.IN_TURN if has_marks or has_ids else people.PRESENT)
     if has_ids:
         rows = _without_retries(session, rows, numbered)
     added = len(rows)
     if has_marks:
-        stored = session.events_among({row[:2] for row in rows if row[2] in CLEARS})
+        stored = sql.events_among(session, {row[:2] for row in rows if row[2] in CLEARS})
         kind, standing = events[0].type, {row[-1] for row in stored}
         if not renew and kind in standing and standing.isdisjoint(CLEARS[kind]):
             return 0
@@ -98,7 +99,7 @@ def _fix_scale(session: Session, events: Sequence[Event], numbered: bool) -> Non
 
 def recorded_under(session: Session, receipts: Sequence[str]) -> dict[str, Row]:
     """The person, item, type, value and time of the events that have these receipts."""
-    query = "SELECT receipt, person, item, type, value, time FROM {events} WHERE receipt IN ?"
+    query = "SELECT id_hash, person, item, type, value, time FROM {events} WHERE id_hash IN ?"
     chunks = (session.rows(query, session.many(chunk)) for chunk in in_chunks(receipts))
     return {row[0]: row[1:] for rows in chunks for row in rows}
 
@@ -125,21 +126,21 @@ def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[
 def remove(session: Session, user: str, item: str, kind: str | None) -> int:
     pair = [key_of(session, user), known_item(session, item)]
     if kind is None:
-        return session.remove_events("person = ? AND item = ?", pair, nonce())
-    return session.remove_events(OF_PAIR, [*pair, kind], nonce())
+        return sql.remove_events(session, "person = ? AND item = ?", pair, nonce())
+    return sql.remove_events(session, OF_PAIR, [*pair, kind], nonce())
 
 
 def undo(session: Session, event_id: str) -> int:
     """A row that gave a rating as well is two events, and a basket is several."""
     state = read_state(session)
     own = [state.receipt(name) for name in (event_id, f"{event_id}:{RATING}")]
-    if removed := session.remove_events("receipt IN ?", [session.many(own)], nonce()):
+    if removed := sql.remove_events(session, "id_hash IN ?", [session.many(own)], nonce()):
         return removed
     firsts = [state.receipt(line_id(event_id, kind, 1)) for kind in state.settings.types]
     owners = {row[0] for row in recorded_under(session, firsts).values()}
     condition = "person IN ? AND basket = ?"
-    return len(owners) and session.remove_events(
-        condition, [session.many(owners), event_id], nonce()
+    return len(owners) and sql.remove_events(
+        session, condition, [session.many(owners), event_id], nonce()
     )
 
 
@@ -148,4 +149,4 @@ def line_id(basket: str, kind: str, number: int) -> str:
 
 
 def prune(session: Session, before: float) -> int:
-    return session.remove_events("time < ?", [before], nonce())
+    return sql.remove_events(session, "time < ?", [before], nonce())

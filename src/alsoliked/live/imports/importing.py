@@ -12,6 +12,7 @@ from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.sparse import grouped
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import State, nonce, note_changes, read_state
 from alsoliked.live.events import exclusive_marks as rivals
@@ -40,7 +41,7 @@ def add(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Co
     items = known_items(session, events.items.texts)
     basket_keys = _keys([state.basket_key(name) for name in _baskets(events)])
     keys, names, owner = _owners(session, state, events, basket_keys)
-    erased = session.enrol(names, people.PRESENT)
+    erased = sql.enrol(session, names, people.PRESENT)
     keys, owner = _after_departures(session, keys, owner, events.time)
     wanted = owner >= 0
     forgotten = len(events) - np.count_nonzero(wanted)
@@ -71,7 +72,7 @@ def add(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Co
         "time": events.time,
         "basket": events.baskets and ([*events.baskets.texts, None], events.basket),
         "id": ids and (ids, positions),
-        "receipt": receipts and (receipts, positions),
+        "id_hash": receipts and (receipts, positions),
     }
     _insert(session, columns, by_owner.columns)
     note_changes(session, sizes)
@@ -90,9 +91,11 @@ def _withdraw(session: Session, state: State, lines: Events) -> int:
     void = {
         (int(keys[who]), items[item], baskets[order]) for who, item, order in columns if who >= 0
     }
-    held = {row[1:3] for row in session.events_among({line[:2] for line in void})}
+    held = {row[1:3] for row in sql.events_among(session, {line[:2] for line in void})}
     condition = "person = ? AND item = ? AND basket = ?"
-    return sum(session.remove_events(condition, line, nonce()) for line in void if line[:2] in held)
+    return sum(
+        sql.remove_events(session, condition, line, nonce()) for line in void if line[:2] in held
+    )
 
 
 def _baskets(events: Events) -> list[str]:

@@ -69,8 +69,8 @@ def admit(
             sources[_layout(source), as_json(Way.of(source, how))].append(number)
     if force:
         # Earlier ways are dropped, so that the next such import need not be forced.
-        session.run("DELETE FROM {readings}")
-    earlier = session.rows("SELECT layout, way FROM {readings}") if new.any() else []
+        session.run("DELETE FROM {mappings}")
+    earlier = session.rows("SELECT layout, mapping FROM {mappings}") if new.any() else []
     for (layout, text), numbers in sources.items():
         way = msgspec.json.decode(text, type=Way)
         for their_layout, their_text in earlier:
@@ -91,7 +91,7 @@ def admit(
                 if (twice := held.count_but_for(fields, lacking, rows, new)) >= least:
                     name = reading.report.sources[numbers[0]].name
                     raise _refusal(name, twice, fields, before if is_alike else None)
-    session.run_each("INSERT INTO {readings} VALUES (?, ?) ON CONFLICT DO NOTHING", sources)
+    session.run_each("INSERT INTO {mappings} VALUES (?, ?) ON CONFLICT DO NOTHING", sources)
 
 
 def _layout(source: SourceReport) -> str:

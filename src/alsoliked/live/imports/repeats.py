@@ -12,6 +12,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 from alsoliked.files.report import Reading
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.live.db import events as sql
 from alsoliked.live.db.session import Session, in_chunks
 from alsoliked.live.db.state import nonce
 from alsoliked.live.events import exclusive_marks as rivals
@@ -32,7 +33,7 @@ def by_id(
 
     One whose value has been edited since is no retry: the stored event makes way for it.
     """
-    has_any = session.rows("SELECT 1 FROM {events} WHERE receipt IS NOT NULL LIMIT 1")
+    has_any = session.rows("SELECT 1 FROM {events} WHERE id_hash IS NOT NULL LIMIT 1")
     known = writing.recorded_under(session, list(filter(None, receipts))) if has_any else {}
     has_marks = not rivals.CLEARS.keys().isdisjoint(events.types)
     spent = rivals.spent_among(session, filter(None, receipts)) if has_marks else ()
@@ -57,7 +58,7 @@ def by_id(
                 else:
                     retries[position] = True
     for chunk in in_chunks(outdated):
-        session.remove_events("receipt IN ?", [session.many(chunk)], nonce())
+        sql.remove_events(session, "id_hash IN ?", [session.many(chunk)], nonce())
     return retries
 
 

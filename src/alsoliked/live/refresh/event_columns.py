@@ -18,7 +18,11 @@ PEOPLE_AT_ONCE = 500
 # Copying a slice costs about as much as picking this many single entries.
 SLICE_COST = 50
 # What stands in a column that only some of the events have.
-_ABSENT = {"value": np.float32(np.nan), "time": np.float64(np.nan), "basket": np.int64(0)}
+_ABSENT = {
+    "value": np.float32(np.nan),
+    "basket": np.int64(0),
+    **dict.fromkeys(["time", "position", "revenue"], np.float64(np.nan)),
+}
 
 
 class Columns(NamedTuple):
@@ -38,6 +42,8 @@ class Columns(NamedTuple):
     value: Array | None = None
     time: Array | None = None
     basket: Array | None = None
+    position: Array | None = None
+    revenue: Array | None = None
 
     @classmethod
     def empty(cls) -> "Columns":
@@ -65,6 +71,8 @@ class Columns(NamedTuple):
             self.time,
             baskets,
             basket,
+            self.position,
+            self.revenue,
         )
 
     def packed(self) -> Iterator[bytes | memoryview]:
@@ -195,14 +203,14 @@ def fetch(session: Session, state: State, people: Sequence[int]) -> list[Columns
 
 def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
     rows = session.rows(
-        "SELECT person, item, type, value, time, basket FROM {events} WHERE person IN ? "
-        "ORDER BY person, item, arrival",
+        "SELECT person, item, type, value, time, basket, position, revenue FROM {events} "
+        "WHERE person IN ? ORDER BY person, item, arrival",
         session.many(people),
     )
     keys = np.array(people, np.int64)
     if not rows:
         return Columns.empty()._replace(people=keys, sizes=np.zeros_like(keys))
-    person, item, kind, value, time, basket = ([row[n] for row in rows] for n in range(6))
+    person, item, kind, value, time, basket, *others = ([row[n] for row in rows] for n in range(8))
     ends = np.searchsorted(np.array(person, np.int64), keys, "right")
     baskets = {name: state.basket_key(name) if name else 0 for name in set(basket)}
     (items, item_numbers), (types, type_numbers) = _numbered(item), _numbered(kind)
@@ -216,6 +224,7 @@ def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
         floats(value, np.float32),
         floats(time, np.float64),
         np.array([baskets[name] for name in basket], np.int64) if any(baskets) else None,
+        *(floats(column, np.float64) for column in others),
     )
 
 
