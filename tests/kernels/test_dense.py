@@ -19,15 +19,6 @@ def test_the_inverse_is_numpys_and_reads_only_the_lower_triangle(size, monkeypat
     np.testing.assert_allclose(lower, np.linalg.inv(matrix), atol=2e-5)
 
 
-@pytest.mark.parametrize("size", [768, 1201])
-def test_our_own_product_gives_the_same_inverse(size, monkeypatch):
-    monkeypatch.setattr(dense, "LARGE", 0)
-    monkeypatch.setattr(dense, "has_wide_registers", lambda: True)
-    matrix = positive_definite(size).astype(np.float32)
-    dense.invert(matrix, threads=2)
-    np.testing.assert_allclose(matrix, np.linalg.inv(positive_definite(size)), atol=2e-5)
-
-
 def test_threads_change_no_bit_of_the_inverse(monkeypatch):
     monkeypatch.setattr(threads, "STEPS_PER_BLOCK", 1)
     alone, together = (positive_definite(1200).astype(np.float32) for _ in range(2))

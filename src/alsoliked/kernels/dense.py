@@ -12,17 +12,13 @@ from typing import Any
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.factors import panels_of
 from alsoliked.kernels.threads import in_blocks
-from alsoliked.kernels.wide_product import has_wide_registers, subtract_product
 from alsoliked.notices import progress
 
 TILE = 384
 STRIP = 4 * TILE
 # BLAS stays on one thread by itself for a matrix of up to this side.
 SMALL = 64
-# From this side on, our own product is worth compiling.
-LARGE = 2000
 
 _holders: list[None] = []
 _restorers: list[Any] = []
@@ -74,7 +70,6 @@ def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
     size, before, after = len(matrix), slice(pivot.start), slice(pivot.stop, None)
     inverse = _inverse(_mirrored(matrix[pivot, pivot]))
     panel = np.concatenate([matrix[pivot, before].T, inverse, matrix[after, pivot]])
-    panels = panels_of(panel) if size >= LARGE and has_wide_registers() else None
     # The longest rows go first, for an even finish.
     firsts = [first for first in range(0, size, TILE) if first != pivot.start][::-1]
 
@@ -83,9 +78,6 @@ def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
             rows = slice(first, min(first + TILE, size))
             solved = panel[rows] @ inverse
             for low, high in ((0, min(pivot.start, rows.stop)), (pivot.stop, rows.stop)):
-                if panels is not None and len(solved) == TILE:
-                    subtract_product(solved, panels, low, high, matrix[rows])
-                    continue
                 for left in range(low, high, STRIP):
                     columns = slice(left, min(left + STRIP, high))
                     matrix[rows, columns] -= solved @ panel[columns].T
