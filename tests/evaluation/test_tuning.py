@@ -1,5 +1,3 @@
-import signal
-import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,12 +5,13 @@ import numpy as np
 import pytest
 
 import alsoliked
-from alsoliked.evaluation.budget import Budget, OutOfTime
+from alsoliked.evaluation.budget import Budget
 from alsoliked.evaluation.plan import Plan
 from alsoliked.evaluation.search import Search
 from alsoliked.evaluation.sources import open_source
 from alsoliked.evaluation.space import Candidate, knobs_of, rivals
 from alsoliked.evaluation.splits import split_of
+from alsoliked.kernels.threads import OutOfTime
 from alsoliked.models.configuration import settings_from
 from tests.evaluation.samples import DAY, START, noise, tastes
 
@@ -102,28 +101,14 @@ def test_no_time_for_a_trial_gives_the_defaults_and_says_so():
     assert "nothing was tuned" in tuning.to_toml()
 
 
-def test_a_trial_is_stopped_when_time_runs_out():
+def test_a_trial_is_stopped_when_time_runs_out_on_any_thread():
     (part,) = split_of(open_source(noise(0, 6000, 300), None, None, {}).data, Plan()).parts
     part.rank(part.fit(alsoliked.ALS(iterations=1)), 10)
     endless = Candidate(alsoliked.ALS(iterations=1000, factors=256), None)
     search = Search(part, 10, Budget(0.2), endless, lambda: None)
-    with pytest.raises(OutOfTime):
-        search.score(endless)
+    with pytest.raises(OutOfTime), ThreadPoolExecutor() as pool:
+        pool.submit(search.score, endless).result()
     assert not search.trials
-    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
-    assert signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
-
-
-def test_the_program_s_own_alarm_is_left_alone():
-    rung = []
-    signal.signal(signal.SIGALRM, lambda *_: rung.append(True))
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        with Budget(0.001).enforced():
-            time.sleep(0.1)
-    finally:
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    assert rung == [True]
 
 
 def test_it_runs_on_any_thread():

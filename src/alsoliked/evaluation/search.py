@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences
-from alsoliked.evaluation.budget import Budget, OutOfTime
+from alsoliked.evaluation.budget import Budget
 from alsoliked.evaluation.heldout import HeldOut, afresh
 from alsoliked.evaluation.metrics import Estimate, ndcg
 from alsoliked.evaluation.space import Candidate, Knob
+from alsoliked.kernels.threads import OutOfTime, time_limit
 
 # More people than this make a trial slower and hardly surer.
 MOST_PEOPLE = 50_000
@@ -54,7 +55,7 @@ class Search:
             if self._budget.left < self._least_seconds(candidate):
                 raise OutOfTime
             started = self._budget.spent
-            with self._budget.enforced():
+            with time_limit(self._budget.left):
                 for part in parts:
                     done = [*done, self._on(part, candidate)]
             self._estimates[key] = done

@@ -10,7 +10,7 @@ import msgspec
 
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
-from alsoliked.evaluation.budget import Budget, OutOfTime
+from alsoliked.evaluation.budget import Budget
 from alsoliked.evaluation.plan import DEFAULT_BUDGET, Allowance, Plan, SplitName
 from alsoliked.evaluation.results import Interval
 from alsoliked.evaluation.search import Search, Trial
@@ -19,6 +19,7 @@ from alsoliked.evaluation.space import Candidate, knobs_of, rivals
 from alsoliked.evaluation.splits import Split, split_of
 from alsoliked.files.output.atomic import replacing
 from alsoliked.files.paths import check_destination
+from alsoliked.kernels.threads import OutOfTime
 from alsoliked.models.configuration import MODEL_FIELDS, Config, Settings
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.settings import Model
