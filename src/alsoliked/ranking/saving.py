@@ -1,6 +1,5 @@
 """Saved models: a snapshot as facts and arrays, and back."""
 
-import mmap
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.data.rules import Rules
 from alsoliked.errors import ModelFileError
-from alsoliked.files.output.atomic import replacing
+from alsoliked.files.output.atomic import mapped, replacing
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import model_from
 from alsoliked.models.dataset import Dataset
@@ -36,13 +35,10 @@ def save(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def open_saved(path: str | os.PathLike[str], threads: int | None, measure: OwnMeasure) -> Snapshot:
     try:
-        with Path(path).expanduser().open("rb") as file:
-            # Copy-on-write: processes share the pages, and kernels see the arrays they know.
-            empty = not os.fstat(file.fileno()).st_size
-            content = b"" if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        content = mapped(path)
     except OSError as error:
         raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from None
-    return from_bytes(memoryview(content), str(path), threads, measure)
+    return from_bytes(content, str(path), threads, measure)
 
 
 def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:

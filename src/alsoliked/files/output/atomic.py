@@ -1,13 +1,17 @@
 """Replace a file so that a reader, or a crash, finds the old contents or the new, never part."""
 
+import mmap
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from alsoliked.errors import InputError
+
+CAN_REPLACE_MAPPED = sys.platform != "win32"
 
 
 @contextmanager
@@ -31,6 +35,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if isinstance(error, FileNotFoundError) and not path.parent.exists():
             reason = f"there is no folder {path.parent}"
         raise InputError(f"Cannot write {path}: {reason}.") from error
+
+
+def mapped(path: str | os.PathLike[str]) -> memoryview:
+    """A file's contents, which stay as they are when it is replaced, and do not prevent that."""
+    with Path(path).expanduser().open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size and CAN_REPLACE_MAPPED:
+            # Copy-on-write: processes share the pages, and kernels see the arrays they know.
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        content = memoryview(bytearray(size))
+        return content[: file.readinto(content)]
 
 
 def _is_stream(path: Path) -> bool:
