@@ -1,0 +1,42 @@
+"""Our hand-written LLVM, lowered for ARM. The code is compiled, not run."""
+
+import numba
+import numpy as np
+import pytest
+from llvmlite import binding
+
+from alsoliked.kernels.formulas import call_at
+from alsoliked.kernels.jit import step
+from alsoliked.kernels.lanes import load, spread, store, total
+from alsoliked.kernels.pairs import WITH_ALL, adder, prefetch
+
+add_pair = adder(WITH_ALL)
+
+
+def every_intrinsic(sums, a, b, at):
+    prefetch(sums, at)
+    add_pair(sums, np.uint64(at), a, b)
+    call_at(at, at, sums, sums, sums, sums, sums)
+    lanes = (load(sums, at) * spread(a) + load(sums, 0) - spread(b)) / spread(a)
+    store(sums, at, lanes)
+    return total(lanes)
+
+
+@pytest.fixture(scope="module")
+def code():
+    compiled = step(every_intrinsic)
+    compiled.compile(numba.float32(numba.float32[::1], numba.float32, numba.float32, numba.int64))
+    return compiled.inspect_llvm(compiled.signatures[0])
+
+
+@pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin"])
+def test_the_intrinsics_become_neon_instructions(code, triple):
+    assert "llvm.x86" not in code
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    machine = binding.Target.from_triple(triple).create_target_machine()
+    module = binding.parse_assembly(code)
+    module.triple, module.data_layout = triple, str(machine.target_data)
+    assembly = machine.emit_assembly(module)
+    for instruction in ("fmla", "fdiv", "faddp", "prfm", "blr", ".4s"):
+        assert instruction in assembly
