@@ -7,7 +7,7 @@ import numpy as np
 from alsoliked.data.events import RATING, Events
 from alsoliked.data.histories import Histories
 from alsoliked.data.weighing import Weigher
-from alsoliked.kernels.arrays import Array, starts_of
+from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, transposed
 from alsoliked.kernels.threads import in_blocks
 
@@ -16,17 +16,16 @@ def histories_of(
     events: Events, weigher: Weigher, threads: int | None
 ) -> tuple[Histories, Array | None]:
     """Everyone's history, and each entry's age in days."""
-    # Two stable counting sorts order the events by user, item and arrival. Values ride along, or
-    # in their place each event's position, if there are other columns to fetch.
+    # Values ride along in the sort, or in their place each event's position, if there are other
+    # columns to fetch.
     by_position = events.type is not None or events.time is not None
     if by_position:
         riders = np.arange(len(events), dtype=np.int32).view(np.float32)
     else:
         given = np.empty(0) if events.value is None else events.value
         riders = np.require(given, np.float32, ["C", "W"])
-    rows = grouped(events.item, events.user, riders, len(events.items), threads)
+    rows = _by_user(events, riders, threads)
     del riders
-    rows = transposed(rows, len(events.users), threads)
     users = np.arange(rows.height, dtype=np.int32)
     # Each block of people writes its pairs where its events lay. Repeats leave gaps to close.
     size = len(rows.columns)
@@ -66,3 +65,22 @@ def histories_of(
     kept: list[Any] = [None if target is None else target[:filled] for target in whole]
     starts = starts_of(np.concatenate([sizes for _, sizes in blocks]))
     return Histories(starts, users, *kept[:-1]), kept[-1]
+
+
+def _by_user(events: Events, riders: Array, threads: int | None) -> CSR:
+    """The items and riders of each user's events, ordered by item and then as they came."""
+    # Unsigned, so that the events of no user belong at the end.
+    user, item = np.asarray(events.user, np.int32).view(np.uint32), events.item
+    if not (_is_sorted(user[:1000], item[:1000]) and _is_sorted(user, item)):
+        by_item = grouped(item, events.user, riders, len(events.items), threads)
+        return transposed(by_item, len(events.users), threads)
+    # A store keeps its events in this order.
+    starts = user.searchsorted(np.arange(len(events.users) + 1, dtype=np.uint32))
+    size = starts[-1]
+    values = riders[:size].copy() if len(riders) else np.zeros(size, np.float32)
+    return CSR(starts, item[:size].astype(np.int32), values)
+
+
+def _is_sorted(user: Array, item: Array) -> bool:
+    falls = (user[1:] < user[:-1]) | ((user[1:] == user[:-1]) & (item[1:] < item[:-1]))
+    return not falls.any()

@@ -23,6 +23,10 @@ class StoreError(AlsolikedError):
     """A store that is missing, damaged, newer than this program, or not a store."""
 
 
+class StoreMissingError(StoreError):
+    """No such file, no store in the database, or not all of its tables."""
+
+
 class StoreUnavailableError(StoreError):
     """A database that is unreachable, locked or full. The same call may work later."""
 

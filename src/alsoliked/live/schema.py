@@ -10,7 +10,7 @@ from alsoliked.live.db.address import table_prefix
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import nonce, read_state
-from alsoliked.live.errors import StoreError
+from alsoliked.live.errors import StoreError, StoreMissingError
 
 FORMAT = 2
 """The newest revision in `migrations`."""
@@ -88,7 +88,7 @@ def _format(session: Session, create: bool, shared: bool) -> int:
         if not create:
             spaces = [name[len("alsoliked_") : -len("_version")] or "(none)" for name in stores]
             hint = f"It has these namespaces: {', '.join(sorted(spaces))}."
-            raise StoreError(
+            raise StoreMissingError(
                 f"There is no such store in {shown}. "
                 + (hint if stores else "Make one with `alsoliked import` or connect().")
             )

@@ -36,6 +36,7 @@ class Dataset:
         self.preferences, self.catalog, self.events = preferences, catalog, events
         self.users, self.items, self.rules = preferences.users, preferences.items, preferences.rules
         self.kept, self.quiet = {} if kept is None else kept, quiet
+        self.kept_for_baskets: dict[str, Array] = {}
 
     @classmethod
     def of(
@@ -56,7 +57,7 @@ class Dataset:
         if self.events is None or self.events.basket is None:
             return None
         preferences = Preferences.from_events(self.events.by_basket(), self.rules, quiet=True)
-        return Dataset(preferences, self.catalog)
+        return Dataset(preferences, self.catalog, kept=self.kept_for_baskets)
 
     @lazy
     def terms(self) -> CSR | None:

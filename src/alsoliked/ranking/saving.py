@@ -1,9 +1,9 @@
 """Saved models: a snapshot as facts and arrays, and back."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -20,6 +20,7 @@ from alsoliked.models.configuration import model_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import UnsavedMeasure
 from alsoliked.models.registry import model_named
+from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -41,18 +42,51 @@ def open_saved(path: str | os.PathLike[str], threads: int | None, measure: OwnMe
     return from_bytes(content, str(path), threads, measure)
 
 
-def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
+class Learnt(NamedTuple):
+    """All of a saved model but the histories, which a store can weigh again from its events."""
+
+    model: Model
+    rules: Rules
+    items: Ids
+    catalog: Catalog | None
+    kept: dict[str, Array]
+    kept_for_baskets: dict[str, Array]
+
+
+def describe_learnt(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The facts and arrays that `read_learnt` takes. They name no one."""
     engine, data = snapshot.engine, snapshot.data
     engine.complete()
-    arrays: dict[str, Array] = {}
     facts = {
         "model": msgspec.to_builtins(engine.model, enc_hook=_name_of_measure),
         "rules": msgspec.to_builtins(changed(data.rules, threads=None)),
         "items": [data.items.texts, data.items.integer],
         "catalog": snapshot.catalog and snapshot.catalog.entries,
-        "people": _describe(data, "people", arrays),
-        "baskets": data.baskets and _describe(data.baskets, "baskets", arrays),
     }
+    for_baskets = data.baskets.kept if data.baskets else {}
+    return facts, _named("people", data.kept) | _named("baskets", for_baskets)
+
+
+def read_learnt(
+    facts: dict[str, Any], arrays: dict[str, Array], threads: int | None, measure: OwnMeasure = None
+) -> Learnt:
+    items, catalog = Ids(*facts["items"]), None
+    if facts["catalog"] is not None:
+        catalog = Catalog(items, msgspec.convert(facts["catalog"], list[Entry]))
+    return Learnt(
+        model_from(_with_measure(facts["model"], measure)),
+        Rules(**{**facts["rules"], "threads": threads}),
+        items,
+        catalog,
+        _part("people", arrays),
+        _part("baskets", arrays),
+    )
+
+
+def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
+    (facts, arrays), data = describe_learnt(snapshot), snapshot.data
+    facts["people"] = _describe(data, "people", arrays)
+    facts["baskets"] = data.baskets and _describe(data.baskets, "baskets", arrays)
     return model_file.pack(facts, arrays)
 
 
@@ -60,17 +94,11 @@ def from_bytes(
     content: memoryview, name: str, threads: int | None = None, measure: OwnMeasure = None
 ) -> Snapshot:
     facts, arrays = model_file.unpack(content, name)
-    rules, items = Rules(**{**facts["rules"], "threads": threads}), Ids(*facts["items"])
-    catalog = None
-    if facts["catalog"] is not None:
-        catalog = Catalog(items, msgspec.convert(facts["catalog"], list[Entry]))
+    if model_named(kind := facts["model"]["name"]) is None:
+        raise ModelFileError(f"{name} holds a model of your own, {kind}. Import its class first.")
+    model, rules, items, catalog, *kept = read_learnt(facts, arrays, threads, measure)
 
-    def restore(part: str) -> Dataset:
-        own = {
-            key.removeprefix(f"{part}/"): array
-            for key, array in arrays.items()
-            if key.startswith(f"{part}/")
-        }
+    def restore(part: str, own: dict[str, Array]) -> Dataset:
         histories = Histories(*(own.pop(field, None) for field in Histories._fields))  # type: ignore[arg-type]
         users, summary = (
             Ids(*facts[part]["users"]),
@@ -79,18 +107,24 @@ def from_bytes(
         preferences = Preferences(users, items, histories, own.pop("ages", None), summary, rules)
         return Dataset(preferences, catalog, kept=own)
 
-    data = restore("people")
-    vars(data)["baskets"] = facts["baskets"] and restore("baskets")
-    if model_named(kind := facts["model"]["name"]) is None:
-        raise ModelFileError(f"{name} holds a model of your own, {kind}. Import its class first.")
-    return Snapshot.of(model_from(_with_measure(facts["model"], measure)), data)
+    data = restore("people", kept[0])
+    vars(data)["baskets"] = facts["baskets"] and restore("baskets", kept[1])
+    return Snapshot.of(model, data)
 
 
 def _describe(data: Dataset, part: str, arrays: dict[str, Array]) -> dict[str, Any]:
     preferences = data.preferences
-    own = {**preferences.histories._asdict(), "ages": preferences.ages, **data.kept}
-    arrays.update({f"{part}/{key}": array for key, array in own.items() if array is not None})
+    arrays.update(_named(part, {**preferences.histories._asdict(), "ages": preferences.ages}))
     return {"users": [data.users.texts, data.users.integer], "summary": preferences.summary}
+
+
+def _named(part: str, arrays: Mapping[str, Array | None]) -> dict[str, Array]:
+    return {f"{part}/{key}": array for key, array in arrays.items() if array is not None}
+
+
+def _part(part: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    start = f"{part}/"
+    return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}
 
 
 def _name_of_measure(measure: Any) -> str:

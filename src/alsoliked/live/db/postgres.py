@@ -17,7 +17,12 @@ from psycopg.rows import tuple_row
 from alsoliked.errors import InputError
 from alsoliked.live.db.address import Address
 from alsoliked.live.db.session import Row, Session
-from alsoliked.live.errors import ConflictError, StoreError, StoreUnavailableError
+from alsoliked.live.errors import (
+    ConflictError,
+    StoreError,
+    StoreMissingError,
+    StoreUnavailableError,
+)
 
 CONNECT_SECONDS = 10
 
@@ -152,5 +157,5 @@ class PostgresSession(Session):
         if isinstance(error, psycopg.OperationalError | errors.ReadOnlySqlTransaction):
             return StoreUnavailableError(f"Cannot use {shown}: {message}.")
         if isinstance(error, errors.UndefinedTable):
-            return StoreError(f"The store in {shown} is missing or not whole: {message}.")
+            return StoreMissingError(f"The store in {shown} is missing or not whole: {message}.")
         return StoreError(f"Cannot use {shown}: {message}.")

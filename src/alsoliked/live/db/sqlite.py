@@ -13,7 +13,7 @@ import msgspec
 
 from alsoliked.live.db.address import Address
 from alsoliked.live.db.session import Row, Session
-from alsoliked.live.errors import StoreError, StoreUnavailableError
+from alsoliked.live.errors import StoreError, StoreMissingError, StoreUnavailableError
 
 # SQLite waits in C, where Ctrl-C cannot reach, so long waits are made of short ones.
 WAIT_SECONDS = 2
@@ -35,9 +35,11 @@ class SQLiteSession(Session):
         if path.is_dir():
             raise StoreError(f"{address.shown} is a folder. A store is one file, such as shop.db.")
         if not path.parent.is_dir():
-            raise StoreError(f"There is no store at {address.shown}: no folder {path.parent}.")
+            raise StoreMissingError(
+                f"There is no store at {address.shown}: no folder {path.parent}."
+            )
         if not (create or path.exists()):
-            raise StoreError(
+            raise StoreMissingError(
                 f"There is no store at {address.shown}. Check the name, or make one with "
                 "`alsoliked import` or connect()."
             )
@@ -201,7 +203,7 @@ class SQLiteSession(Session):
         if code == sqlite3.SQLITE_CORRUPT:
             return StoreError(f"{shown} is damaged ({message}). Restore it from a backup.")
         if "no such table" in message:
-            return StoreError(f"The store in {shown} is missing or not whole: {message}.")
+            return StoreMissingError(f"The store in {shown} is missing or not whole: {message}.")
         return StoreError(f"Cannot use {shown}: {message}.")
 
 

@@ -12,16 +12,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from alsoliked.data.catalog import BLANK, Catalog, Entry
-from alsoliked.data.ids import Ids
+from alsoliked.data.catalog import BLANK, Catalog
+from alsoliked.data.events import Events
 from alsoliked.data.lazy import lazy
-from alsoliked.data.options import changed
-from alsoliked.data.preferences import Summary
 from alsoliked.data.rules import Rules
-from alsoliked.data.weighing import Weigher
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live.db import blobs as pieces
@@ -31,15 +27,13 @@ from alsoliked.live.db.state import Built, State, as_json, nonce, read_state
 from alsoliked.live.errors import StoreError
 from alsoliked.live.events import votes
 from alsoliked.live.events.people import names_of
-from alsoliked.live.refresh import weighing
 from alsoliked.live.refresh.event_columns import Columns, Layers
 from alsoliked.live.refresh.training_data import Material, gather, stored_columns
 from alsoliked.live.settings import with_threads
-from alsoliked.models.configuration import settings_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.popularity.settings import Popular
 from alsoliked.models.settings import Model
-from alsoliked.ranking import model_file
+from alsoliked.ranking import model_file, saving
 from alsoliked.ranking.snapshot import Snapshot
 
 _provisional_tokens: deque[int] = deque(maxlen=100)
@@ -72,7 +66,8 @@ class Table:
 def build(material: Material, threads: int | None) -> Table:
     state, keys = material.state, material.columns.people
     settings = with_threads(state.settings.resolved, threads)
-    data = weighing.dataset(material.columns, material.names, settings.rules, material.catalog)
+    events = material.columns.events(material.names)
+    data = Dataset.of(events, settings.rules, material.catalog, quiet=True)
     snapshot = _snapshot(data, settings.model)
     generation = state.built.generation if state.built else 0
     return Table(
@@ -115,13 +110,11 @@ def load(session: Session, threads: int | None) -> Callable[[], Table]:
 
     def finish() -> Table:
         assert state.built is not None
-        keys, items, catalog = arrays.pop("keys"), Ids(facts["items"]), None
-        if facts["entries"] is not None:
-            catalog = Catalog(items, msgspec.convert(facts["entries"], list[Entry]))
-        model, rules, _ = with_threads(settings_from(facts["settings"]), threads)
-        summary = msgspec.convert(facts["summary"], Summary)
-        data = weighing.restored(layers, keys, names, items, summary, rules, catalog, arrays)
-        snapshot = _snapshot(data, model)
+        keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts), arrays, threads)
+        events = layers.flattened(keys).events(names)
+        data = Dataset.of(events, learnt.rules, learnt.catalog, quiet=True)
+        data.kept, data.kept_for_baskets = learnt.kept, learnt.kept_for_baskets
+        snapshot = _snapshot(data, learnt.model)
         built = state.built
         return Table(
             snapshot,
@@ -149,26 +142,21 @@ def _layers(session: Session, state: State) -> Layers:
 
 
 def _start_kernels() -> None:
-    nothing = np.empty(0, np.int32)
-    Weigher([""], Rules(), 5, 0.0).histories(
-        np.zeros(1, np.int64), nothing, nothing, None, None, None
-    )
+    Dataset.of(Events.from_columns(["user"], ["item"]), Rules())
+
+
+def _upgraded(facts: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 named a table's facts otherwise than a saved model's."""
+    if "settings" not in facts:
+        return facts
+    rules = dict(facts["settings"])
+    model, items = rules.pop("model"), [facts["items"], False]
+    return {"model": model, "rules": rules, "items": items, "catalog": facts["entries"]}
 
 
 def _packed(table: Table) -> list[bytes | memoryview]:
-    engine, data = table.snapshot.engine, table.snapshot.data
-    engine.complete()
-    arrays = {"keys": table.keys}
-    for part, owner in (("people", data), ("baskets", data.baskets)):
-        arrays |= {f"{part}/{name}": array for name, array in (owner.kept if owner else {}).items()}
-    rules = msgspec.to_builtins(changed(data.rules, threads=None))
-    facts: dict[str, Any] = {
-        "settings": {"model": msgspec.to_builtins(engine.model), **rules},
-        "summary": data.preferences.summary,
-        "items": data.items.texts,
-        "entries": data.catalog and data.catalog.entries,
-    }
-    return list(model_file.pack(facts, arrays))
+    facts, arrays = saving.describe_learnt(table.snapshot)
+    return list(model_file.pack(facts, {**arrays, "keys": table.keys}))
 
 
 def rebuild(session: Session, threads: int | None, full: bool = False) -> Table:

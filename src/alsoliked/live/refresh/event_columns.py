@@ -119,21 +119,11 @@ class Layers:
     def with_events(self) -> Array:
         return np.asarray(self.people[self._sizes[self._places] > 0])
 
-    @property
-    def has_baskets(self) -> bool:
-        return "basket" in self._columns
-
-    def sizes_of(self, people: Array) -> Array:
-        return np.asarray(self._sizes[self._places[np.searchsorted(self.people, people)]])
-
-    def picked(self, people: Array) -> dict[str, Array]:
-        """Each column for these people in this order, as positions in `items` and `types`."""
-        pick = self._picker(self._places[np.searchsorted(self.people, people)])
-        return {name: pick(columns) for name, columns in self._columns.items()}
-
     def flattened(self, people: Array) -> Columns:
         """These people in this order, with sorted items and types, and none that they lack."""
-        picked = self.picked(people)
+        places = self._places[np.searchsorted(self.people, people)]
+        pick = self._picker(places)
+        picked = {name: pick(columns) for name, columns in self._columns.items()}
         items, item = _only_used(self.items, picked.pop("item").astype(np.int32, copy=False))
         types, kind = _only_used(self.types, picked.pop("type"))
         others = {
@@ -141,7 +131,7 @@ class Layers:
             for name, column in picked.items()
             if _has_any(column[:1000]) or _has_any(column)
         }
-        sizes = self.sizes_of(people)
+        sizes = self._sizes[places]
         return Columns(people, sizes, items, types, item, kind if types[1:] else None, **others)
 
     def _picker(self, places: Array) -> Callable[[list[Array]], Array]:

@@ -12,7 +12,7 @@ from tests.helpers import assert_list
 from tests.live.support import sql
 from tests.servers import PASSWORD, free_port
 
-KEPT = Path(__file__).with_name("stores")
+KEPT = Path(__file__).parents[1] / "stores"
 
 
 @pytest.mark.parametrize("format", range(1, schema.FORMAT))
