@@ -6,7 +6,7 @@ import os
 import sys
 
 from alsoliked.errors import AlsolikedError
-from alsoliked.files.output.escapes import printable
+from alsoliked.files.escapes import printable
 from alsoliked.notices import log
 
 

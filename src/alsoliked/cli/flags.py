@@ -14,7 +14,7 @@ from alsoliked.data.options import Options
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.paths import Several, check_destination
+from alsoliked.files.paths import FileList, check_destination
 from alsoliked.models.registry import DEFAULT_MODEL, MODELS
 
 Source = Annotated[
@@ -63,7 +63,7 @@ def with_settings(command: Command) -> Command:
         values = {name: arguments.pop(name) for name in added}
         given = {name: added[name][1](value) for name, value in values.items() if value is not None}
         if BETWEEN_FILES in arguments.get("source", ""):
-            arguments["source"] = Several.of(arguments["source"].split(BETWEEN_FILES))
+            arguments["source"] = FileList.of(arguments["source"].split(BETWEEN_FILES))
         # Spark writes folders, which may be on another machine, and never over one.
         if arguments.get("output") and not arguments.get("master"):
             inputs = (arguments.get("source"), arguments.get("pairs"))

@@ -8,7 +8,7 @@ import typer
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, limit_threads, open_source, open_store, refuse_settings
 from alsoliked.errors import InputError
-from alsoliked.files.output.escapes import printable
+from alsoliked.files.escapes import printable
 from alsoliked.files.output.writing import choose_format, opened
 from alsoliked.models.configuration import settings_from
 from alsoliked.ranking.signature import is_saved_model

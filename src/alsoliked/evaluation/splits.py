@@ -15,7 +15,7 @@ from alsoliked.evaluation.heldout import HeldOut, afresh, pair_keys
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE
 from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.sources import Source
-from alsoliked.files.output.escapes import quoted
+from alsoliked.files.escapes import quoted
 from alsoliked.files.reading import read_events
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Dataset

@@ -11,20 +11,20 @@ from typing import Any, Self
 from alsoliked.errors import InputError
 
 
-class Several(str):
+class FileList(str):
     """Files that stand together as one source, as when a shell has expanded a glob."""
 
     paths: Sequence[str]
 
     @classmethod
     def of(cls, paths: Sequence[str]) -> Self:
-        several = cls(f"{paths[0]} and {len(paths) - 1:,} more")
-        several.paths = paths
-        return several
+        files = cls(f"{paths[0]} and {len(paths) - 1:,} more")
+        files.paths = paths
+        return files
 
 
 def expanded(pattern: str) -> list[str]:
-    if isinstance(pattern, Several):
+    if isinstance(pattern, FileList):
         files = list(pattern.paths)
     else:
         path = os.path.expanduser(pattern)  # noqa: PTH111

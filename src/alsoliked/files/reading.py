@@ -22,13 +22,13 @@ def read_events(source: Any, options: ReadOptions = DEFAULTS, to_store: bool = F
         return Reading.of(source, "the events", "events")
     if hasattr(source, "tocsr"):
         return Reading.of(matrix_events(source, options), "the matrix", "sparse matrix")
-    from alsoliked.files.columns.collecting import collect
+    from alsoliked.files.columns.reading import collect
 
     return collect(source, options, to_store=to_store)
 
 
 def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> tuple[list[str], list[str]]:
     """The user and item of each row, in order. Other columns are not read."""
-    from alsoliked.files.columns.collecting import collect, pairs_of
+    from alsoliked.files.columns.reading import collect, pairs_of
 
     return pairs_of(collect(source, options, ids_only=True))

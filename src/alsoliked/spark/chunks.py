@@ -16,7 +16,7 @@ from alsoliked.data.events import Events
 from alsoliked.data.preferences import Summary
 from alsoliked.errors import InputError
 from alsoliked.files.columns.assembly import merge, part_of
-from alsoliked.files.columns.parsing import TableRows
+from alsoliked.files.columns.parsing import ParsedTable
 from alsoliked.files.columns.roles import Roles
 from alsoliked.files.formats.table import Batch, Table
 from alsoliked.kernels.arrays import Array
@@ -106,7 +106,7 @@ def _read(
     options, batches = settings.reading, iter([Batch(frame, place[1] + 1)])
     table = Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
     orders: list[str] = [options.date_order] if options.date_order else []
-    rows = TableRows(table, roles, options, orders)
+    rows = ParsedTable(table, roles, options, orders)
     numbers.finish(rows, examples)
     part, report = part_of(rows, id_was_named=False), rows.report
     survey = Survey(report.rows, report.without_user, dict(report.skipped), report.remarks)

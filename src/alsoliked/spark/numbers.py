@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from alsoliked.files.columns.numbers import readings
-from alsoliked.files.columns.parsing import TableRows
+from alsoliked.files.columns.parsing import ParsedTable
 from alsoliked.files.formats.table import MARKS
 from alsoliked.spark.sessions import explained
 
@@ -35,7 +35,7 @@ def examples_in(frame: DataFrame, column: Column) -> list[str]:
     return list(ways.values())
 
 
-def finish(rows: TableRows, examples: Examples) -> None:
+def finish(rows: ParsedTable, examples: Examples) -> None:
     """As `rows.finish()`, with the examples as evidence and not as rows."""
     for role, numbers in rows.numbers.items():
         if texts := examples.get(rows.roles[role]):

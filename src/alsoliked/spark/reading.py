@@ -18,7 +18,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.files.columns.collecting import no_rows, tell, unused_numbers
+from alsoliked.files.columns.reading import no_rows, tell, unused_numbers
 from alsoliked.files.columns.roles import event_columns
 from alsoliked.files.columns.statuses import VOID
 from alsoliked.files.columns.times import Times

@@ -19,10 +19,10 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
     """
     if isinstance(source, Catalog):
         return source
-    from alsoliked.files.catalog.fields import fields_of
+    from alsoliked.files.catalog.entries import fields_of
     from alsoliked.files.catalog.merging import merged
-    from alsoliked.files.columns.names import CATALOG_NAMES
     from alsoliked.files.formats.opening import open_tables
+    from alsoliked.files.vocabulary import CATALOG_NAMES
 
     own = {name: getattr(options, f"catalog_{name}") for name in _OWN_OPTIONS}
     options = changed(options, baskets=False, header=None, **own)

@@ -9,11 +9,11 @@ import polars as pl
 from alsoliked.data.events import RATING, UNTYPED, Events, clean_type
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
-from alsoliked.files.columns import anonymous as stand_ins
+from alsoliked.files.columns import baskets as basket_names
 from alsoliked.files.columns.interning import renumber
 from alsoliked.files.columns.labels import as_text
 from alsoliked.files.columns.matrices import fits_rating_scale
-from alsoliked.files.columns.parsing import TableRows
+from alsoliked.files.columns.parsing import ParsedTable
 from alsoliked.files.limits import MAX_EVENT_TYPES
 from alsoliked.kernels.arrays import Array, Mask
 
@@ -49,7 +49,7 @@ class Part:
         return None if texts.null_count() == len(texts) else texts.to_list()
 
 
-def _types(rows: TableRows) -> tuple[list[str], Array | None]:
+def _types(rows: ParsedTable) -> tuple[list[str], Array | None]:
     """Names, which may repeat, and each row's position among them."""
     if "type" not in rows.labels:
         return [UNTYPED], None
@@ -63,7 +63,7 @@ def _types(rows: TableRows) -> tuple[list[str], Array | None]:
     return list(map(clean_type, labels.texts)), labels.codes.astype(np.int16)
 
 
-def _settle_unnamed_number(rows: TableRows, typed: bool) -> None:
+def _settle_unnamed_number(rows: ParsedTable, typed: bool) -> None:
     """With event types it is their amount. Alone, it is a rating if it looks like one."""
     if "value" not in rows.numbers:
         return
@@ -91,11 +91,11 @@ def _settle_unnamed_number(rows: TableRows, typed: bool) -> None:
         )
 
 
-def _kept(column: Array | None, rows: TableRows) -> Array | None:
+def _kept(column: Array | None, rows: ParsedTable) -> Array | None:
     return column if column is None or rows.kept is None else column[rows.kept]
 
 
-def _actions(rows: TableRows) -> tuple[list[str], Array | None, Array | None, Array | None]:
+def _actions(rows: ParsedTable) -> tuple[list[str], Array | None, Array | None, Array | None]:
     """Type names; and each row's type, value, and rating if that is an event besides."""
     names, kind = _types(rows)
     # The store's export always has a type column, so its untyped values stay amounts.
@@ -122,7 +122,7 @@ def _actions(rows: TableRows) -> tuple[list[str], Array | None, Array | None, Ar
     return names, kind, value, rating
 
 
-def part_of(rows: TableRows, id_was_named: bool) -> Part:
+def part_of(rows: ParsedTable, id_was_named: bool) -> Part:
     names, *columns = _actions(rows)
     kept = rows.kept
     kind, value, rating = (_kept(column, rows) for column in columns)
@@ -147,7 +147,7 @@ def part_of(rows: TableRows, id_was_named: bool) -> Part:
     return Part(events, rows.own_ids, sheet_like, kept, twice, not id_was_named, names_no_one)
 
 
-def void_lines(rows: TableRows) -> Events | None:
+def void_lines(rows: ParsedTable) -> Events | None:
     """The user, order and item of each line that was left out for its status."""
     if rows.void is None or "basket" not in rows.labels:
         return None
@@ -156,7 +156,7 @@ def void_lines(rows: TableRows) -> Events | None:
     users, user = ids.get("user") or ids["basket"]
     events = Events(users, items, user, item, baskets=baskets, basket=basket)
     events = events.take((basket >= 0) & (item >= 0))
-    return events if "user" in ids else stand_ins.orders(events)
+    return events if "user" in ids else basket_names.orders(events)
 
 
 def _with_ratings_apart(events: Events, twice: Array, rating: Array) -> Events:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from alsoliked.data.ids import MAX_ID_LENGTH, Ids
 from alsoliked.files.columns.interning import Fault, Growing, Interner, renumber
+from alsoliked.files.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
 from alsoliked.files.formats.table import (
     INEXACT_MARK,
     INFINITE_MARK,
@@ -16,7 +17,6 @@ from alsoliked.files.formats.table import (
     NAN_TEXT,
     as_strings,
 )
-from alsoliked.files.output.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
 from alsoliked.kernels.arrays import Mask
 
 _LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"

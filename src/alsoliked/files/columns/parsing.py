@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from alsoliked.errors import InputError
+from alsoliked.files.columns.footers import Tail
 from alsoliked.files.columns.interning import Fault
 from alsoliked.files.columns.labels import Labels, as_text
 from alsoliked.files.columns.numbers import Numbers
 from alsoliked.files.columns.roles import Roles, listed
 from alsoliked.files.columns.statuses import Statuses
 from alsoliked.files.columns.times import Times
-from alsoliked.files.formats.footers import Tail
+from alsoliked.files.escapes import NULL_WORD, printable, quoted
 from alsoliked.files.formats.table import Batch, Table
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.output.escapes import NULL_WORD, printable, quoted
 from alsoliked.files.report import SourceReport
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.notices import notice
@@ -33,7 +33,7 @@ def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
     return message
 
 
-class TableRows:
+class ParsedTable:
     """Reads every batch when made. `finish` waits until all tables have shown their dates."""
 
     def __init__(self, table: Table, roles: Roles, options: ReadOptions, orders: list[str]) -> None:

@@ -7,7 +7,13 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from alsoliked.errors import InputError, suggestion
-from alsoliked.files.columns.names import (
+from alsoliked.files.columns.numbers import BLANK_WORDS, looks_numeric
+from alsoliked.files.columns.times import CLOCK, looks_like_a_date
+from alsoliked.files.escapes import TOTAL, printable, quoted
+from alsoliked.files.formats.headers import FIGURE
+from alsoliked.files.formats.table import Table, as_strings
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.vocabulary import (
     EVENT_NAMES,
     ID_ENDINGS,
     LINE_NUMBER,
@@ -16,12 +22,6 @@ from alsoliked.files.columns.names import (
     plain_name,
     shopify_order_columns,
 )
-from alsoliked.files.columns.numbers import BLANK_WORDS, looks_numeric
-from alsoliked.files.columns.times import CLOCK, looks_like_a_date
-from alsoliked.files.formats.headers import FIGURE
-from alsoliked.files.formats.table import Table, as_strings
-from alsoliked.files.options import ReadOptions
-from alsoliked.files.output.escapes import TOTAL, printable, quoted
 
 # Above this, an unnamed number is more likely a time (1973 onwards) than an amount.
 _EPOCH_FROM = 1e8

@@ -8,9 +8,9 @@ import polars as pl
 
 from alsoliked.files.columns.interning import Growing
 from alsoliked.files.columns.labels import Labels
-from alsoliked.files.columns.names import CANCELLED_AT, plain_name
 from alsoliked.files.columns.numbers import BLANK_WORDS
 from alsoliked.files.formats.table import as_strings
+from alsoliked.files.vocabulary import CANCELLED_AT, plain_name
 from alsoliked.kernels.arrays import Array, Mask
 
 # For each reason to leave a row out, the statuses that give it, by plain name.

@@ -10,7 +10,6 @@ import polars as pl
 
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
-from alsoliked.files.columns.names import Vocabulary
 from alsoliked.files.formats.dialects import SEPARATOR_NAMES, STAND_IN, Dialect, find_dialect
 from alsoliked.files.formats.headers import filled_width, find_layout, is_basket_header, known_names
 from alsoliked.files.formats.table import (
@@ -23,6 +22,7 @@ from alsoliked.files.formats.table import (
 )
 from alsoliked.files.limits import MAX_LINE_BYTES
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.vocabulary import Vocabulary
 from alsoliked.notices import notice
 
 _DECLARED = re.compile(rb'\s*"?sep=([ -~\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)

@@ -19,7 +19,7 @@ Path = tuple[Any, ...]
 
 
 @dataclass
-class Rows:
+class Records:
     """Some rows as Python gave them."""
 
     values: list[Any]
@@ -28,8 +28,8 @@ class Rows:
     frame: pl.DataFrame | None = None
     """Flat documents that are columns already. `values` are then just enough to show each field."""
 
-    def as_python(self) -> "Rows":
-        return self if self.frame is None else Rows(self.frame.to_dicts(), self.places)
+    def as_python(self) -> "Records":
+        return self if self.frame is None else Records(self.frame.to_dicts(), self.places)
 
 
 class Shape:
@@ -65,7 +65,7 @@ class Shape:
             self.learn(_field(inner, key), (*path, key), depth + 1)
         return None
 
-    def table(self, parts: Iterator[Rows], form: dict[str, str], unit: str) -> Table:
+    def table(self, parts: Iterator[Records], form: dict[str, str], unit: str) -> Table:
         first = next(parts)
         lists = {}
         for column, path in self.paths.items():
@@ -75,7 +75,7 @@ class Shape:
 
         def peek(column: str) -> pl.Series:
             frame = None if first.frame is None else first.frame.head(SAMPLE_ROWS)
-            sample = Rows(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS], frame=frame)
+            sample = Records(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS], frame=frame)
             return self.batch(sample, [column], True).frame[column]
 
         def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
@@ -83,7 +83,7 @@ class Shape:
 
         return Table(self.name, list(self.paths), peek, read, form, unit, lists=lists)
 
-    def batch(self, part: Rows, wanted: Sequence[str], spread: bool) -> Batch:
+    def batch(self, part: Records, wanted: Sequence[str], spread: bool) -> Batch:
         paths = {column: self.paths[column] for column in wanted}
         if part.frame is not None and not any(
             len(path) > 1 or path in self._lists for path in paths.values()

@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from alsoliked.files.formats.documents import Rows
+from alsoliked.files.escapes import JSON_STRING
+from alsoliked.files.formats.documents import Records
 from alsoliked.files.formats.table import SAMPLE_ROWS
-from alsoliked.files.output.escapes import JSON_STRING
 
 # By the Python types of a field: its column's type, and the values which that holds exactly.
 _TEXT = pl.String, JSON_STRING
@@ -34,7 +34,7 @@ _GAP = r"[ \t]*"
 _decode_lines = msgspec.json.Decoder(dict[str, Any]).decode_lines
 
 
-def flat_rows(block: bytes) -> Rows | None:
+def flat_rows(block: bytes) -> Records | None:
     """The block's records with places from 0, or None if any line needs a closer look."""
     try:
         sample = _decode_lines(b"".join(islice(io.BytesIO(block), SAMPLE_ROWS)))
@@ -56,4 +56,4 @@ def flat_rows(block: bytes) -> Rows | None:
     if not pl.Series([block]).cast(pl.String).str.contains(pattern).item():
         return None
     frame = pl.read_ndjson(block, schema=schema)
-    return Rows(list(examples.values()), np.arange(len(frame)), frame=frame)
+    return Records(list(examples.values()), np.arange(len(frame)), frame=frame)

@@ -8,7 +8,7 @@ import polars as pl
 
 from alsoliked.errors import InputError
 from alsoliked.files.formats.cells import series_of
-from alsoliked.files.formats.documents import Rows, Shape
+from alsoliked.files.formats.documents import Records, Shape
 from alsoliked.files.formats.table import SAMPLE_ROWS, Batch, Table, basket_table
 from alsoliked.files.options import ReadOptions
 
@@ -55,7 +55,7 @@ def _look_inside(
     """Offer the paths in nested columns, which are read as documents if they are chosen."""
     shape, read_flat = Shape(table.name), table.read
     shape.learn(sample := head.to_dicts())
-    inside = shape.table(iter([Rows(sample, np.arange(len(sample)))]), table.form, table.unit)
+    inside = shape.table(iter([Records(sample, np.arange(len(sample)))]), table.form, table.unit)
     flat = {column for column, kind in head.schema.items() if not kind.is_nested()}
 
     def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
@@ -63,7 +63,9 @@ def _look_inside(
             yield from read_flat(wanted, spread)
             return
         for part, first in slices(list({shape.paths[column][0] for column in wanted})):
-            yield shape.batch(Rows(part.to_dicts(), np.arange(len(part)) + first), wanted, spread)
+            yield shape.batch(
+                Records(part.to_dicts(), np.arange(len(part)) + first), wanted, spread
+            )
 
     table.columns, table.peek, table.read, table.lists = (
         inside.columns,

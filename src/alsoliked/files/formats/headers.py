@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from alsoliked.files.columns.names import Vocabulary, plain_name, roles_of
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.vocabulary import Vocabulary, plain_name, roles_of
 
 MAX_TITLE_ROWS = 50
 FIGURE = re.compile(r"[-+]?[.,]?\d[\d.,:/ TZ+-]*")

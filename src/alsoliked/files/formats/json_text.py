@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 from alsoliked.errors import InputError
-from alsoliked.files.columns.names import Vocabulary
-from alsoliked.files.formats.documents import Rows, too_deep
+from alsoliked.files.formats.documents import Records, too_deep
 from alsoliked.files.formats.flat_json import flat_rows
 from alsoliked.files.formats.mappings import mapping_rows
 from alsoliked.files.formats.records import ROWS_AT_ONCE, numbered
 from alsoliked.files.formats.table import ahead, in_lists
 from alsoliked.files.formats.text import whole_lines
 from alsoliked.files.limits import MAX_JSON_BYTES
+from alsoliked.files.vocabulary import Vocabulary
 
 _STARTS_AS_JSON = re.compile(rb'\s*(\[\s*[{\["\d\]-]|\{\s*["}])')
 # The first line is a whole value, and another follows it.
@@ -40,11 +40,11 @@ def is_json_lines(head: bytes, suffix: str) -> bool:
     return _STARTS_AS_LINES.match(head) is not None
 
 
-def line_rows(chunks: Iterable[bytes], name: str) -> Iterator[Rows]:
+def line_rows(chunks: Iterable[bytes], name: str) -> Iterator[Records]:
     return _block_rows(whole_lines(chunks, name), name)
 
 
-def _block_rows(blocks: Iterable[bytes], name: str) -> Iterator[Rows]:
+def _block_rows(blocks: Iterable[bytes], name: str) -> Iterator[Records]:
     first = 1
     for block, flat in ahead(lambda block: (block, flat_rows(block)), blocks):
         if flat is not None:
@@ -57,8 +57,8 @@ def _block_rows(blocks: Iterable[bytes], name: str) -> Iterator[Rows]:
             first += len(lines)
 
 
-def _decoded(lines: list[bytes], first: int, name: str) -> Rows:
-    part = Rows([], np.arange(len(lines)) + first)
+def _decoded(lines: list[bytes], first: int, name: str) -> Records:
+    part = Records([], np.arange(len(lines)) + first)
     for number, line in enumerate(lines, first):
         try:
             part.values.append(_decode(line))
@@ -76,7 +76,7 @@ def _as_lines(records: list[msgspec.Raw]) -> bytes:
     return b"\0".join([*records, b""]).translate(_ONE_A_LINE)
 
 
-def whole_rows(chunks: Iterable[bytes], name: str, vocabulary: Vocabulary) -> Iterator[Rows]:
+def whole_rows(chunks: Iterable[bytes], name: str, vocabulary: Vocabulary) -> Iterator[Records]:
     text = bytearray()
     for chunk in chunks:
         text += chunk

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any
 
 from alsoliked.errors import InputError
-from alsoliked.files.columns.names import Vocabulary, roles_of
+from alsoliked.files.vocabulary import Vocabulary, roles_of
 
 _WRAPPERS = ("data", "rows", "records", "results", "events", "interactions", "value")
 

@@ -17,7 +17,6 @@ import numpy as np
 import polars as pl
 
 from alsoliked.errors import InputError
-from alsoliked.files.columns.names import Vocabulary
 from alsoliked.files.formats import json_text
 from alsoliked.files.formats.delimited import delimited_table
 from alsoliked.files.formats.frames import frame_table, pandas_table
@@ -27,6 +26,7 @@ from alsoliked.files.formats.table import Table, with_first
 from alsoliked.files.formats.text import as_utf8, whole_lines
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.paths import expanded
+from alsoliked.files.vocabulary import Vocabulary
 from alsoliked.notices import progress
 
 CHUNK_BYTES = 8 << 20

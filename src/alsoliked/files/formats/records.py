@@ -1,4 +1,4 @@
-"""Rows of Python values as tables: tuples, dicts, or lists that are baskets."""
+"""Records of Python values as tables: tuples, dicts, or lists that are baskets."""
 
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import fields as dataclass_fields
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from alsoliked.files.columns.names import Vocabulary
+from alsoliked.files.escapes import quoted
 from alsoliked.files.formats.cells import LISTS, frame_of, series_of
-from alsoliked.files.formats.documents import Rows, Shape
+from alsoliked.files.formats.documents import Records, Shape
 from alsoliked.files.formats.headers import known_names
 from alsoliked.files.formats.table import (
     SAMPLE_ROWS,
@@ -23,18 +23,18 @@ from alsoliked.files.formats.table import (
     with_first,
 )
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.output.escapes import quoted
+from alsoliked.files.vocabulary import Vocabulary
 
 ROWS_AT_ONCE = 20_000
 
 
-def numbered(rows: Iterable[Any]) -> Iterator[Rows]:
+def numbered(rows: Iterable[Any]) -> Iterator[Records]:
     for number, values in enumerate(in_lists(rows, ROWS_AT_ONCE)):
-        yield Rows(values, np.arange(len(values)) + number * ROWS_AT_ONCE + 1)
+        yield Records(values, np.arange(len(values)) + number * ROWS_AT_ONCE + 1)
 
 
 def row_tables(
-    parts: Iterator[Rows],
+    parts: Iterator[Records],
     name: str,
     form: dict[str, str],
     unit: str,
@@ -55,7 +55,7 @@ def row_tables(
         yield _tuple_table(parts, name, form, unit, vocabulary, options)
 
 
-def _only(parts: Iterable[Rows], kinds: tuple[type, ...], wanted: str) -> Iterator[Rows]:
+def _only(parts: Iterable[Records], kinds: tuple[type, ...], wanted: str) -> Iterator[Records]:
     for part in parts:
         part = part if dict in kinds else part.as_python()
         if not all(issubclass(kind, kinds) for kind in set(map(type, part.values))):
@@ -68,14 +68,14 @@ def _only(parts: Iterable[Rows], kinds: tuple[type, ...], wanted: str) -> Iterat
         yield part
 
 
-def _basket_batch(part: Rows) -> Batch:
+def _basket_batch(part: Records) -> Batch:
     items = series_of(list(chain.from_iterable(part.values)))
     places = np.repeat(part.places, list(map(len, part.values)))
     return Batch(items.to_frame("item").select(pl.concat_list("item")), places, part.broken)
 
 
 def _tuple_table(
-    parts: Iterator[Rows],
+    parts: Iterator[Records],
     name: str,
     form: dict[str, str],
     unit: str,
@@ -88,12 +88,12 @@ def _tuple_table(
     if named is None:
         named = known_names(top, vocabulary, options) >= 2
     if named:
-        first = Rows(first.values[1:], first.places[1:], first.broken)
+        first = Records(first.values[1:], first.places[1:], first.broken)
     width = len(top) if named else max(map(len, first.values))
     columns = column_names(top if named else [], width, name)
     blank = [None] * width
 
-    def batch(part: Rows, wanted: Iterable[str]) -> Batch:
+    def batch(part: Records, wanted: Iterable[str]) -> Batch:
         rows = part.values
         if set(map(len, rows)) != {width}:
             for row, place in zip(rows, part.places.tolist(), strict=True):
@@ -104,7 +104,7 @@ def _tuple_table(
             rows = list(map(tuple, rows))
         return Batch(frame_of(rows, columns, wanted), part.places, part.broken)
 
-    sample = Rows(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS])
+    sample = Records(first.values[:SAMPLE_ROWS], first.places[:SAMPLE_ROWS])
     return Table(
         name,
         columns,
@@ -125,17 +125,17 @@ def _as_dict(row: Any) -> Any:
 
 
 def _document_tables(
-    parts: Iterable[Rows], name: str, form: dict[str, str], unit: str
+    parts: Iterable[Records], name: str, form: dict[str, str], unit: str
 ) -> Iterator[Table]:
     """A field that first appears late starts a new table, so that it is not overlooked."""
     shape = Shape(name)
 
-    def as_dicts(part: Rows) -> Rows:
+    def as_dicts(part: Records) -> Records:
         if set(map(type, part.values)) != {dict}:
             part.values = list(map(_as_dict, part.values))
         return part
 
-    def field_count(part: Rows) -> int:
+    def field_count(part: Records) -> int:
         shape.learn(part.values)
         return len(shape.paths)
 

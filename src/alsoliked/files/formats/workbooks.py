@@ -10,11 +10,11 @@ import fastexcel
 import polars as pl
 
 from alsoliked.errors import InputError, suggestion
-from alsoliked.files.columns.names import Vocabulary, roles_of
 from alsoliked.files.formats.headers import Layout, find_layout, is_basket_header
 from alsoliked.files.formats.table import SAMPLE_ROWS, Batch, Table, basket_table, column_names
 from alsoliked.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.vocabulary import Vocabulary, roles_of
 from alsoliked.notices import notice
 
 

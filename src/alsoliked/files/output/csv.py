@@ -7,12 +7,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from alsoliked.files.columns.footers import LAST_ROWS
 from alsoliked.files.columns.labels import stands_for_null
-from alsoliked.files.columns.names import EVENT_NAMES, roles_of
-from alsoliked.files.formats.footers import LAST_ROWS
-from alsoliked.files.formats.table import LIST_MARK
-from alsoliked.files.output.display import readable
-from alsoliked.files.output.escapes import (
+from alsoliked.files.escapes import (
     ESCAPED,
     FORMULA,
     NULL_WORD,
@@ -21,6 +18,9 @@ from alsoliked.files.output.escapes import (
     SHEET_ERROR,
     TOTAL,
 )
+from alsoliked.files.formats.table import LIST_MARK
+from alsoliked.files.output.display import readable
+from alsoliked.files.vocabulary import EVENT_NAMES, roles_of
 from alsoliked.notices import notice
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from alsoliked.files.output.escapes import printable
+from alsoliked.files.escapes import printable
 
 _FLOATS = (float, np.floating)
 

@@ -16,10 +16,10 @@ import polars as pl
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.ids import Ids
 from alsoliked.files.columns.labels import as_text
-from alsoliked.files.columns.names import CATALOG_NAMES, EVENT_NAMES, Vocabulary
 from alsoliked.files.formats.opening import open_tables
 from alsoliked.files.options import DEFAULTS, ReadOptions
 from alsoliked.files.report import Reading
+from alsoliked.files.vocabulary import CATALOG_NAMES, EVENT_NAMES, Vocabulary
 from alsoliked.live.events.checking import FIELDS
 from alsoliked.live.imports.exporting import CATALOG_FIELDS
 

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from alsoliked.errors import InputError
-from alsoliked.files.columns.names import EVENT_NAMES
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading, SourceReport
+from alsoliked.files.vocabulary import EVENT_NAMES
 from alsoliked.kernels.arrays import Mask
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import as_json

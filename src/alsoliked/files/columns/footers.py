@@ -8,7 +8,7 @@ import polars as pl
 
 from alsoliked.files.columns.labels import Labels
 from alsoliked.files.columns.numbers import looks_numeric
-from alsoliked.files.output.escapes import TOTAL
+from alsoliked.files.escapes import TOTAL
 from alsoliked.kernels.arrays import Array
 
 # A totals row is looked for among this many of the last rows that hold anything.

@@ -7,15 +7,15 @@ import numpy as np
 
 from alsoliked.data.events import Events
 from alsoliked.errors import InputError
-from alsoliked.files.columns import anonymous as stand_ins
+from alsoliked.files.columns import baskets as basket_names
 from alsoliked.files.columns.assembly import Part, merge, part_of, void_lines
-from alsoliked.files.columns.names import EVENT_NAMES
-from alsoliked.files.columns.parsing import TableRows, bad_row
+from alsoliked.files.columns.parsing import ParsedTable, bad_row
 from alsoliked.files.columns.roles import Roles, event_columns, kind_of, listed
 from alsoliked.files.formats.opening import open_tables
 from alsoliked.files.formats.table import Table
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading, Report, SourceReport
+from alsoliked.files.vocabulary import EVENT_NAMES
 from alsoliked.notices import notice
 
 
@@ -23,7 +23,7 @@ def collect(
     source: Any, options: ReadOptions, ids_only: bool = False, to_store: bool = False
 ) -> Reading:
     orders: list[str] = [options.date_order] if options.date_order else []
-    read: list[TableRows] = []
+    read: list[ParsedTable] = []
     empty: list[SourceReport] = []
     with open_tables(source, EVENT_NAMES, options) as tables:
         for table in tables:
@@ -33,7 +33,7 @@ def collect(
             roles = event_columns(table, options, ids_only) if table.named else None
             roles = roles or _inherited(table, read) or event_columns(table, options, ids_only)
             remarks = [] if ids_only else unused_numbers(table, roles)
-            read.append(TableRows(table, roles, options, orders))
+            read.append(ParsedTable(table, roles, options, orders))
             read[-1].report.remarks += remarks
     parts, void, reports = [], [], [rows.report for rows in read]
     while read:
@@ -51,7 +51,7 @@ def collect(
     return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts), void)
 
 
-def _inherited(table: Table, earlier: list[TableRows]) -> Roles | None:
+def _inherited(table: Table, earlier: list[ParsedTable]) -> Roles | None:
     """An export cut into parts has its header in the first alone."""
     last = next((rows for rows in reversed(earlier) if rows.table.named), None)
     if last is None or len(last.table.columns) != len(table.columns):
@@ -93,10 +93,12 @@ def _baskets_apart(parts: list[Part], by_line: bool, to_store: bool) -> list[Par
 
     def apart(part: Part, number: int) -> Events:
         if by_line and to_store:
-            return stand_ins.lines_by_content(part.events)
+            return basket_names.lines_by_content(part.events)
         if by_line and len(parts) > 1:
-            return stand_ins.lines_of_file(part.events, number)
-        return stand_ins.orders(part.events) if part.names_no_one and meets_users else part.events
+            return basket_names.lines_of_file(part.events, number)
+        return (
+            basket_names.orders(part.events) if part.names_no_one and meets_users else part.events
+        )
 
     return [replace(part, events=apart(part, number)) for number, part in enumerate(parts, 1)]
 

@@ -6,8 +6,8 @@ import polars as pl
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
 from alsoliked.files.catalog.merging import Fields, by_item
+from alsoliked.files.columns.footers import catalog_closing
 from alsoliked.files.columns.labels import Labels, as_text
-from alsoliked.files.columns.names import CATALOG_NAMES, plain_name, shopify_order_columns
 from alsoliked.files.columns.numbers import BLANK_WORDS, readings
 from alsoliked.files.columns.parsing import bad_row
 from alsoliked.files.columns.roles import (
@@ -19,10 +19,10 @@ from alsoliked.files.columns.roles import (
     listed,
     only_one,
 )
-from alsoliked.files.formats.footers import catalog_closing
+from alsoliked.files.escapes import JSON_STRING, quoted
 from alsoliked.files.formats.table import LIST_MARK, Table
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.output.escapes import JSON_STRING, quoted
+from alsoliked.files.vocabulary import CATALOG_NAMES, plain_name, shopify_order_columns
 from alsoliked.notices import notice
 
 # MovieLens 100K has a 0 or 1 for each of these, after five other columns and under no header.
