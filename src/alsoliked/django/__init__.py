@@ -8,8 +8,10 @@ from alsoliked.errors import import_extra
 
 import_extra("django", "django")
 
-from alsoliked.django.kinds import UnregisteredModelError, UnsavedObjectError  # noqa: E402
-from alsoliked.django.lists import (  # noqa: E402
+from alsoliked.django.backends import get_store  # noqa: E402
+from alsoliked.django.reasons import Recommendation  # noqa: E402
+from alsoliked.django.registry import UnregisteredModelError, UnsavedObjectError  # noqa: E402
+from alsoliked.django.shortcuts import (  # noqa: E402
     acounts,
     adisliked_by,
     aliked_by,
@@ -23,9 +25,8 @@ from alsoliked.django.lists import (  # noqa: E402
     similar,
     top,
 )
-from alsoliked.django.person import Taste, taste  # noqa: E402
-from alsoliked.django.reasons import Recommendation  # noqa: E402
-from alsoliked.django.storage import get_store  # noqa: E402
+from alsoliked.django.visitor import Visitor as Taste  # noqa: E402
+from alsoliked.django.visitor import taste  # noqa: E402
 
 __all__ = [
     "Recommendation",

@@ -1,4 +1,4 @@
-"""The async twin that each function and method has."""
+"""The async version of each function and method, named with an `a` as in Django."""
 
 from collections.abc import Callable, Coroutine
 from functools import wraps

@@ -6,9 +6,9 @@ from typing import Any
 from django.apps import apps
 from django.core import checks
 
+from alsoliked.django.backends.database import check_database
 from alsoliked.django.conf import Conf, SettingsError, conf
 from alsoliked.django.options import wanted_settings
-from alsoliked.django.storage import check_database
 
 
 def check_settings(**_: Any) -> list[checks.CheckMessage]:
@@ -26,7 +26,7 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
 
 
 def _clashes(current: Conf) -> Iterator[checks.CheckMessage]:
-    listed = (current.users.model, *(kind.model for kind in current.kinds))
+    listed = (current.users.model, *(registration.model for registration in current.registry))
     for model in apps.get_models():
         if issubclass(model, listed) and hasattr(model, current.attribute):
             yield checks.Error(

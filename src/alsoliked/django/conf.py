@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model
 
-from alsoliked.django.kinds import Kind, Kinds, concrete
+from alsoliked.django.registry import Registration, Registry, concrete
 from alsoliked.errors import AlsolikedError, InputError, suggestion
 from alsoliked.live.db.address import Address, table_prefix
 
@@ -39,8 +39,8 @@ class SettingsError(AlsolikedError, ImproperlyConfigured):
 
 @dataclass(frozen=True)
 class Conf:
-    kinds: Kinds
-    users: Kind
+    registry: Registry
+    users: Registration
     options: Mapping[str, Any] | None
     database: str
     url: str | PathLike[str] | None
@@ -62,8 +62,8 @@ def conf() -> Conf:
     values = {**DEFAULTS, **given}
     _check_plain_values(values)
     return Conf(
-        Kinds(_prefixes(values["MODELS"])),
-        Kind(get_user_model(), "user"),
+        Registry(_prefixes(values["MODELS"])),
+        Registration(get_user_model(), "user"),
         values["OPTIONS"],
         values["DATABASE"],
         values["URL"] or None,
@@ -74,14 +74,14 @@ def conf() -> Conf:
 
 
 def _check_plain_values(values: Mapping[str, Any]) -> None:
-    for name, kind, wanted in (
+    for name, types, wanted in (
         ("OPTIONS", Mapping | None, "a dict"),
         ("DATABASE", str, "a key of DATABASES"),
         ("URL", str | PathLike | None, "a file name or a postgresql:// URL"),
         ("AUTO_REFRESH", bool, "True or False"),
         ("ATTRIBUTE", str, "a name"),
     ):
-        if not isinstance(values[name], kind):
+        if not isinstance(values[name], types):
             raise SettingsError(f'ALSOLIKED["{name}"] must be {wanted}.')
     if not values["ATTRIBUTE"].isidentifier():
         raise SettingsError('ALSOLIKED["ATTRIBUTE"] must be a Python name.')

@@ -11,7 +11,7 @@ from django.db.models import Model, QuerySet
 from msgspec import json
 
 from alsoliked.django.conf import conf
-from alsoliked.django.kinds import Kind
+from alsoliked.django.registry import Registration
 from alsoliked.django.values import moment, reference
 from alsoliked.errors import InputError, suggestion
 
@@ -22,12 +22,12 @@ ROWS_AT_ONCE = 50_000
 NUMBERS = models.IntegerField | models.FloatField | models.DecimalField
 
 
-class Source:
+class EventSource:
     """Each of `user`, `item`, `value`, `time` and `basket` is a path such as `order__customer`."""
 
     def __init__(
         self,
-        rows: "QuerySet[Any]",
+        queryset: "QuerySet[Any]",
         type: str,
         *,
         user: str | None,
@@ -36,7 +36,7 @@ class Source:
         time: str | None,
         basket: str | None,
     ) -> None:
-        self._rows, self._type = rows, type.strip().lower()
+        self._queryset, self._type = queryset, type.strip().lower()
         if not self._type or (self._type == "rating" and not value):
             raise InputError("Give a --type such as purchase, or --rating FIELD.")
         self._is_one_to_one = True
@@ -44,7 +44,7 @@ class Source:
         self._columns: dict[str, tuple[str, Callable[[Any], Any]]] = {}
         """For each column of the events, where it is and what makes it plain."""
         user = self._add_key("user", user, [conf().users])
-        self._add_key("item", item, list(conf().kinds), taken=user)
+        self._add_key("item", item, list(conf().registry), taken=user)
         if value:
             self._require("rating" if self._type == "rating" else "value", value, NUMBERS, "number")
             self._columns["value"] = value, float
@@ -56,7 +56,7 @@ class Source:
         elif basket:
             self._columns["basket"] = basket, str
         if self._is_one_to_one:
-            self._columns["id"] = "pk", lambda pk: reference(rows.model, pk)
+            self._columns["id"] = "pk", lambda pk: reference(queryset.model, pk)
 
     def read(self) -> "tuple[pl.DataFrame, int]":
         """The events, and how many rows made none."""
@@ -66,7 +66,7 @@ class Source:
         schema = {name: special.get(name, pl.String()) for name in self._columns}
         paths, cleaners = zip(*self._columns.values(), strict=True)
         # Of two ratings with no time the later counts, so the order must be the table's.
-        rows = self._rows.order_by("pk").values_list(*paths).iterator(ROWS_AT_ONCE)
+        rows = self._queryset.order_by("pk").values_list(*paths).iterator(ROWS_AT_ONCE)
         parts = [pl.DataFrame(schema=schema)]
         while chunk := list(islice(rows, ROWS_AT_ONCE)):
             columns = [
@@ -87,14 +87,23 @@ class Source:
             whole = whole.with_columns(id=pl.Series(ids, dtype=pl.String))
         return whole, len(frame) - len(whole)
 
-    def _add_key(self, role: str, path: str | None, kinds: list[Kind], taken: str = "") -> str:
-        def kind_of(field: Any) -> Kind | None:
+    def _add_key(
+        self, role: str, path: str | None, allowed: list[Registration], taken: str = ""
+    ) -> str:
+        def registration_of(field: Any) -> Registration | None:
             target = field.related_model
-            return next((kind for kind in kinds if target and issubclass(target, kind.model)), None)
+            return next((one for one in allowed if target and issubclass(target, one.model)), None)
 
-        labels, meta = ", ".join(kind.model._meta.label for kind in kinds), self._rows.model._meta
+        labels, meta = (
+            ", ".join(one.model._meta.label for one in allowed),
+            self._queryset.model._meta,
+        )
         if path is None:
-            found = [field.name for field in meta.fields if kind_of(field) and field.name != taken]
+            found = [
+                field.name
+                for field in meta.fields
+                if registration_of(field) and field.name != taken
+            ]
             if len(found) != 1:
                 has = f"several foreign keys ({', '.join(found)})" if found else "no foreign key"
                 raise InputError(
@@ -102,10 +111,10 @@ class Source:
                     "follow relations, as order__customer does."
                 )
             (path,) = found
-        if (kind := kind_of(self._field(path))) is None:
+        if (registration := registration_of(self._field(path))) is None:
             raise InputError(f"--{role} {path} is not a relation to {labels}.")
         # Not the column itself, which holds something else under `to_field`.
-        self._columns[role] = f"{path}__{kind.attname}", kind.key_of
+        self._columns[role] = f"{path}__{registration.attname}", registration.key_of
         return str(path)
 
     def _require(self, role: str, path: str, classes: Any, what: str) -> None:
@@ -114,7 +123,7 @@ class Source:
             raise InputError(f"--{role} {path} is not a {what}.")
 
     def _field(self, path: str) -> Any:
-        model: type[Model] | None = self._rows.model
+        model: type[Model] | None = self._queryset.model
         field: Any = None
         for name in path.split("__"):
             if model is None:

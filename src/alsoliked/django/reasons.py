@@ -8,7 +8,7 @@ from django.utils.text import get_text_list
 from django.utils.translation import gettext, ngettext
 
 from alsoliked.django.conf import conf
-from alsoliked.django.rows import load_mixed
+from alsoliked.django.querysets import load_mixed
 
 if TYPE_CHECKING:
     from alsoliked.ranking.results import Reason, Result
@@ -73,7 +73,9 @@ class Reasons:
             explained = self._explain([str(result.id) for result in self._results])
             parts = {result.id: result.because or () for result in explained}
         causes = {key: _strongest_items(reasons) for key, reasons in parts.items()}
-        objects = load_mixed(list({key for keys in causes.values() for key in keys}), conf().kinds)
+        objects = load_mixed(
+            list({key for keys in causes.values() for key in keys}), conf().registry
+        )
         whys = {}
         for result in self._results:
             because = tuple(objects[key] for key in causes.get(result.id, ()) if key in objects)

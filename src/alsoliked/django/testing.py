@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from alsoliked.django.compat import in_test_environment
 from alsoliked.errors import AlsolikedError
 
 _real_names: dict[str, Any] = {}
@@ -17,13 +18,6 @@ def note_real_databases() -> None:
     """Called at start-up, before a test runner puts its own names in their place."""
     for alias, database in settings.DATABASES.items():
         _real_names.setdefault(alias, database.get("NAME", ""))
-
-
-def in_test_environment() -> bool:
-    """Whether `setup_test_environment` has run, as under `manage.py test` and pytest-django."""
-    # Not `mail.outbox`, which a live site also gets if it uses the in-memory mail backend.
-    utils = sys.modules.get("django.test.utils")
-    return utils is not None and hasattr(utils._TestState, "saved_data")
 
 
 def is_testing(alias: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Model
 from django.utils import timezone
 
-from alsoliked.django.kinds import UnsavedObjectError
+from alsoliked.django.registry import UnsavedObjectError
 
 
 def moment(when: Any) -> Any:

@@ -4,23 +4,23 @@ from typing import Any
 
 from django.db import migrations
 
-from alsoliked.django.storage import InProject, storage
+from alsoliked.django.backends import DatabaseBackend, get_backend
 
 
-def _place(schema_editor: Any) -> InProject | None:
-    place = storage()
-    is_here = place.conf.database == schema_editor.connection.alias
-    return place if is_here and isinstance(place, InProject) else None
+def _backend_in(schema_editor: Any) -> DatabaseBackend | None:
+    backend = get_backend()
+    is_here = backend.conf.database == schema_editor.connection.alias
+    return backend if is_here and isinstance(backend, DatabaseBackend) else None
 
 
 def make_tables(apps: Any, schema_editor: Any) -> None:
-    if place := _place(schema_editor):
-        place.set_up()
+    if backend := _backend_in(schema_editor):
+        backend.set_up()
 
 
 def drop_tables(apps: Any, schema_editor: Any) -> None:
-    if place := _place(schema_editor):
-        place.drop()
+    if backend := _backend_in(schema_editor):
+        backend.drop()
 
 
 class Migration(migrations.Migration):

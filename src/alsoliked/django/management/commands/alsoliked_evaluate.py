@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from alsoliked.django.backends import get_backend
 from alsoliked.django.management.base import StoreCommand
-from alsoliked.django.storage import storage
 
 
 class Command(StoreCommand):
@@ -18,11 +18,11 @@ class Command(StoreCommand):
         parser.add_argument("--model", help="Try this model in place of the store's own.")
         parser.add_argument("--report", metavar="FILE.html", help="Write a page with plots.")
 
-    def handle(self, **options: Any) -> None:
+    def handle_store(self, **options: Any) -> None:
         from alsoliked.evaluation.evaluating import evaluate
 
         names = ("n", "split", "holdout", "folds", "seed", "model", "report")
-        plan, place = {name: options[name] for name in names}, storage()
-        if not place.use(lambda store: store.status()).events:
+        plan, backend = {name: options[name] for name in names}, get_backend()
+        if not backend.use(lambda store: store.status()).events:
             raise CommandError("There are no events yet. Record some, or run alsoliked_import.")
-        self.stdout.write(str(place.use(lambda store: evaluate(store, **plan))))
+        self.stdout.write(str(backend.use(lambda store: evaluate(store, **plan))))

@@ -4,9 +4,9 @@ from django.apps import apps
 from django.core.exceptions import FieldError, ValidationError
 from django.core.management.base import CommandError, CommandParser
 
-from alsoliked.django.importing import Source
+from alsoliked.django.backends import get_store
+from alsoliked.django.importing import EventSource
 from alsoliked.django.management.base import StoreCommand
-from alsoliked.django.storage import get_store
 
 TRUTHS = {"true": True, "false": False}
 
@@ -41,11 +41,11 @@ class Command(StoreCommand):
             "--force", action="store_true", help="Add rows that were refused as imported before."
         )
 
-    def handle(self, **options: Any) -> None:
+    def handle_store(self, **options: Any) -> None:
         if options["rating"] and options["value"]:
             raise CommandError("A rating has no amount. Leave out --value.")
-        source = Source(
-            _rows(options["model"], options["filter"]),
+        source = EventSource(
+            _queryset(options["model"], options["filter"]),
             "rating" if options["rating"] else options["type"],
             user=options["user"],
             item=options["item"],
@@ -70,17 +70,17 @@ class Command(StoreCommand):
             self.stdout.write(f"Events imported: {added:,}.{rest}")
 
 
-def _filtered(rows: Any, lookup: str, value: Any) -> Any:
+def _filtered(queryset: Any, lookup: str, value: Any) -> Any:
     try:
-        return rows.filter(**{lookup: value})
+        return queryset.filter(**{lookup: value})
     except ValidationError:
         # A boolean field takes "True", but not "true".
-        return rows.filter(**{lookup: TRUTHS.get(str(value).lower(), value)})
+        return queryset.filter(**{lookup: TRUTHS.get(str(value).lower(), value)})
 
 
-def _rows(label: str, filters: list[str]) -> Any:
+def _queryset(label: str, filters: list[str]) -> Any:
     try:
-        rows = apps.get_model(label)._default_manager.all()
+        queryset = apps.get_model(label)._default_manager.all()
     except (LookupError, ValueError):
         raise CommandError(f'"{label}" is not an installed model. Write it as app.Model.') from None
     for condition in filters:
@@ -91,9 +91,9 @@ def _rows(label: str, filters: list[str]) -> Any:
         if lookup.endswith("__isnull"):
             value = TRUTHS.get(text.lower(), text)
         try:
-            rows = _filtered(rows, lookup, value)
-            str(rows.query)  # Some values are checked only when the query is compiled.
+            queryset = _filtered(queryset, lookup, value)
+            str(queryset.query)  # Some values are checked only when the query is compiled.
         except (FieldError, ValidationError, ValueError, TypeError) as error:
             problem = " ".join(error.messages) if isinstance(error, ValidationError) else error
             raise CommandError(f"--filter {condition}: {problem}") from None
-    return rows
+    return queryset

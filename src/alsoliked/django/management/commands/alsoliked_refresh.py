@@ -3,12 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import router
 
+from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
-from alsoliked.django.erasing import remove
-from alsoliked.django.kinds import Kind
 from alsoliked.django.management.base import StoreCommand
-from alsoliked.django.rows import Rows
-from alsoliked.django.storage import storage
+from alsoliked.django.querysets import Candidates
+from alsoliked.django.registry import Registration
 
 
 class Command(StoreCommand):
@@ -23,27 +22,31 @@ class Command(StoreCommand):
             "as by raw SQL.",
         )
 
-    def handle(self, *, full: bool, sweep: bool, verbosity: int, **options: Any) -> None:
-        place, lines = storage(), []
-        if sweep:
-            events = place.use(lambda store: store.events())
+    def handle_store(self, **options: Any) -> None:
+        backend, lines = get_backend(), []
+        if options["sweep"]:
+            events = backend.use(lambda store: store.events())
             users = _missing(conf().users, events.users.texts)
-            items = [key for kind in conf().kinds for key in _missing(kind, events.items.texts)]
-            remove(users, items)
+            items = [
+                key
+                for registration in conf().registry
+                for key in _missing(registration, events.items.texts)
+            ]
+            backend.erase(users, items)
             lines.append(f"Erased. Users: {len(users):,}. Objects: {len(items):,}.")
-        place.use(lambda store: store.refresh(full=full))
-        status = place.use(lambda store: store.status())
+        backend.use(lambda store: store.refresh(full=options["full"]))
+        status = backend.use(lambda store: store.status())
         lines.append(
             f"Up to date. Events: {status.events:,}. People: {status.users:,}. "
             f"Objects: {status.items:,}."
         )
-        if verbosity:
+        if options["verbosity"]:
             self.stdout.write("\n".join(lines))
 
 
-def _missing(kind: Kind, keys: list[str]) -> list[str]:
+def _missing(registration: Registration, keys: list[str]) -> list[str]:
     # A default manager may hide rows that exist, and a replica may lag.
-    every_row = kind.model._base_manager.using(router.db_for_write(kind.model))
-    own = [key for key in keys if key.startswith(kind.prefix)]
-    present = set(Rows(every_row, lambda model: kind).present(own))
+    manager = registration.model._base_manager.using(router.db_for_write(registration.model))
+    own = [key for key in keys if key.startswith(registration.prefix)]
+    present = set(Candidates(manager, lambda model: registration).present(own))
     return [key for key in own if key not in present]

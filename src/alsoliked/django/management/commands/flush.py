@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management.commands import flush
 from django.db.models.signals import post_migrate
 
+from alsoliked.django.backends import SeparateBackend, get_backend
 from alsoliked.django.conf import conf
-from alsoliked.django.storage import Separate, storage
 
 
 class Command(flush.Command):
@@ -24,8 +24,8 @@ class Command(flush.Command):
         finally:
             post_migrate.disconnect(confirm)
         if is_confirmed and options["database"] == conf().database:
-            storage().flush()
-            if isinstance(storage(), Separate) and options["verbosity"]:
+            get_backend().flush()
+            if isinstance(get_backend(), SeparateBackend) and options["verbosity"]:
                 self.stderr.write(
                     'The store at ALSOLIKED["URL"] was not emptied, so a new user or object '
                     "would inherit the likes of an old one with the same key. "

@@ -1,4 +1,4 @@
-"""One person's taste: what they did, and what they might like."""
+"""One user or guest: what they did, and what they might like."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -6,56 +6,56 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Model
 from msgspec.structs import replace
 
+from alsoliked.django.actions import Actions
 from alsoliked.django.asynchronous import asynchronous
+from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
-from alsoliked.django.doing import Doing
 from alsoliked.django.identity import identify
-from alsoliked.django.listing import ranked
-from alsoliked.django.lists import user_rows
-from alsoliked.django.rows import Among, Row, Rows, page_of_mixed
-from alsoliked.django.storage import storage
+from alsoliked.django.querysets import Among, Candidates, Instance, page_of_mixed
+from alsoliked.django.results import ranked
+from alsoliked.django.shortcuts import user_candidates
 
 if TYPE_CHECKING:
-    from alsoliked.django.sections import Section
+    from alsoliked.django.recommender import Section
     from alsoliked.live.events.marks import Mark
     from alsoliked.ranking.results import Result
 
 
-def taste(who: Any) -> "Taste":
-    """The taste of a user, or of whoever made a request, be that a guest."""
+def taste(who: Any) -> "Visitor":
+    """A user, or whoever made a request, be that a guest."""
     # A request's user is left alone until it is needed: an async view may not load it.
     if issubclass(type(who), Model | str | int | None):
         identify(who)
-    return Taste(who)
+    return Visitor(who)
 
 
-class Taste(Doing):
-    """`among` is a model, a manager or a queryset. Each method has an async twin, as `alike`."""
+class Visitor(Actions):
+    """`among` is a model, a manager or a queryset. Async versions start with `a`."""
 
     def recommended(
         self,
-        among: "Among[Row]",
+        among: "Among[Instance]",
         n: int = 10,
         *,
         offset: int = 0,
         cart: Model | Iterable[Model] | None = None,
         fallback: bool = True,
         include_seen: bool = False,
-    ) -> list[Row]:
+    ) -> list[Instance]:
         """The best objects for this person, and for what is in their `cart`.
 
         Popular ones fill a short list unless `fallback` is off. `include_seen` is "buy again".
         """
-        kinds, person = conf().kinds, identify(self._who).key
+        registry, person = conf().registry, identify(self._who).key
         held = [cart] if isinstance(cart, Model) else cart
-        items = None if held is None else [kinds.key(instance) for instance in held]
+        items = None if held is None else [registry.key(instance) for instance in held]
 
         def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
             return section.recommend(
                 person, length, items=items, fallback=fallback, include_seen=include_seen, **options
             )
 
-        return ranked(Rows(among, kinds.of), ask, n, offset, person=person)
+        return ranked(Candidates(among, registry.of), ask, n, offset, person=person)
 
     def similar_users(
         self, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0
@@ -67,7 +67,7 @@ class Taste(Doing):
             results = section.similar_users(person, length, **options)
             return list(map(_only_likes, results)) if options.get("explain") else results
 
-        return ranked(user_rows(among), ask, n, offset, person=person)
+        return ranked(user_candidates(among), ask, n, offset, person=person)
 
     def likes(
         self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
@@ -116,23 +116,23 @@ class Taste(Doing):
 
     def rating(self, instance: Model) -> float | None:
         """The latest that this person gave; None if they gave none."""
-        pair = identify(self._who).key, conf().kinds.key(instance)
-        return storage().use(lambda store: store.rating(*pair))
+        pair = identify(self._who).key, conf().registry.key(instance)
+        return get_backend().use(lambda store: store.rating(*pair))
 
     def _has(self, mark: "Mark", instance: Model) -> bool:
-        pair = identify(self._who).key, conf().kinds.key(instance)
-        return storage().use(lambda store: store.has_mark(*pair, mark))
+        pair = identify(self._who).key, conf().registry.key(instance)
+        return get_backend().use(lambda store: store.has_mark(*pair, mark))
 
     def _marked(
         self, mark: "Mark", among: "Among[Any] | None", n: int | None, offset: int
     ) -> list[Any]:
         person = identify(self._who).key
-        keys = storage().use(lambda store: store.marked(person, mark))
+        keys = get_backend().use(lambda store: store.marked(person, mark))
         return _objects(keys, among, offset, n)
 
     def _in_common(self, mark: "Mark", other: Any, among: "Among[Any] | None") -> list[Any]:
         pair = identify(self._who).key, identify(other).key
-        keys = storage().use(lambda store: store.marked_in_common(*pair, mark))
+        keys = get_backend().use(lambda store: store.marked_in_common(*pair, mark))
         return _objects(keys, among, 0, None)
 
     arecommended, asimilar_users = asynchronous(recommended), asynchronous(similar_users)
@@ -149,12 +149,12 @@ class Taste(Doing):
 
 def _only_likes(result: "Result") -> "Result":
     """A reason must not tell one person what another has bought, viewed or rated."""
-    liked = set(storage().use(lambda store: store.marked(result.id, "like")))
+    liked = set(get_backend().use(lambda store: store.marked(result.id, "like")))
     return replace(result, because=tuple(part for part in result.because or () if part.id in liked))
 
 
 def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:
-    kinds = conf().kinds
+    registry = conf().registry
     if among is None:
-        return page_of_mixed(keys, kinds, offset, n)
-    return Rows(among, kinds.of).page_of(lambda _: keys, offset, n)
+        return page_of_mixed(keys, registry, offset, n)
+    return Candidates(among, registry.of).page_of(lambda _: keys, offset, n)

@@ -1,6 +1,6 @@
 """The engine's answers, among one model's objects.
 
-Kinds are told apart by their ids and not by categories. A category is also evidence of likeness,
+Registry are told apart by their ids and not by categories. A category is also evidence of likeness,
 which would make every book similar to every other.
 """
 

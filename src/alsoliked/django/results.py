@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from alsoliked.django.backends import get_backend
+from alsoliked.django.querysets import Candidates, Instance, check_page
 from alsoliked.django.reasons import Reasons, Recommendation
-from alsoliked.django.rows import Row, Rows, check_page
-from alsoliked.django.storage import storage
 
 if TYPE_CHECKING:
     from alsoliked.ranking.results import Result
@@ -15,20 +15,20 @@ Ask = Callable[..., "list[Result]"]
 
 
 def ranked(
-    rows: Rows[Row],
+    rows: Candidates[Instance],
     ask: Ask,
     n: int,
     offset: int,
     *,
     person: str | None = None,
     has_causes: bool = True,
-) -> list[Row]:
-    from alsoliked.django.sections import Section
+) -> list[Instance]:
+    from alsoliked.django.recommender import Section
 
     check_page(offset, n)
-    place, results = storage(), {}
-    items, users = rows.kind.prefix, place.conf.users.prefix
-    section: Section = place.use(lambda store: Section(store, items, users, person))
+    backend, results = get_backend(), {}
+    items, users = rows.registration.prefix, backend.conf.users.prefix
+    section: Section = backend.use(lambda store: Section(store, items, users, person))
 
     def rank(length: int, only: list[str] | None = None) -> list[str]:
         found = ask(section, length) if only is None else ask(section, length, only=only)
@@ -42,8 +42,10 @@ def ranked(
 
     page = rows.page(rank, offset, offset + n, best_of=rank)
     shown = [results[key] for key in page]
-    reasons = Reasons(shown, explain if has_causes else None, rows.kind is place.conf.users)
-    attribute = place.conf.attribute
+    reasons = Reasons(
+        shown, explain if has_causes else None, rows.registration is backend.conf.users
+    )
+    attribute = backend.conf.attribute
     for (key, row), result in zip(page.items(), shown, strict=True):
         setattr(row, attribute, Recommendation(key, result.score, result.source, reasons))
     return list(page.values())

@@ -32,8 +32,8 @@ class UnsavedObjectError(InputError):
         return cls(f"This {instance._meta.label} is unsaved or deleted. Save it first.")
 
 
-class Kind:
-    """One table's rows. Proxies and children of its model share them."""
+class Registration:
+    """A model and the ids of its objects, which its proxies and children share."""
 
     def __init__(self, model: type[Model], name: str) -> None:
         self.model, self.prefix = model, f"{name}:"
@@ -93,27 +93,27 @@ def concrete(model: type[Model]) -> type[Model]:
     return model._meta.concrete_model or model
 
 
-class Kinds:
+class Registry:
     """The registered models."""
 
     def __init__(self, names: Mapping[type[Model], str]) -> None:
         # A child's row is also its parent's, and one row must be one item.
-        self._kinds = [
-            Kind(model, name)
+        self._registrations = [
+            Registration(model, name)
             for model, name in names.items()
             if not any(parent in names for parent in model._meta.get_parent_list())
         ]
-        self._by_model = {kind.model: kind for kind in self._kinds}
+        self._by_model = {registration.model: registration for registration in self._registrations}
 
-    def __iter__(self) -> Iterator[Kind]:
-        return iter(self._kinds)
+    def __iter__(self) -> Iterator[Registration]:
+        return iter(self._registrations)
 
-    def of(self, model: type[Model]) -> Kind:
-        if (kind := self._by_model.get(model)) is not None:
-            return kind
-        for kind in self._kinds:
-            if issubclass(model, kind.model):
-                return kind
+    def of(self, model: type[Model]) -> Registration:
+        if (registration := self._by_model.get(model)) is not None:
+            return registration
+        for registration in self._registrations:
+            if issubclass(model, registration.model):
+                return registration
         label = model._meta.label
         raise UnregisteredModelError(
             f'{label} is not registered. Add "{label}" to ALSOLIKED["MODELS"] in your settings.'

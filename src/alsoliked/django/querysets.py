@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from django.db.models import Manager, Model, QuerySet
-from django.db.models.query import ModelIterable
 
+from alsoliked.django import compat
 from alsoliked.django.fetching import fetch, is_plain, with_keys
-from alsoliked.django.kinds import Kind, Kinds, concrete
+from alsoliked.django.registry import Registration, Registry, concrete
 from alsoliked.errors import InputError
 
-Row = TypeVar("Row", bound=Model)
-Among: TypeAlias = "type[Row] | QuerySet[Row] | Manager[Row]"
+Instance = TypeVar("Instance", bound=Model)
+Among: TypeAlias = "type[Instance] | QuerySet[Instance] | Manager[Instance]"
 Best = Callable[[int], list[str]]
 """The first so many ids of a ranking."""
 BestOf = Callable[[int, list[str]], list[str]]
@@ -25,29 +25,31 @@ SPARE_CANDIDATES = 5
 NARROW = 10
 # Testing a candidate costs about as much as listing this many of the keys that pass.
 KEYS_PER_CANDIDATE = 4
-# How much further to read a list in which too few ids were of the right kind.
+# How much further to read a list in which too few ids were of the right model.
 DEEPER = 8
 # Below SQLite's limit on parameters.
 KEYS_PER_QUERY = 10_000
 
 
-class Rows(Generic[Row]):
+class Candidates(Generic[Instance]):
     """The objects that a list may hold."""
 
-    def __init__(self, among: "Among[Row]", kind_of: Callable[[type[Model]], Kind]) -> None:
+    def __init__(
+        self, among: "Among[Instance]", registration_of: Callable[[type[Model]], Registration]
+    ) -> None:
         source: Any = among
         if isinstance(source, type) and issubclass(source, Model) and not source._meta.abstract:
             source = source._default_manager
         self._is_plain = isinstance(source, Manager) and is_plain(source)
         self._source: Any = source if self._is_plain else _queryset(source)
-        self.kind = kind = kind_of(self._source.model)
-        is_child = concrete(self._source.model) is not concrete(kind.model)
-        self._is_filtered = is_child or (not self._is_plain and bool(self._source.query.where))
+        self.registration = registration = registration_of(self._source.model)
+        is_child = concrete(self._source.model) is not concrete(registration.model)
+        self._is_filtered = is_child or (not self._is_plain and compat.is_filtered(self._source))
         self._is_plain &= not is_child
 
     def page(
         self, best: Best, offset: int, stop: int, best_of: BestOf | None = None
-    ) -> dict[str, Row]:
+    ) -> dict[str, Instance]:
         """In one query if most rows pass and there is no offset."""
         # With no filter, a row is missing only if it went without a signal, as by raw SQL.
         depth = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
@@ -70,14 +72,14 @@ class Rows(Generic[Row]):
         """Every key that passes; None if there are so many that testing `depth` is less work."""
         limit = depth * KEYS_PER_CANDIDATE
         pks = self._pks(self._source.order_by()[:limit])
-        return list(map(self.kind.key_of, pks)) if len(pks) < limit else None
+        return list(map(self.registration.key_of, pks)) if len(pks) < limit else None
 
-    def page_of(self, first: First, offset: int, n: int | None) -> list[Row]:
-        """From a list in an order of its own, which may hold other kinds too."""
+    def page_of(self, first: First, offset: int, n: int | None) -> list[Instance]:
+        """From a list in an order of its own, which may hold other models too."""
         check_page(offset, 1 if n is None else n)
 
         def own(keys: list[str]) -> list[str]:
-            return [key for key in keys if key.startswith(self.kind.prefix)]
+            return [key for key in keys if key.startswith(self.registration.prefix)]
 
         def best(length: int) -> list[str]:
             depth = length
@@ -89,10 +91,10 @@ class Rows(Generic[Row]):
             return list(self.load(own(first(None))).values())[offset:]
         return list(self.page(best, offset, offset + n).values())
 
-    def load(self, keys: list[str]) -> dict[str, Row]:
+    def load(self, keys: list[str]) -> dict[str, Instance]:
         """Those that there are, in order."""
-        key_of, attname = self.kind.key_of, self.kind.attname
-        rows = fetch(self._source, self.kind.pks(keys)) if self._is_plain else None
+        key_of, attname = self.registration.key_of, self.registration.attname
+        rows = fetch(self._source, self.registration.pks(keys)) if self._is_plain else None
         if rows is None:
             rows = [row for part in self._parts(keys) for row in part]
         found = {key_of(getattr(row, attname)): row for row in rows}
@@ -100,18 +102,23 @@ class Rows(Generic[Row]):
 
     def present(self, keys: list[str]) -> list[str]:
         """Those that have a row, in order."""
-        found = {self.kind.key_of(pk) for part in self._parts(keys) for pk in self._pks(part)}
+        found = {
+            self.registration.key_of(pk) for part in self._parts(keys) for pk in self._pks(part)
+        }
         return [key for key in keys if key in found]
 
-    def _pks(self, queryset: "QuerySet[Row]") -> list[Any]:
-        return list(queryset.prefetch_related(None).values_list(self.kind.attname, flat=True))
+    def _pks(self, queryset: "QuerySet[Instance]") -> list[Any]:
+        return list(
+            queryset.prefetch_related(None).values_list(self.registration.attname, flat=True)
+        )
 
-    def _parts(self, keys: list[str]) -> Iterable["QuerySet[Row]"]:
-        pks = self.kind.pks(keys)
+    def _parts(self, keys: list[str]) -> Iterable["QuerySet[Instance]"]:
+        pks = self.registration.pks(keys)
         for start in range(0, len(pks), KEYS_PER_QUERY):
-            part = with_keys(self._source, self.kind.attname, pks[start : start + KEYS_PER_QUERY])
-            part.query.clear_ordering(force=True)
-            yield part
+            part = with_keys(
+                self._source, self.registration.attname, pks[start : start + KEYS_PER_QUERY]
+            )
+            yield part.order_by()
 
 
 def check_page(offset: int, n: int) -> None:
@@ -129,13 +136,12 @@ def _queryset(among: Any) -> "QuerySet[Any]":
             f"not {'an instance of ' * (not isinstance(among, type))}{_name(among)}."
         )
     queryset: QuerySet[Any] = among.all() if isinstance(among, Manager) else among
-    query = queryset.query
-    if query.is_sliced or query.combinator or query.distinct_fields:
+    if not compat.can_be_filtered(queryset):
         raise InputError(
             "A queryset that is sliced, combined or distinct by field cannot be filtered further. "
             'Use n= for the length, or pass Model.objects.filter(pk__in=queryset.values("pk")).'
         )
-    if not issubclass(queryset._iterable_class, ModelIterable):
+    if not compat.yields_instances(queryset):
         raise InputError("A list holds model instances. Leave out values() or values_list().")
     return queryset
 
@@ -144,20 +150,20 @@ def _name(value: object) -> str:
     return (value if isinstance(value, type) else type(value)).__name__
 
 
-def load_mixed(keys: list[str], kinds: Kinds) -> dict[str, Model]:
-    """Objects of any kind, in order, at one query for each kind among them."""
+def load_mixed(keys: list[str], registry: Registry) -> dict[str, Model]:
+    """Objects of any model, in order, at one query for each model among them."""
     found: dict[str, Model] = {}
-    for kind in kinds:
-        own = [key for key in keys if key.startswith(kind.prefix)]
-        found |= Rows(kind.model, kinds.of).load(own)
+    for registration in registry:
+        own = [key for key in keys if key.startswith(registration.prefix)]
+        found |= Candidates(registration.model, registry.of).load(own)
     return {key: found[key] for key in keys if key in found}
 
 
-def page_of_mixed(keys: list[str], kinds: Kinds, offset: int, n: int | None) -> list[Model]:
+def page_of_mixed(keys: list[str], registry: Registry, offset: int, n: int | None) -> list[Model]:
     """Only as many are loaded as the page needs, unless some of those are gone or hidden."""
     check_page(offset, 1 if n is None else n)
     stop = len(keys) if n is None else offset + n
-    rows = load_mixed(keys[:stop], kinds)
+    rows = load_mixed(keys[:stop], registry)
     if len(rows) < stop:
-        rows |= load_mixed(keys[stop:], kinds)
+        rows |= load_mixed(keys[stop:], registry)
     return list(rows.values())[offset:stop]

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from django.db.models import Model
 
 from alsoliked.django.asynchronous import asynchronous
+from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
-from alsoliked.django.kinds import Kind
-from alsoliked.django.listing import ranked
-from alsoliked.django.rows import Among, Row, Rows
-from alsoliked.django.storage import storage
+from alsoliked.django.querysets import Among, Candidates, Instance
+from alsoliked.django.registry import Registration
+from alsoliked.django.results import ranked
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
-    from alsoliked.django.sections import Section
+    from alsoliked.django.recommender import Section
     from alsoliked.live.db.queries import VoteCounts
     from alsoliked.ranking.results import Result
 
@@ -35,8 +35,8 @@ def similar(
     """
     is_several = isinstance(objects, Iterable) and not isinstance(objects, Model | str)
     seeds: list[Any] = list(objects) if is_several else [objects]  # type: ignore[arg-type]
-    kinds = conf().kinds
-    keys = [kinds.key(seed) for seed in seeds]
+    registry = conf().registry
+    keys = [registry.key(seed) for seed in seeds]
     if among is None:
         if not seeds:
             return []
@@ -48,33 +48,35 @@ def similar(
     def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
         return section.similar_items(keys, length, by=by, fallback=fallback, **options)
 
-    return ranked(Rows(among, kinds.of), ask, n, offset)
+    return ranked(Candidates(among, registry.of), ask, n, offset)
 
 
-def top(among: "Among[Row]", n: int = 10, *, offset: int = 0, fallback: bool = True) -> list[Row]:
+def top(
+    among: "Among[Instance]", n: int = 10, *, offset: int = 0, fallback: bool = True
+) -> list[Instance]:
     """The best liked by share of votes, so that 9 of 10 beats 1 of 1. Then the most popular."""
 
     def ask(section: "Section", length: int, only: list[str] | None = None) -> "list[Result]":
         return section.top_rated(length, fallback=fallback, only=only)
 
-    return ranked(Rows(among, conf().kinds.of), ask, n, offset, has_causes=False)
+    return ranked(Candidates(among, conf().registry.of), ask, n, offset, has_causes=False)
 
 
 def popular(
-    among: "Among[Row]", n: int = 10, *, offset: int = 0, days: float | None = None
-) -> list[Row]:
+    among: "Among[Instance]", n: int = 10, *, offset: int = 0, days: float | None = None
+) -> list[Instance]:
     """What the most people liked, bought or played: ever, or in the `days` up to the last event."""
 
     def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
         return section.popular(length, days=days, **options)
 
-    return ranked(Rows(among, conf().kinds.of), ask, n, offset, has_causes=False)
+    return ranked(Candidates(among, conf().registry.of), ask, n, offset, has_causes=False)
 
 
 def counts(instance: Model) -> "VoteCounts":
     """How many people, guests included, like an object and dislike it: `.likes`, `.dislikes`."""
-    key = conf().kinds.key(instance)
-    return storage().use(lambda store: store.vote_counts(key))
+    key = conf().registry.key(instance)
+    return get_backend().use(lambda store: store.vote_counts(key))
 
 
 def liked_by(
@@ -97,20 +99,20 @@ def _marked_by(
     n: int | None,
     offset: int,
 ) -> list[Any]:
-    key = conf().kinds.key(instance)
+    key = conf().registry.key(instance)
 
     def newest(count: int | None) -> list[str]:
-        return storage().use(lambda store: store.marked_by(key, mark, count))
+        return get_backend().use(lambda store: store.marked_by(key, mark, count))
 
-    return user_rows(among).page_of(newest, offset, n)
+    return user_candidates(among).page_of(newest, offset, n)
 
 
-def user_rows(among: "Among[Any] | None") -> Rows[Any]:
+def user_candidates(among: "Among[Any] | None") -> Candidates[Any]:
     users = conf().users
-    return Rows(users.model if among is None else among, partial(_as_users, users))
+    return Candidates(users.model if among is None else among, partial(_as_users, users))
 
 
-def _as_users(users: Kind, model: type[Model]) -> Kind:
+def _as_users(users: Registration, model: type[Model]) -> Registration:
     if not issubclass(model, users.model):
         raise InputError(f"Give a queryset of {users.model._meta.label}, not {model._meta.label}.")
     return users
