@@ -17,7 +17,7 @@ import msgspec
 from django.apps import apps
 from django.db import connections, router, transaction
 
-from alsoliked.django import compat
+from alsoliked.django import compat, sqlite
 from alsoliked.django.conf import Conf
 from alsoliked.django.querysets import KEYS_PER_QUERY
 from alsoliked.django.writes import Write
@@ -63,7 +63,9 @@ class Outbox:
             elif arguments.get("user") in users or arguments.get("item") in items:
                 erased.append(pk)
         for start in range(0, len(erased), KEYS_PER_QUERY):
-            _queue(alias).filter(pk__in=erased[start : start + KEYS_PER_QUERY]).delete()
+            _delete(alias, erased[start : start + KEYS_PER_QUERY])
+        if erased and users:
+            sqlite.scrub_on_commit(alias)
 
     @property
     def is_stalled(self) -> bool:
@@ -118,9 +120,8 @@ class Outbox:
 
     def _hand_over(self, write: Write, alias: str, pk: int) -> bool:
         with transaction.atomic(alias):
-            deleted, _ = _queue(alias).filter(pk=pk).delete()
             try:
-                return bool(deleted) and self._apply(write)
+                return _delete(alias, [pk]) and self._apply(write)
             except InputError as error:
                 logger.error("The store refused a queued %s: %s", write.method, error)
                 return False
@@ -171,6 +172,11 @@ _decode = msgspec.json.Decoder(Write).decode
 def _is_uncommitted(alias: str) -> bool:
     """In a `TestCase` nothing commits, and `captureOnCommitCallbacks` stands in for that."""
     return not (transaction.get_autocommit(alias) or compat.in_test_case(connections[alias]))
+
+
+def _delete(alias: str, pks: list[int]) -> bool:
+    sqlite.overwrite_deleted_rows(alias)
+    return bool(_queue(alias).filter(pk__in=pks).delete()[0])
 
 
 def _queue(alias: str) -> Any:

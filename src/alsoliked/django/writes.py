@@ -43,7 +43,7 @@ class Write(msgspec.Struct, frozen=True):
     def repeatable(self) -> "Write":
         """With a time and an id, so that it may be made late, or again if its fate is unknown."""
         added: dict[str, Any] = {}
-        if self.method in ("mark", "record") and self.arguments.get("time") is None:
+        if self.method == "record" and self.arguments.get("time") is None:
             added["time"] = self.time
         if self.method == "record" and self.arguments["id"] is None:
             added["id"] = secrets.token_hex(16)

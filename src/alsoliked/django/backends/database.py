@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import connections, transaction
 
-from alsoliked.django import compat, testing
+from alsoliked.django import compat, sqlite, testing
 from alsoliked.django.backends.base import Backend, Result, Work
 from alsoliked.django.conf import Conf, SettingsError
 from alsoliked.django.options import apply_options
@@ -13,9 +13,6 @@ from alsoliked.live.errors import StoreError, StoreMissingError, StoreUnavailabl
 
 if TYPE_CHECKING:
     from alsoliked.live.store import Store
-
-SQLITE_TIMEOUT = 5.0
-"""What Django's own queries wait for a lock, unless DATABASES says otherwise."""
 
 # On PostgreSQL these lock the store's one state row until their transaction ends. A second one
 # that waited for it, holding a row that the first goes on to need, would deadlock.
@@ -34,7 +31,7 @@ class DatabaseBackend(Backend):
 
     def use(self, work: Work[Result]) -> Result:
         if self._store is None:
-            timeout = self._connection.settings_dict["OPTIONS"].get("timeout", SQLITE_TIMEOUT)
+            timeout = sqlite.timeout(self.conf.database)
             self._store = self._connect(self._driver, create=False, timeout=timeout)
         try:
             if not self._is_configured:
@@ -67,7 +64,7 @@ class DatabaseBackend(Backend):
             return has_changed
         has_changed = self.use(write.apply)
         if write.method == "forget" and compat.in_atomic_block(connection):
-            transaction.on_commit(lambda: self.get_store().scrub(), connection.alias, robust=True)
+            sqlite.scrub_on_commit(connection.alias)
         return has_changed
 
     def _attempt(self, write: Write, wait: str, may_overtake: bool) -> bool | None:

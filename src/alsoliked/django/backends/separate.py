@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from django.db import transaction
 
+from alsoliked.django import sqlite
 from alsoliked.django.backends.base import Backend, Result, Work
 from alsoliked.django.options import apply_options
 from alsoliked.django.writes import Write
@@ -32,7 +33,11 @@ class SeparateBackend(Backend):
         return None
 
     def _apply(self, write: Write) -> bool:
-        return write.apply(self._open())
+        has_changed = write.apply(self._open())
+        if write.method == "forget":
+            # Their earlier writes went through the outbox.
+            sqlite.scrub_on_commit(self.conf.database)
+        return has_changed
 
     def _ping(self) -> object:
         return self._open().settings
