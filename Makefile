@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint installs benchmark
 
 demo: .venv/base.installed
 	$(BIN)/alsoliked demo
@@ -15,6 +15,9 @@ lint: .venv/lint.installed .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+installs: .venv/test.installed
+	$(BIN)/python .ci/check_installs.py
 
 benchmark: .venv/peers.installed .venv/test.installed
 	$(BIN)/python -m benchmarks.engine
