@@ -55,9 +55,11 @@ def write(folder, readers=900):
                 writer.writerow([f"reader-{reader}", f"book-{book}", kind, time])
     with catalog.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["item", "title", "category"])
+        writer.writerow(["item", "title", "category", "group"])
         for book, (title, shelf, _) in enumerate(books):
-            writer.writerow([f"book-{book}", title, list(SHELVES)[shelf]])
+            writer.writerow(
+                [f"book-{book}", title, list(SHELVES)[shelf], "twins" * (book in (5, 40))]
+            )
     return events, catalog
 
 

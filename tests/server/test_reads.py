@@ -7,9 +7,9 @@ from litestar import Litestar, asgi
 from pytest import approx
 
 import alsoliked
+from alsoliked.ranking import parameters
 from alsoliked.ranking.results import as_rows
 from alsoliked.server import create_app, service
-from alsoliked.server import requests as asks
 from tests.server.clients import client_of, ids, ready, results
 
 
@@ -95,8 +95,8 @@ def test_whole_number_ids_come_back_as_they_were_given():
         ("recommend?user=" + "x" * 5000, "user"),
         ("recommend?user=ada&n=0", "n"),
         ("recommend?user=ada&n=ten", "n"),
-        (f"recommend?user=ada&n={asks.MAX_N + 1}", "n"),
-        (f"recommend?user=ada&n={asks.MAX_EXPLAINED + 1}&explain=true", "n"),
+        (f"recommend?user=ada&n={parameters.MAX_N + 1}", "n"),
+        (f"recommend?user=ada&n={parameters.MAX_EXPLAINED + 1}&explain=true", "n"),
         ("recommend?user=ada&offset=-1", "offset"),
         ("recommend?user=ada&explain=perhaps", "explain"),
         ("recommend?user=ada&exlude=Dune", "exlude"),
@@ -120,8 +120,8 @@ def test_a_bad_query_is_refused_by_the_name_of_its_field(shop_client, query, fie
         ({"user": "ada", "n": "5"}, "n"),
         ({"user": True}, "user"),
         ({"items": ["Dune", None]}, "items[1]"),
-        ({"items": ["Dune"] * (asks.MAX_CART + 1)}, "items"),
-        ({"user": "ada", "only": [1] * (asks.MAX_FILTER + 1)}, "only"),
+        ({"items": ["Dune"] * (parameters.MAX_CART + 1)}, "items"),
+        ({"user": "ada", "only": [1] * (parameters.MAX_FILTER + 1)}, "only"),
         ({"cart": ["Dune"]}, "cart"),
     ],
 )

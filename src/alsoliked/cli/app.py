@@ -10,12 +10,10 @@ from typing import Annotated, Any
 import typer
 
 import alsoliked
+from alsoliked.ranking.questions import QUESTIONS
 
 COMMANDS = {
-    "recommend": "lists",
-    "similar-items": "lists",
-    "similar-users": "lists",
-    "popular": "lists",
+    **{question.command: "lists" for question in QUESTIONS.values()},
     "predict": "predict",
     "inspect": "inspect",
     "evaluate": "evaluate",
@@ -69,7 +67,9 @@ def _with_files_joined(arguments: list[str]) -> list[str]:
 
 def _command(name: str) -> Any:
     module = importlib.import_module(f"alsoliked.cli.{COMMANDS[name]}")
-    return getattr(module, f"{name.replace('-', '_')}_command")
+    if (question := QUESTIONS.get(function := name.replace("-", "_"))) is not None:
+        return module.command_for(question)
+    return getattr(module, f"{function}_command")
 
 
 def _show_version(asked: bool) -> None:

@@ -20,15 +20,6 @@ from alsoliked.models.registry import DEFAULT_MODEL, MODELS
 Source = Annotated[
     str, typer.Argument(metavar="SOURCE", help="Data files or a glob, a saved model or a store.")
 ]
-Count = Annotated[int, typer.Option("-n", help="How many to list.")]
-Offset = Annotated[int, typer.Option(help="How many to skip, for paging.")]
-Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this out. Repeats.")]
-Only = Annotated[list[str] | None, typer.Option(metavar="ID", help="Choose among these. Repeats.")]
-Category = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="Choose from this category. Repeats.")
-]
-MaxPerGroup = Annotated[int | None, typer.Option(help="The most to list from one catalogue group.")]
-Explain = Annotated[bool, typer.Option("--explain", help="Give the reasons.")]
 Everyone = Annotated[bool, typer.Option("--all", help="Make every list.")]
 Format = Annotated[str | None, typer.Option(metavar="table|json|jsonl|csv|parquet")]
 Output = Annotated[
@@ -96,7 +87,7 @@ def _setting_flags() -> dict[str, tuple[Any, Callable[[Any], Any]]]:
     groups: list[type[Options]] = [*MODELS.values(), Rules, ReadOptions]
     for group in groups:
         for field in msgspec.structs.fields(group):
-            parts = list(_parts(field.type))
+            parts = list(parts_of(field.type))
             texts = [part.description for part in parts if getattr(part, "description", None)]
             if texts and field.name not in flags:
                 flags[field.name] = _flag(field, parts, texts[0])
@@ -119,10 +110,10 @@ def _flag(field: Any, parts: list[Any], text: str) -> tuple[Any, Callable[[Any],
     return Annotated[str | None, typer.Option(name, metavar=metavar, help=text)], _unchanged
 
 
-def _parts(annotation: Any) -> Iterator[Any]:
+def parts_of(annotation: Any) -> Iterator[Any]:
     yield annotation
     for inner in typing.get_args(annotation):
-        yield from _parts(inner)
+        yield from parts_of(inner)
 
 
 def _unchanged(value: Any) -> Any:

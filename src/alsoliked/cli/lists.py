@@ -1,9 +1,10 @@
-"""The commands that print ranked lists."""
+"""The commands that print ranked lists, each made from the declaration of its question."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
@@ -12,161 +13,117 @@ from alsoliked.cli.sources import open_source
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.files.output.writing import choose_format, readable, write_frame, write_rows
 from alsoliked.notices import notice
+from alsoliked.ranking.parameters import REQUIRED, Parameter
+from alsoliked.ranking.questions import Question
 from alsoliked.ranking.results import Result, as_rows
 
-if TYPE_CHECKING:
-    from alsoliked.ranking.recommender import Recommender
-    from alsoliked.spark import SparkRecommender
-
 REASONS_IN_A_TABLE = 3
+# A table leaves out a reason with less than this share of the strongest one's size.
+LEAST_SHARE = 0.1
 
 
-@flags.with_settings
-def recommend_command(
-    source: flags.Source,
-    user: Annotated[str | None, typer.Option(metavar="ID", help="Whom the list is for.")] = None,
-    item: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="In the cart: an id or title. Repeats.")
-    ] = None,
-    everyone: flags.Everyone = False,
-    n: flags.Count = 10,
-    offset: flags.Offset = 0,
-    exclude: flags.Exclude = None,
-    only: flags.Only = None,
-    category: flags.Category = None,
-    max_per_group: flags.MaxPerGroup = None,
-    fallback: Annotated[bool, typer.Option(help="Fill a short list with popular items.")] = True,
-    include_seen: Annotated[
-        bool, typer.Option("--include-seen", help="Offer what the person already has.")
-    ] = False,
-    explain: flags.Explain = False,
-    format: flags.Format = None,
-    output: spark.Output = None,
-    master: spark.Master = None,
-    block_size: spark.BlockSize = None,
-    *,
-    given: flags.Given,
-) -> None:
-    """The best items for a user, a cart or everyone."""
-    _check(user is not None or bool(item), everyone, explain, "--user ID, --item ID")
-    recommender, write = _opened(source, given, everyone, output, format, master, block_size)
-    options = _filters(recommender, offset, exclude, only, category, max_per_group)
-    options |= {"fallback": fallback, "include_seen": include_seen}
-    if everyone:
-        write(recommender.recommend_all(n, **options))
-        return
-    _mention_stranger(recommender, user)
-    cart = _ids(recommender, item, partly=True)
-    results = recommender.recommend(user, n, items=cart, explain=explain, **options)
-    show(results, "item", output, format)
+def command_for(question: Question) -> flags.Command:
+    parameters = question.parameters
+
+    def run(
+        source: str,
+        given: flags.Given,
+        format: str | None,
+        output: str | None,
+        everyone: bool = False,
+        master: str | None = None,
+        block_size: int | None = None,
+        **values: Any,
+    ) -> None:
+        used = [each for each in parameters if values[each.name] not in (None, each.default)]
+        _check(question, used, everyone)
+        recommender: Any
+        write: Callable[[Any], None]
+        if spark.wanted(master, block_size):
+            job = spark.job(master, block_size, source, given, everyone, output, format)
+            recommender, write = job.model, job.write
+        else:
+            write = partial(write_frame, output=output, format=choose_format(output, format))
+            recommender = open_source(source, given, question.needs_model)
+        arguments = {
+            each.name: _resolved(recommender, question, each, values[each.name]) for each in used
+        }
+        if everyone:
+            write(getattr(recommender, f"{question.name}_all")(**arguments))
+        else:
+            show(getattr(recommender, question.name)(**arguments), question.lists, output, format)
+
+    own = [_option("source", flags.Source, REQUIRED), *map(_flag, parameters)]
+    own.append(_option("format", flags.Format))
+    own.append(_option("output", spark.Output if question.in_bulk else flags.Output))
+    if question.in_bulk:
+        own.append(_option("everyone", flags.Everyone, False))
+        own += [_option("master", spark.Master), _option("block_size", spark.BlockSize)]
+    run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    run.__doc__ = question.method.__doc__
+    return flags.with_settings(run)
 
 
-@flags.with_settings
-def similar_items_command(
-    source: flags.Source,
-    items: Annotated[list[str] | None, typer.Argument(help="Ids or titles.")] = None,
-    everyone: flags.Everyone = False,
-    by: Annotated[
-        Literal["user", "basket"], typer.Option(help='With basket, this is "bought together".')
-    ] = "user",
-    n: flags.Count = 10,
-    offset: flags.Offset = 0,
-    exclude: flags.Exclude = None,
-    only: flags.Only = None,
-    category: flags.Category = None,
-    max_per_group: flags.MaxPerGroup = None,
-    explain: flags.Explain = False,
-    format: flags.Format = None,
-    output: spark.Output = None,
-    master: spark.Master = None,
-    block_size: spark.BlockSize = None,
-    *,
-    given: flags.Given,
-) -> None:
-    """What those who liked an item also liked."""
-    _check(bool(items), everyone, explain, "an item")
-    recommender, write = _opened(
-        source, given, everyone, output, format, master, block_size, needs_model=False
-    )
-    options = _filters(recommender, offset, exclude, only, category, max_per_group)
-    if everyone:
-        write(recommender.similar_items_all(n, by=by, **options))
-        return
-    seeds = [recommender.find_item(text) for text in items or ()]
-    results = recommender.similar_items(seeds, n, by=by, explain=explain, **options)
-    show(results, "item", output, format)
+def _option(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
-@flags.with_settings
-def similar_users_command(
-    source: flags.Source,
-    user: Annotated[str | None, typer.Argument()] = None,
-    everyone: flags.Everyone = False,
-    n: flags.Count = 10,
-    offset: flags.Offset = 0,
-    exclude: flags.Exclude = None,
-    only: flags.Only = None,
-    explain: flags.Explain = False,
-    format: flags.Format = None,
-    output: spark.Output = None,
-    master: spark.Master = None,
-    block_size: spark.BlockSize = None,
-    *,
-    given: flags.Given,
-) -> None:
-    """The people nearest to a user."""
-    _check(user is not None, everyone, explain, "a user")
-    recommender, write = _opened(
-        source, given, everyone, output, format, master, block_size, needs_model=False
-    )
-    options: dict[str, Any] = {"offset": offset, "exclude": exclude, "only": only}
-    if user is None:
-        write(recommender.similar_users_all(n, **options))
-        return
-    _mention_stranger(recommender, user)
-    show(recommender.similar_users(user, n, explain=explain, **options), "user", output, format)
+def _flag(parameter: Parameter) -> inspect.Parameter:
+    """What the method requires is an argument, and the rest are options."""
+    name, default, about = parameter
+    parts, text = list(flags.parts_of(about.json)), about.description
+    kind: Any = str
+    if any(get_origin(part) is list for part in parts):
+        kind, text = list[str], text if default is REQUIRED else f"{text} Repeats."
+    elif get_origin(about.json) is Literal:
+        kind = about.json
+    elif about.ids is None:
+        kind = next((each for each in (bool, float, int) if each in parts), str)
+    if default is REQUIRED:
+        return _option(name, Annotated[kind | None, typer.Argument(help=text)])
+    flag = "-n" if name == "n" else flags.flag_name(parameter.singular)
+    if default is True:
+        flag += f"/--no-{flag[2:]}"
+    metavar = "ID" if about.ids else "NAME" if kind == list[str] else None
+    option = typer.Option(flag, metavar=metavar, help=text)
+    return _option(name, Annotated[kind | None, option], default)
 
 
-@flags.with_settings
-def popular_command(
-    source: flags.Source,
-    days: Annotated[
-        float | None, typer.Option(help="Count only this many days, up to the newest event.")
-    ] = None,
-    n: flags.Count = 10,
-    offset: flags.Offset = 0,
-    exclude: flags.Exclude = None,
-    only: flags.Only = None,
-    category: flags.Category = None,
-    max_per_group: flags.MaxPerGroup = None,
-    format: flags.Format = None,
-    output: flags.Output = None,
-    *,
-    given: flags.Given,
-) -> None:
-    """The items that the most people like."""
-    format = choose_format(output, format)
-    recommender = open_source(source, given, needs_model=False)
-    options = _filters(recommender, offset, exclude, only, category, max_per_group)
-    show(recommender.popular(n, days=days, **options), "item", output, format)
+def _check(question: Question, used: list[Parameter], everyone: bool) -> None:
+    """A list is about a user or some items, and `--all` stands in their place."""
+    subjects = [each for each in question.parameters if each.about.ids in ("item", "user")]
+    required = [each for each in subjects if each.default is REQUIRED]
+    named = [each for each in required or subjects if each in used]
+    is_complete = len(named) >= max(len(required), bool(subjects))
+    if (everyone and named) or not (everyone or is_complete):
+        arguments = " and ".join("an item" if e.about.ids == "item" else "a user" for e in required)
+        wanted = arguments or ", ".join(f"--{each.singular} ID" for each in subjects)
+        bulk = f" or --all{', not both' if named else ''}" if question.in_bulk else ""
+        raise InputError(f"Give {wanted}{bulk}.")
+    for each in used if everyone else ():
+        if each.name in question.singly:
+            flag = flags.flag_name(each.singular)
+            raise InputError(f"{flag} is for one list at a time. Leave out --all or {flag}.")
 
 
-def _opened(
-    source: str,
-    given: flags.Given,
-    everyone: bool,
-    output: str | None,
-    format: str | None,
-    master: str | None,
-    block_size: int | None,
-    needs_model: bool = True,
-) -> tuple[Any, Callable[[Any], None]]:
-    """The recommender, here or on Spark, and what writes a frame of its lists."""
-    if spark.wanted(master, block_size):
-        job = spark.job(master, block_size, source, given, everyone, output, format)
-        return job.model, job.write
-    write = partial(write_frame, output=output, format=choose_format(output, format))
-    return open_source(source, given, needs_model), write
+def _resolved(recommender: Any, question: Question, parameter: Parameter, value: Any) -> Any:
+    """Titles become ids. In an option, what fits nothing is passed on to be reported."""
+    ids = parameter.about.ids
+    if ids == "user" and not recommender.history(value):
+        notice(f'Nothing is known of the user "{value}".')
+    if (question.lists if ids == "listed" else ids) != "item":
+        return value
+
+    def item(text: str) -> Any:
+        try:
+            return recommender.find_item(text, partly=ids == "item")
+        except UnknownIdError:
+            if parameter.default is REQUIRED:
+                raise
+            return text
+
+    return item(value) if isinstance(value, str) else list(map(item, value))
 
 
 def show(results: list[Result], kind: str, output: Path | str | None, format: str | None) -> None:
@@ -183,48 +140,7 @@ def show(results: list[Result], kind: str, output: Path | str | None, format: st
 def _in_brief(reasons: list[dict[str, Any]]) -> str:
     if reasons and "popular" in reasons[0]:
         return f"liked by {reasons[0]['score']:,.0f}"
-    more = len(reasons) - REASONS_IN_A_TABLE
-    return readable(reasons[:REASONS_IN_A_TABLE]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _check(one: bool, everyone: bool, explain: bool, wanted: str) -> None:
-    if one == everyone:
-        raise InputError(f"Give {wanted} or --all{', not both' if one else ''}.")
-    if everyone and explain:
-        raise InputError("--explain is for one list at a time. Leave out --all or --explain.")
-
-
-def _filters(
-    recommender: "Recommender | SparkRecommender",
-    offset: int,
-    exclude: list[str] | None,
-    only: list[str] | None,
-    category: list[str] | None,
-    max_per_group: int | None,
-) -> dict[str, Any]:
-    return {
-        "offset": offset,
-        "exclude": _ids(recommender, exclude),
-        "only": _ids(recommender, only),
-        "category": category,
-        "max_per_group": max_per_group,
-    }
-
-
-def _ids(
-    recommender: "Recommender | SparkRecommender", texts: list[str] | None, partly: bool = False
-) -> list[str | int] | None:
-    """Titles become ids. What fits nothing is passed on, and what fits several is an error."""
-
-    def resolved(text: str) -> str | int:
-        try:
-            return recommender.find_item(text, partly=partly)
-        except UnknownIdError:
-            return text
-
-    return None if texts is None else list(map(resolved, texts))
-
-
-def _mention_stranger(recommender: "Recommender", user: str | None) -> None:
-    if user is not None and not recommender.history(user):
-        notice(f'Nothing is known of the user "{user}".')
+    least = LEAST_SHARE * max((abs(reason["score"]) for reason in reasons), default=0)
+    shown = [reason for reason in reasons if abs(reason["score"]) >= least][:REASONS_IN_A_TABLE]
+    more = len(reasons) - len(shown)
+    return readable(shown) + (f" and {more:,} more" if more else "")

@@ -16,9 +16,8 @@ from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import Mask
 from alsoliked.live.events import votes
 from alsoliked.live.store import Store
-from alsoliked.ranking import answers
+from alsoliked.ranking.parameters import Some
 from alsoliked.ranking.recommender import Recommender
-from alsoliked.ranking.request import Some, for_items
 from alsoliked.ranking.results import Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 
@@ -83,6 +82,5 @@ class Section(Recommender):
         return msgspec.structs.replace(result, because=reasons)
 
     def top_rated(self, n: int, *, fallback: bool, only: Some | None) -> list[Result]:
-        request = for_items(self._snapshot, n, {} if only is None else {"only": only}, False)
         scorer = self._narrowed.top_rated
-        return answers.items(self._snapshot, scorer, NOBODY, request, 0, fallback, False)
+        return self._items(self._snapshot, scorer, None, n, {"only": only}, False, fallback)

@@ -14,7 +14,7 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import Blend
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
-from alsoliked.ranking.listing import pages
+from alsoliked.ranking.pipeline import Query, pages
 from alsoliked.ranking.request import for_items
 from alsoliked.ranking.snapshot import Snapshot
 
@@ -127,14 +127,9 @@ class HeldOut:
     def rank(self, snapshot: Snapshot, n: int, chosen: Array | slice = slice(None)) -> Ranked:
         """What `recommend` gives the people who are judged, or the `chosen` among them."""
         people, data = self.people[chosen], snapshot.data
-        lists = pages(
-            snapshot.engine.scorer,
-            data.preferences.histories.take(people),
-            for_items(snapshot, n, {}, strict=True),
-            BLOCKED | SEEN,
-            snapshot.popularity,
-            data.rules.threads,
-        ).rows
+        request = for_items(snapshot, n, {}, strict=True)
+        query = Query(snapshot.engine.scorer, request, BLOCKED | SEEN, snapshot.popularity)
+        lists = pages(query, data.preferences.histories.take(people), data.rules.threads).rows
         is_hit = _places(pair_keys(lists.per_entry(people), lists.columns), self.like_keys) >= 0
         return Ranked(people, lists, is_hit, self.like_counts[chosen])
 

@@ -30,11 +30,10 @@ from alsoliked.live.refresh.views import Amended
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
-from alsoliked.ranking import answers
-from alsoliked.ranking.recommender import By, Recommender
-from alsoliked.ranking.request import Filters, UserFilters, for_items
+from alsoliked.ranking.parameters import By, Count, Explain, Filters, UserFilters
+from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.results import Reason, Result
-from alsoliked.ranking.snapshot import NOBODY, Snapshot
+from alsoliked.ranking.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import polars as pl
@@ -276,14 +275,17 @@ class Store(Recording, Recommender):
         pair = required_id(user, "user"), required_id(item, "item")
         return self._database.use(lambda session: queries.rating(session, *pair))
 
-    def top_rated(self, n: int = 10, **filters: Unpack[Filters]) -> list[Result]:
+    def top_rated(
+        self, n: Count = 10, *, explain: Explain = False, **filters: Unpack[Filters]
+    ) -> list[Result]:
         """Liked items by the Wilson lower bound of their share of likes, so 9 of 10 beats 1 of 1.
 
         A rating votes too, by the like threshold.
         """
+        if explain:
+            raise InputError("explain: this list has no reasons to give.")
         view = self._freshness.view()
-        request = for_items(view.snapshot, n, filters, self._strict)
-        return answers.items(view.snapshot, view.table.top_rated, NOBODY, request, 0, False, False)
+        return self._items(view.snapshot, view.table.top_rated, None, n, filters, explain)
 
     def history(self, user: Id) -> list[Reason]:
         """Each item that the user has met, however new, by their preference, strongest first."""

@@ -66,6 +66,7 @@ class ItemTable(Scorer):
         averaged: Callable[[Histories], CSR] | None = None,
     ) -> None:
         self.source, self.table, self.neighbours = source, table, neighbours
+        self.width = table.height
         self.unpruned, self._averaged = unpruned, averaged
         self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
         self._wholes: dict[bytes, _Whole] = {}

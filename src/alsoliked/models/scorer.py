@@ -40,6 +40,8 @@ class Contributions(NamedTuple):
 class Scorer(ABC):
     source: str
     """The name that its results carry."""
+    width: int
+    """How many items there are."""
 
     @abstractmethod
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
@@ -52,6 +54,18 @@ class Scorer(ABC):
     @abstractmethod
     def steps(self, histories: Histories) -> float:
         """About how many inner steps `best` takes, to size the blocks of a long job."""
+
+    def score(self, history: Histories, items: Array) -> Array:
+        """What each of these items scores in one history's lists: 0 if it is not offered."""
+        allowed, scores = np.zeros(self.width, bool), np.zeros(self.width, np.float32)
+        allowed[items] = True
+        wanted = Wanted(max(1, len(items)), allowed, 0)
+        lists = [self.best(history, wanted)]
+        if lists[0].counts.item() < len(items) and self.is_cut(history)[0]:
+            lists += self.beyond(history, wanted)
+        for _, listed, values in (each.packed() for each in lists):
+            scores[listed] = values
+        return np.asarray(scores[items])
 
     def is_cut(self, histories: Histories) -> Mask:
         """For which histories pruning may have hidden items from `best`."""

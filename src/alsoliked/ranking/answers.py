@@ -11,49 +11,23 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
-from alsoliked.models.scorer import Contributions, Scorer, Wanted
+from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.notices import notice
-from alsoliked.ranking.listing import Listing, completed, page
+from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.pipeline import Query, page, page_for_one
 from alsoliked.ranking.request import Request
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import Snapshot
 
 
-def items(
-    snapshot: Snapshot,
-    scorer: Scorer,
-    history: Histories,
-    request: Request,
-    barred_flags: int,
-    fallback: bool,
-    explain: bool,
-) -> list[Result]:
-    offset, stop, _, allowed, groups, _ = request
-    if offset >= stop:
-        return []
-    wanted = Wanted(stop, allowed, barred_flags)
-    best = scorer.best(history, wanted)
-    sources = [scorer.source] * (stop - offset)
-    if best.counts.item() == stop and groups is None:
-        listed, scores = best.labels.tolist()[0][offset:], best.scores.tolist()[0][offset:]
-    else:
-
-        def rank(length: int) -> Listing:
-            deeper = wanted._replace(length=length)
-            lists = best if length == wanted.length else scorer.best(history, deeper)
-            popular = snapshot.popularity if fallback else None
-            return completed(lists, scorer, history, deeper, popular)
-
-        rows, is_fallback = page(rank, request)
-        listed, scores = rows.columns.tolist(), rows.values.tolist()
-        if is_fallback is not None:
-            sources = ["popular" if flag else scorer.source for flag in is_fallback.tolist()]
+def items(snapshot: Snapshot, query: Query, history: Histories, explain: bool) -> list[Result]:
+    listed, scores, sources = page_for_one(query, history)
     labels, titles = snapshot.data.items.labels, snapshot.titles
     shown = [[titles[number] for number in listed]] if titles else ()
     results = list(map(Result, [labels[number] for number in listed], scores, sources, *shown))
-    if explain:
+    if explain and results:
         numbers = np.array(listed, np.int32)
-        explained = zip(results, reasons(snapshot, scorer, history, numbers), strict=True)
+        explained = zip(results, reasons(snapshot, query.scorer, history, numbers), strict=True)
         return [replace(result, because=because) for result, because in explained]
     return results
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -18,18 +18,19 @@ from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.models.settings import Model
 from alsoliked.notices import notice
 from alsoliked.ranking import answers
-from alsoliked.ranking.listing import Listing, page, pages
-from alsoliked.ranking.request import Filters, Some, UserFilters, for_items, for_users, several
+from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.parameters import By, Filters, Some, UserFilters
+from alsoliked.ranking.pipeline import Query, page, pages
+from alsoliked.ranking.questions import Questions
+from alsoliked.ranking.request import for_items, for_users, several
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 
 if TYPE_CHECKING:
     import polars as pl
 
-By = Literal["user", "basket"]
 
-
-class Recommender:
+class Recommender(Questions):
     """Answers "for you", "also liked" and "people to follow". Safe to share among threads.
 
     Lists of items take the filters `exclude`, `only`, `category`, `max_per_group` and `offset`.
@@ -43,11 +44,9 @@ class Recommender:
         self._snapshot = snapshot
 
     def snapshot(self) -> Snapshot:
-        """The state to answer from. It is for the package's own adapters, and may change."""
         return self._snapshot
 
     def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
-        """The state to answer from, and the user's history in its numbers."""
         return self._snapshot, self._snapshot.history(user)
 
     def __repr__(self) -> str:
@@ -69,70 +68,9 @@ class Recommender:
     def items(self) -> list[Id]:
         return list(self.snapshot().data.items.labels)
 
-    def recommend(
-        self,
-        user: Id | None = None,
-        n: int = 10,
-        *,
-        items: Some | None = None,
-        fallback: bool = True,
-        include_seen: bool = False,
-        explain: bool = False,
-        **filters: Unpack[Filters],
-    ) -> list[Result]:
-        """The best items for a user, for a guest's cart of `items`, or for a user with a cart.
-
-        Popular items fill a short list unless `fallback` is off. `include_seen` is "buy again".
-        """
-        snapshot, history = self._query(user, items)
-        request = for_items(snapshot, n, filters, self._strict)
-        barred = BLOCKED if include_seen else BLOCKED | SEEN
-        scorer = snapshot.engine.scorer
-        return answers.items(snapshot, scorer, history, request, barred, fallback, explain)
-
-    def similar_items(
-        self,
-        items: Some,
-        n: int = 10,
-        *,
-        by: By = "user",
-        fallback: bool = False,
-        explain: bool = False,
-        **filters: Unpack[Filters],
-    ) -> list[Result]:
-        """The items nearest to one item or several. `by="basket"` is "bought together"."""
-        snapshot = self.snapshot()
-        request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
-        seeds = snapshot.cart(self._known(snapshot, several(items)))
-        if table is None and not fallback:
-            return []
-        scorer: Scorer = table or snapshot.popularity
-        return answers.items(snapshot, scorer, seeds, request, BLOCKED, fallback, explain)
-
-    def similar_users(
-        self, user: Id, n: int = 10, *, explain: bool = False, **filters: Unpack[UserFilters]
-    ) -> list[Result]:
-        """The people nearest to a user; none for a stranger. The reasons are their shared items."""
-        snapshot, history = self.snapshot_for(user)
-        return answers.users(snapshot, history, for_users(snapshot, n, filters), explain)
-
-    def popular(
-        self,
-        n: int = 10,
-        *,
-        days: float | None = None,
-        explain: bool = False,
-        **filters: Unpack[Filters],
-    ) -> list[Result]:
-        """The items that the most people like, or liked in the `days` up to the newest event."""
-        snapshot = self.snapshot()
-        request = for_items(snapshot, n, filters, self._strict)
-        scorer = snapshot.popularity if days is None else snapshot.popularity_within(days)
-        return answers.items(snapshot, scorer, NOBODY, request, 0, False, explain)
-
     def explain(self, user: Id | None, item: Id, *, items: Some | None = None) -> list[Reason]:
         """The parts that add up to the item's score for a user or a cart, strongest first."""
-        snapshot, history = self._query(user, items)
+        snapshot, history = self._asker(user, items)
         known = self._known(snapshot, [item])
         reasons = answers.reasons(snapshot, snapshot.engine.scorer, history, known)
         return list(reasons[0]) if reasons else []
@@ -181,14 +119,11 @@ class Recommender:
 
         snapshot = self.snapshot()
         data, scorer = snapshot.data, snapshot.engine.scorer
-        request = for_items(snapshot, n, filters, self._strict)
-        barred = BLOCKED if include_seen else BLOCKED | SEEN
-        popular = snapshot.popularity if fallback else None
-        histories = data.preferences.histories
-        listing = pages(scorer, histories, request, barred, popular, data.rules.threads)
+        query = self._query(snapshot, scorer, n, filters, fallback, include_seen)
+        listing = pages(query, data.preferences.histories, data.rules.threads)
         return frame(
             listing.of_owners(snapshot.nameable),
-            request.offset,
+            query.request.offset,
             ("user", data.users),
             ("item", data.items),
             (scorer.source, "popular"),
@@ -232,7 +167,42 @@ class Recommender:
 
         save(self.snapshot(), path)
 
-    def _query(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Histories]:
+    def _query(
+        self,
+        snapshot: Snapshot,
+        scorer: Scorer,
+        n: int,
+        filters: Filters,
+        fallback: bool,
+        include_seen: bool,
+    ) -> Query:
+        request = for_items(snapshot, n, filters, self._strict)
+        barred = BLOCKED if include_seen else BLOCKED | SEEN
+        return Query(scorer, request, barred, snapshot.popularity if fallback else None)
+
+    def _items(
+        self,
+        snapshot: Snapshot,
+        scorer: Scorer,
+        history: Histories | None,
+        n: int,
+        filters: Filters,
+        explain: bool,
+        fallback: bool = False,
+        include_seen: bool = False,
+    ) -> list[Result]:
+        query = self._query(snapshot, scorer, n, filters, fallback, include_seen)
+        return answers.items(snapshot, query, history or NOBODY, explain)
+
+    def _people(
+        self, snapshot: Snapshot, history: Histories, n: int, filters: UserFilters, explain: bool
+    ) -> list[Result]:
+        return answers.users(snapshot, history, for_users(snapshot, n, filters), explain)
+
+    def _seeds(self, snapshot: Snapshot, items: Some) -> Histories:
+        return snapshot.cart(self._known(snapshot, several(items)))
+
+    def _asker(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Histories]:
         if user is None and cart is None:
             raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
         snapshot, history = (self.snapshot(), NOBODY) if user is None else self.snapshot_for(user)

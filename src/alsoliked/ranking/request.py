@@ -1,32 +1,26 @@
 """The size, page and filters of a list, checked and turned into numbers."""
 
+import functools
 from collections.abc import Iterable
 from numbers import Integral
-from typing import NamedTuple, TypeAlias, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
 from alsoliked.data.catalog import Catalog, fold
-from alsoliked.data.ids import Id, Ids
+from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError, UnknownIdError, suggestion
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.notices import notice
+from alsoliked.ranking.parameters import Filters, Some, UserFilters
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import Snapshot
 
-Some: TypeAlias = Id | Iterable[Id]
-
-
-class UserFilters(TypedDict, total=False):
-    offset: int
-    """Results to skip, for paging."""
-    exclude: Some | None
-    only: Some | None
-
-
-class Filters(UserFilters, total=False):
-    category: str | Iterable[str] | None
-    """Any of these, from the catalogue."""
-    max_per_group: int | None
+NO_GROUPS = (
+    "max_per_group needs groups, and the catalogue has none. "
+    "Give the variants of a product the same value in a column called group."
+)
+_mention_no_groups = functools.cache(lambda: notice(NO_GROUPS))
 
 
 class Request(NamedTuple):
@@ -38,6 +32,11 @@ class Request(NamedTuple):
     allowed: Mask | None
     groups: Array | None = None
     max_per_group: int = 0
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether the page may be other than the best scores in their order."""
+        return self.groups is not None
 
 
 def for_items(snapshot: Snapshot, n: int, filters: Filters, strict: bool) -> Request:
@@ -52,6 +51,11 @@ def for_items(snapshot: Snapshot, n: int, filters: Filters, strict: bool) -> Req
     if (most := filters.get("max_per_group")) is not None:
         most = at_least(1, most, "max_per_group")
         groups = _catalog(snapshot, "max_per_group").groups
+        if groups.max(initial=-1) < 0:
+            # In a store the first group may be yet to come.
+            if strict:
+                raise InputError(NO_GROUPS)
+            _mention_no_groups()
         request = request._replace(groups=groups, max_per_group=most)
     return request
 

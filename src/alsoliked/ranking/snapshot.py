@@ -60,6 +60,11 @@ class Snapshot:
     def popularity(self) -> Popularity:
         return Popularity(self.data.kept.get("popularity", self.data.preferences.popularity))
 
+    @lazy
+    def nothing(self) -> Popularity:
+        """A scorer that offers no item."""
+        return Popularity(np.zeros(len(self.data.items), np.float32))
+
     def popularity_within(self, days: float) -> Popularity:
         preferences = self.data.preferences
         if not (isinstance(days, Real) and days >= 0):

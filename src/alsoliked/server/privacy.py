@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from alsoliked.ranking.questions import Question
 from alsoliked.ranking.request import several
 from alsoliked.server import requests as asks
 from alsoliked.server.refusal import Refusal
@@ -9,36 +10,40 @@ from alsoliked.server.refusal import Refusal
 # A person's list leaves out what they have seen, so the whole of it would spell their history.
 MAX_DEPTH = 100
 
+_REVEALING: dict[type, tuple[str, ...]] = {}
+"""For each question's request, the fields that must not stand beside a user."""
+_OF_ITEMS: set[type] = set()
+
+
+def guard(kind: type, question: Question) -> None:
+    revealing = tuple(each.name for each in question.parameters if each.about.is_revealing)
+    _REVEALING[kind] = revealing if question.lists == "item" else ("explain",)
+    if question.lists == "item":
+        _OF_ITEMS.add(kind)
+
 
 def check(ask: object) -> None:
-    if isinstance(ask, asks.SimilarUsers) and ask.explain:
-        raise _refusal("explain")
-    if isinstance(ask, asks.Recommend) and ask.user is not None:
-        # With each of these, one or two requests tell whether the person has seen a given item.
-        telling = {
-            "explain": ask.explain,
-            "include_seen": ask.include_seen,
-            "only": ask.only is not None,
-            "items": ask.items is not None,
-        }
-        for field, used in telling.items():
-            if used:
-                raise _refusal(field)
-        excluded = 0 if ask.exclude is None else len(list(several(ask.exclude)))
-        if ask.n + ask.offset + excluded > MAX_DEPTH:
-            raise Refusal(
-                403,
-                f"n: the read-only key sees a person's first {MAX_DEPTH} results, "
-                "counting n, offset and exclude.",
-                "n",
-            )
+    if not isinstance(ask, asks.Listing) or "user" not in (given := ask.arguments()):
+        return
+    for field in _REVEALING[type(ask)]:
+        if field in given:
+            raise _refusal(field)
+    excluded = len(list(several(given.get("exclude", ()))))
+    depth = given.get("n", 10) + given.get("offset", 0) + excluded
+    if type(ask) in _OF_ITEMS and depth > MAX_DEPTH:
+        raise Refusal(
+            403,
+            f"n: the read-only key sees a person's first {MAX_DEPTH} results, "
+            "counting n, offset and exclude.",
+            "n",
+        )
 
 
 def veil(ask: object, reply: Any) -> None:
     """Where a cart's reasons are the people who liked an item, give only their total."""
     if reply.get("last_error"):
         reply["last_error"] = "The last rebuild failed. The full key can see why."
-    if isinstance(ask, asks.ItemListing) and ask.explain:
+    if type(ask) in _OF_ITEMS and getattr(ask, "explain", False):
         for row in reply["results"]:
             if scores := [reason["score"] for reason in row["because"] if "user" in reason]:
                 rest = [reason for reason in row["because"] if "user" not in reason]

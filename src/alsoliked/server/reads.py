@@ -5,10 +5,11 @@ from typing import Any, cast, get_args
 from alsoliked.data.ids import clean_id
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
+from alsoliked.ranking.questions import QUESTIONS, Question
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.request import several
 from alsoliked.ranking.results import as_rows
-from alsoliked.server import replies
+from alsoliked.server import privacy, replies
 from alsoliked.server import requests as asks
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
@@ -17,40 +18,40 @@ from alsoliked.server.refusal import Refusal
 READS = Operations()
 
 
-@READS.on("GET POST", "/v1/recommend", Access.READ)
-def recommend(recommender: Recommender, ask: asks.Recommend) -> replies.ItemList:
-    """The best items for a user, for a guest's cart, or for a user with a cart."""
-    if ask.user is None and ask.items is None:
-        raise Refusal(400, "user: give a user or a cart. For neither, use /v1/popular.", "user")
-    arguments, skipped = ask.arguments(), []
-    if ask.items is not None and not isinstance(recommender, Store):
-        # The caller is told of unknown items, where the library would tell the log.
-        find, cart = recommender.snapshot().data.items.find, list(several(ask.items))
-        arguments["items"] = [item for item in cart if find(item) >= 0]
-        skipped = [item for item in cart if find(item) < 0]
-    rows = as_rows(recommender.recommend(**arguments))
-    reply = {"results": rows, "skipped": skipped} if skipped else {"results": rows}
-    return cast(replies.ItemList, reply)
+def route(question: Question, operations: Operations) -> None:
+    """Add a question's route, with the request and the reply that its declaration implies."""
+    kind, name, lists = asks.listing_for(question.method), question.name, question.lists
+    takes_cart = any(each.name == "items" and each.default is None for each in question.parameters)
+
+    def answer(recommender: Recommender, ask: asks.Listing) -> dict[str, Any]:
+        arguments, reply = ask.arguments(), {}
+        if takes_cart and (skipped := _take_out_unknown(recommender, arguments)):
+            reply["skipped"] = skipped
+        return {"results": as_rows(getattr(recommender, name)(**arguments), lists), **reply}
+
+    reply = replies.ItemList if lists == "item" else replies.UserList
+    answer.__annotations__.update({"ask": kind, "return": reply})
+    answer.__name__, answer.__doc__ = name, question.method.__doc__
+    access = Access.FULL if question.is_private else Access.READ
+    operations.on("GET POST", f"/v1/{question.command}", access)(answer)
+    privacy.guard(kind, question)
 
 
-@READS.on("GET POST", "/v1/similar-items", Access.READ)
-def similar_items(recommender: Recommender, ask: asks.SimilarItems) -> replies.ItemList:
-    """What those who liked an item also liked."""
-    rows = as_rows(recommender.similar_items(**ask.arguments()))
-    return cast(replies.ItemList, {"results": rows})
+def _take_out_unknown(recommender: Recommender, arguments: dict[str, Any]) -> list[object]:
+    """The caller is told of a cart's unknown items, where the library would tell the log."""
+    if "items" not in arguments:
+        if "user" not in arguments:
+            raise Refusal(400, "user: give a user or a cart. For neither, use /v1/popular.", "user")
+        return []
+    if isinstance(recommender, Store):
+        return []
+    find, cart = recommender.snapshot().data.items.find, list(several(arguments["items"]))
+    arguments["items"] = [item for item in cart if find(item) >= 0]
+    return [item for item in cart if find(item) < 0]
 
 
-@READS.on("GET POST", "/v1/similar-users", Access.READ)
-def similar_users(recommender: Recommender, ask: asks.SimilarUsers) -> replies.UserList:
-    """The people nearest to a user. The reasons are their shared items."""
-    rows = as_rows(recommender.similar_users(**ask.arguments()), "user")
-    return cast(replies.UserList, {"results": rows})
-
-
-@READS.on("GET POST", "/v1/popular", Access.READ)
-def popular(recommender: Recommender, ask: asks.Popular) -> replies.ItemList:
-    """The items that the most people like."""
-    return cast(replies.ItemList, {"results": as_rows(recommender.popular(**ask.arguments()))})
+for _question in QUESTIONS.values():
+    route(_question, READS)
 
 
 @READS.on("GET", "/v1/predict", Access.READ)

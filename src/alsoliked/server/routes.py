@@ -113,7 +113,11 @@ class Routes:
             return await service.run(operation.lane, self._of_body, operation, body, access)
         parsing.refuse_body(request.scope["headers"])
         ask = parsing.from_query(query, operation.ask)
-        if service.answers_at_once and isinstance(ask, asks.ItemListing) and ask.is_plain:
+        if (
+            service.answers_at_once
+            and isinstance(ask, asks.Listing)
+            and ask.arguments().keys() <= {"user", "n"}
+        ):
             return self._of(operation, ask, access)
         return await service.run(operation.lane, self._of, operation, ask, access)
 

@@ -1,17 +1,16 @@
 """The operations that only a store has. A write is all or nothing, and durable before its reply."""
 
-from typing import Annotated, Any, TypedDict, cast
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
-from alsoliked.ranking.results import as_rows
-from alsoliked.server import replies
+from alsoliked.ranking.questions import Question
 from alsoliked.server import requests as asks
-from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
+from alsoliked.server.reads import route
 from alsoliked.server.refusal import Refusal
 from alsoliked.server.requests import Ask, Id
 
@@ -148,12 +147,7 @@ def marked(store: Store, ask: Marked) -> ItemIds:
     return {"results": [{"item": item} for item in ask.of(items)], "total": len(items)}
 
 
-@STORING.on("GET POST", "/v1/top-rated", Access.READ)
-def top_rated(store: Store, ask: asks.ItemListing) -> replies.ItemList:
-    """Items by the lower bound of their share of likes, so that 9 of 10 beats 1 of 1."""
-    if ask.explain:
-        raise Refusal(400, "explain: this list has no reasons to give.", "explain")
-    return cast(replies.ItemList, {"results": as_rows(store.top_rated(**ask.arguments()))})
+route(Question(Store.top_rated), STORING)
 
 
 @STORING.on("POST", "/v1/items", lane="write")

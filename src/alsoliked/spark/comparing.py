@@ -15,7 +15,8 @@ from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.models.knn.settings import KNN
 from alsoliked.models.measures import Whole
 from alsoliked.models.similarity import Among, Similarity
-from alsoliked.ranking.listing import Listing, page
+from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.pipeline import page
 from alsoliked.ranking.request import Request
 from alsoliked.spark.parcels import Keyed, Parcels
 from alsoliked.spark.people import Block, People, Sums

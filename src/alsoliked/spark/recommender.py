@@ -24,16 +24,8 @@ from alsoliked.notices import notice
 from alsoliked.ranking.answers import item_named
 from alsoliked.ranking.frames import frame
 from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.recommender import By
-from alsoliked.ranking.request import (
-    Filters,
-    Request,
-    UserFilters,
-    at_least,
-    for_items,
-    for_users,
-    several,
-)
+from alsoliked.ranking.parameters import By, Filters, UserFilters
+from alsoliked.ranking.request import Request, at_least, for_items, for_users, several
 from alsoliked.ranking.saving import save
 from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.spark import item_knn, user_knn

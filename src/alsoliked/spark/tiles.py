@@ -9,7 +9,8 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, stacked, taken, where
-from alsoliked.ranking.listing import Listing, page
+from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.pipeline import page
 from alsoliked.ranking.request import Request
 
 

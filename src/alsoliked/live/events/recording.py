@@ -22,7 +22,8 @@ from alsoliked.live.events.checking import (
     seconds,
 )
 from alsoliked.live.events.marks import Marks
-from alsoliked.ranking.request import Some, several
+from alsoliked.ranking.parameters import Some
+from alsoliked.ranking.request import several
 
 
 class Recording(Marks):

@@ -112,7 +112,7 @@ class FactorScorer(Scorer):
         self, source: str, strengths: Strengths, loss: Loss, factors: Array, ridges: Array
     ) -> None:
         self.source, self._strengths, self.loss = source, strengths, loss
-        self._factors, self._ridges = factors, ridges
+        self._factors, self._ridges, self.width = factors, ridges, len(factors)
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         lists = Lists.empty(len(histories.users), wanted.length)
@@ -139,11 +139,7 @@ class FactorScorer(Scorer):
         with one_blas_thread():
             matrix = np.diag(self._ridges[0]) + (own.T * rows.values) @ own
             parts = np.linalg.solve(matrix, wanted.T).T @ own.T * targets
-        asked = np.zeros(len(self._factors), bool)
-        asked[items] = True
-        offered = np.isin(
-            items, self.best(history, Wanted(len(items) + 1, asked, 0)).packed().columns
-        )
+        offered = self.score(history, items) > 0
         return [
             [Contributions("item", rows.columns[scores != 0], scores[scores != 0])] if kept else []
             for scores, kept in zip(parts, offered, strict=True)

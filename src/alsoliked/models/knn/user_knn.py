@@ -33,7 +33,7 @@ class Neighbourhood(Scorer):
     """
 
     def __init__(self, engine: Engine) -> None:
-        self.source, self._engine = engine.model.name, engine
+        self.source, self.width, self._engine = engine.model.name, len(engine.data.items), engine
         self._neighbours = neighbour_count(engine.comparison.neighbors)
 
     @lazy

@@ -19,7 +19,7 @@ class Popularity(Scorer):
     source = "popular"
 
     def __init__(self, likers: Array) -> None:
-        self._likers = likers
+        self._likers, self.width = likers, len(likers)
         order = np.argsort(-likers, kind="stable")
         self._order = order[: np.count_nonzero(likers)].astype(np.int32)
         self._workspaces = WorkspacePool(partial(np.zeros, len(likers), bool))
