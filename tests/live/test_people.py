@@ -84,7 +84,7 @@ def test_the_next_refresh_drops_even_the_nameless_copy_of_their_events(target, s
     store.import_events([(user, item) for user in range(50) for item in range(5)] + [(0, "rare")])
     store.forget(0)
     store.refresh()
-    pieces = sql(target, "SELECT content FROM alsoliked_pieces")
+    pieces = sql(target, "SELECT content FROM alsoliked_blobs")
     assert not any(b"rare" in bytes(content) for (content,) in pieces)
 
 

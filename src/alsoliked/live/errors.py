@@ -31,5 +31,9 @@ class StoreUnavailableError(StoreError):
     """A database that is unreachable, locked or full. The same call may work later."""
 
 
+class ReadOnlyError(StoreUnavailableError):
+    """A write to a server that takes none, such as a replica."""
+
+
 class ConflictError(StoreUnavailableError):
     """A write that lost a race with another, and was rolled back."""

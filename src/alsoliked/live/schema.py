@@ -1,15 +1,12 @@
 """Making a store, bringing it to this format, and refusing what is not one."""
 
-import functools
-import io
-import secrets
-from pathlib import Path
 from typing import Any
 
+from alsoliked.live.db import migrations
 from alsoliked.live.db.address import table_prefix
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
-from alsoliked.live.db.state import nonce, read_state
+from alsoliked.live.db.state import read_state
 from alsoliked.live.errors import StoreError, StoreMissingError
 
 FORMAT = 2
@@ -27,8 +24,10 @@ TABLES = (
     "profiles",
     "items",
     "departed",
-    "pieces",
+    "build",
+    "blobs",
 )
+_FORMER_TABLES = ("readings", "pieces")
 DEFAULT_TIMEOUT = 300.0
 
 
@@ -39,13 +38,8 @@ def migrate(connection: Any, namespace: str | None = None) -> None:
 
 def drop(connection: Any, namespace: str | None = None) -> None:
     """Undo `migrate`, deleting the store and all that it holds."""
-
-    def work(session: Session) -> None:
-        with session.transaction(write=True):
-            for table in TABLES:
-                session.run(f"DROP TABLE IF EXISTS {{{table}}}")
-
-    _lent(connection, namespace).use(work)
+    tables = TABLES + _FORMER_TABLES
+    _lent(connection, namespace).write(lambda session: migrations.drop(session, tables))
 
 
 def _lent(connection: Any, namespace: str | None) -> Database:
@@ -65,7 +59,7 @@ def open_store(database: Database, create: bool, shared: bool) -> None:
         with session.transaction(write=True):
             session.take_turn("migrate")
             if (found := _format(session, create, shared)) < FORMAT:
-                _upgrade(session, found)
+                migrations.upgrade(session, found, FORMAT)
 
     database.may_create = create
     try:
@@ -93,8 +87,7 @@ def _format(session: Session, create: bool, shared: bool) -> int:
                 + (hint if stores else "Make one with `alsoliked import` or connect().")
             )
         return 0
-    versions = [] if "version" in missing else session.column("SELECT version_num FROM {version}")
-    found = int(versions[0]) if len(versions) == 1 and str(versions[0]).isdecimal() else 0
+    found = 0 if "version" in missing else migrations.stored_format(session)
     if found > FORMAT:
         raise StoreError(
             f"The store in {shown} has format {found}, which is newer than this alsoliked reads "
@@ -108,37 +101,3 @@ def _format(session: Session, create: bool, shared: bool) -> int:
     if found == FORMAT:
         read_state(session)
     return found
-
-
-def _upgrade(session: Session, found: int) -> None:
-    for statement in _statements(session.dialect, session.prefix, found):
-        session.cursor.execute(statement)
-    if not found:
-        salt = secrets.token_hex(16)
-        session.run("INSERT INTO {state} VALUES (?, ?, 0, 0, ?, NULL, NULL)", salt, nonce(), "{}")
-
-
-@functools.cache
-def _statements(dialect: str, prefix: str, found: int) -> list[str]:
-    """Alembic writes the SQL and we run it, so that it can join a lender's transaction."""
-    from alembic.config import Config
-    from alembic.operations import Operations
-    from alembic.runtime.environment import EnvironmentContext
-    from alembic.script import ScriptDirectory
-
-    folder = Path(__file__).with_name("db") / "migrations"
-    scripts, output = ScriptDirectory(folder, version_locations=[folder]), io.StringIO()
-    environment = EnvironmentContext(
-        Config(),
-        scripts,
-        fn=lambda revision, context: scripts._upgrade_revs(str(FORMAT), revision),
-        as_sql=True,
-        starting_rev=str(found) if found else None,
-    )
-    environment.configure(
-        dialect_name=dialect, output_buffer=output, version_table=f"{prefix}version"
-    )
-    context = environment.get_context()
-    context.run_migrations(op=Operations(context), prefix=prefix)
-    lines = [line for line in output.getvalue().splitlines() if not line.startswith("--")]
-    return [statement for statement in "\n".join(lines).split(";") if statement.strip()]

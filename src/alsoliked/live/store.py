@@ -14,9 +14,9 @@ from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import schema
-from alsoliked.live.db import queries
+from alsoliked.live.db import queries, rebuilds
 from alsoliked.live.db.address import Address, refuse_database, table_prefix
-from alsoliked.live.db.database import Database, Lender
+from alsoliked.live.db.database import Database, GetConnection
 from alsoliked.live.db.queries import Status
 from alsoliked.live.db.state import configure, read_state
 from alsoliked.live.events import items as catalogue
@@ -42,7 +42,7 @@ Path = str | os.PathLike[str]
 
 
 def connect(
-    target: Path | Lender,
+    target: Path | GetConnection,
     model: Model | str | Mapping[str, Any] | None = None,
     *,
     namespace: str | None = None,
@@ -72,7 +72,7 @@ def connect(
     database = Database(source, table_prefix(namespace), timeout)
     store = Store(database, auto_refresh, threads)
     try:
-        if create or database.lender is None:
+        if create or database.address is not None:
             schema.open_store(database, create, shared=callable(target) or namespace is not None)
         if options:
             store.configure(**options)
@@ -144,25 +144,29 @@ class Store(Recording, Recommender):
         """
         self._freshness.refresh(full)
 
+    def check_writable(self) -> None:
+        """Raise `StoreUnavailableError` if the database is read-only, even on a new connection."""
+        self._database.use(lambda session: session.check_writable())
+
     def status(self) -> Status:
         """Counts, the age of the table, and why the last rebuild failed if it did."""
         view = self._freshness.view()
-        state, (changes, added) = self._database.read(
-            lambda session: (read_state(session), queries.pending(session))
+        state, (changes, added, _) = self._database.read(
+            lambda session: (read_state(session), rebuilds.pending(session))
         )
-        built, data, is_small = state.built, view.snapshot.data, view.marker is not None
+        built, data, is_small = state.built, view.snapshot.data, view.is_small
         nameable = view.snapshot.nameable
         return Status(
             events=(built.events if built else 0) + added,
             users=len(data.users) if nameable is None else int(np.count_nonzero(nameable)),
             items=len(data.items) - sum(data.items.find(item) >= 0 for item in view.deleted),
             model=state.settings.resolved.model.name,
-            stale=not is_small and (changes > 0 or view.token != state.token),
+            stale=not is_small and (changes > 0 or view.table.id != state.table_id),
             pending_changes=changes,
             small=is_small,
             table_age=view.table.time and queries.age(view.table.time),
             rebuild_seconds=built.seconds if built else None,
-            last_error=state.failure.message if state.failure else self._freshness.failure(state),
+            last_error=self._freshness.last_error(state),
             format=schema.FORMAT,
         )
 
@@ -322,10 +326,10 @@ class Store(Recording, Recommender):
         from alsoliked.ranking.saving import save
 
         refuse_database(path)
-        if self._freshness.view().marker is None:
+        if not self._freshness.view().is_small:
             self.refresh()
         save(self.snapshot(), path)
 
     def _catch_up(self) -> None:
-        if self._auto_refresh and self._freshness.view().marker is None:
+        if self._auto_refresh and not self._freshness.view().is_small:
             self.refresh()

@@ -6,8 +6,7 @@ import pytest
 import alsoliked
 from alsoliked.live import schema
 from alsoliked.live.errors import EventError, StoreError
-from alsoliked.live.refresh import background as keeper
-from alsoliked.live.refresh import freshness, sizing
+from alsoliked.live.refresh import background, building, sizing
 from tests.helpers import ids
 from tests.live.support import driver, eventually
 
@@ -28,7 +27,7 @@ def lent(connection):
 def test_a_rollback_leaves_nothing_here_or_there(request, is_large, connection, lent, monkeypatch):
     if is_large:
         request.getfixturevalue("never_small")
-        monkeypatch.setattr(freshness, "QUICK_TO_LOAD", 0)
+        monkeypatch.setattr(building, "QUICK_TO_LOAD", 0)
     shop = request.getfixturevalue("shop")
 
     def said():
@@ -80,7 +79,7 @@ def test_one_change_rolled_back_is_not_taken_for_the_next(shop, connection, lent
     assert "Yarn" in shop.items
 
 
-def test_a_refused_batch_spares_the_lenders_transaction(shop, connection, lent):
+def test_a_refused_batch_spares_the_applications_transaction(shop, connection, lent):
     lent.record("ed", "Zinc", id=1)
     with pytest.raises(EventError):
         lent.record_many([{"user": "new", "item": "Yarn"}, {"user": "new", "item": "Z", "id": 1}])
@@ -106,11 +105,11 @@ def test_migrating_joins_the_transaction_and_can_be_undone(connection, lent):
         lent.popular()
 
 
-def test_a_lender_that_autocommits_gets_background_rebuilds(never_small, shop, target, monkeypatch):
-    monkeypatch.setattr(keeper, "LOOK_SECONDS", 0.02)
+def test_with_autocommit_there_are_background_rebuilds(never_small, shop, target, monkeypatch):
+    monkeypatch.setattr(background, "LOOK_SECONDS", 0.02)
     shop.close()
     with closing(driver(target)) as connection, alsoliked.connect(lambda: connection) as lent:
-        connection.execute("""UPDATE alsoliked_state SET built = replace(built, 'me":1', 'me":')""")
+        connection.execute("""UPDATE alsoliked_build SET built = replace(built, 'me":1', 'me":')""")
         lent.record("ed", "Dune")
         eventually(lambda: ids(lent.similar_items("Ember")) == ["Dune"])
 

@@ -11,7 +11,7 @@ import pytest
 
 import alsoliked
 from alsoliked.live.errors import StoreUnavailableError
-from alsoliked.live.refresh import freshness
+from alsoliked.live.refresh import table_cache
 from tests.helpers import ids
 from tests.live.support import driver, sql
 
@@ -141,7 +141,7 @@ def test_a_restarted_postgres_is_reconnected_to(postgres, postgres_url):
 
 
 def test_old_tables_are_freed_though_the_collector_would_not_run(connect, monkeypatch):
-    monkeypatch.setattr(freshness, "GARBAGE_BYTES", 200_000)
+    monkeypatch.setattr(table_cache, "GARBAGE_BYTES", 200_000)
     store, old = connect("user-knn"), []
     store.import_events([(n % 400, n % 97) for n in range(2000)])
     gc.disable()

@@ -8,9 +8,7 @@ import pytest
 import alsoliked
 from alsoliked.live.db.state import Built, State, as_json
 from alsoliked.live.errors import StoreError
-from alsoliked.live.refresh import background as keeper
-from alsoliked.live.refresh import building as tables
-from alsoliked.live.refresh import freshness, sizing, worker
+from alsoliked.live.refresh import background, building, freshness, sizing, worker
 from alsoliked.ranking.recommender import Recommender
 from tests.helpers import assert_list, ids, random_ratings
 from tests.live.support import driver, eventually, sql
@@ -18,21 +16,21 @@ from tests.live.support import driver, eventually, sql
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(keeper, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(background, "LOOK_SECONDS", 0.02)
 
 
 def age_the_table(target):
     """So that the rest which follows a rebuild is over."""
-    sql(target, """UPDATE alsoliked_state SET built = replace(built, '"time":1', '"time":')""")
+    sql(target, """UPDATE alsoliked_build SET built = replace(built, '"time":1', '"time":')""")
 
 
 def test_a_small_store_is_wholly_current_and_reading_it_writes_nothing(shop, connect, target):
-    other, before = connect(), sql(target, "SELECT * FROM alsoliked_state")
+    other, before = connect(), sql(target, "SELECT * FROM alsoliked_state, alsoliked_build")
     assert other.similar_items("Ember") == []
     shop.record("ed", "New")
     assert_list(other.similar_items("Ember"), {"New": 1})
     assert (other.status().small, other.status().stale) == (True, False)
-    assert sql(target, "SELECT * FROM alsoliked_state") == before
+    assert sql(target, "SELECT * FROM alsoliked_state, alsoliked_build") == before
 
 
 def test_a_persons_own_events_count_at_once_though_the_table_is_old(shop, stale):
@@ -68,19 +66,51 @@ def test_a_history_from_rows_scores_as_one_from_the_table(connect, model):
 
 
 def test_a_reader_keeps_its_table_while_the_next_one_loads(shop, stale, monkeypatch, hurried):
-    monkeypatch.setattr(freshness, "QUICK_TO_LOAD", 0)
+    monkeypatch.setattr(building, "QUICK_TO_LOAD", 0)
     stale.popular()
     shop.record("ed", "Dune")
     shop.set_available("Brine", False)
     shop.forget("di")
-    shop.refresh()
-    may_load, load = threading.Event(), tables.load
-    monkeypatch.setattr(tables, "load", lambda *given: may_load.wait(30) and load(*given))
+    shop._database.use(building.rebuild, threads=1)
+    may_load, load = threading.Event(), building.load
+    monkeypatch.setattr(building, "load", lambda *given: may_load.wait(30) and load(*given))
     assert stale.similar_items("Ember") == []
     assert ids(stale.recommend("ed")) == ["Aster", "Cinder"]
     assert "di" not in stale.users
     may_load.set()
     eventually(lambda: ids(stale.similar_items("Ember")) == ["Dune"])
+
+
+@pytest.mark.parametrize("was_rebuilt", [False, True])
+def test_after_a_refresh_no_one_answers_from_the_old_table(shop, stale, monkeypatch, was_rebuilt):
+    monkeypatch.setattr(building, "QUICK_TO_LOAD", 0)
+    monkeypatch.setattr(stale._freshness.background, "wake", lambda: None)
+    stale.popular()
+    shop.record("ed", "Dune")
+    if was_rebuilt:
+        shop._database.use(building.rebuild, threads=1)
+        assert stale.similar_items("Ember") == []
+    shop.refresh()
+    # A rebuild in the background after it does not let the old one back.
+    shop.record("ada", "Aster")
+    shop._database.use(building.rebuild, threads=1)
+    assert ids(stale.similar_items("Ember")) == ["Dune"]
+
+
+def test_a_store_passes_through_its_phases(shop, connect, monkeypatch):
+    monkeypatch.setattr(shop._freshness.background, "wake", lambda **_: None)
+    monkeypatch.setattr(building, "QUICK_TO_LOAD", 0)
+    other, phases = connect(auto_refresh=False), []
+    for step in (
+        lambda: other.record("ed", "Dune"),
+        lambda: other.set_items({n: {"text": "word " * 5000} for n in range(100)}),
+        other.refresh,
+        lambda: other._database.use(building.rebuild, threads=1),
+        other.refresh,
+    ):
+        step()
+        phases.append(shop._freshness.view().phase.name)
+    assert phases == ["SMALL", "OUTGROWN", "STORED", "LOADING", "STORED"]
 
 
 def test_a_large_store_is_rebuilt_by_another_process(never_small, hurried, shop, target):
@@ -89,19 +119,19 @@ def test_a_large_store_is_rebuilt_by_another_process(never_small, hurried, shop,
     age_the_table(target)
     eventually(lambda: not shop.status().stale)
     assert ids(shop.similar_items("Ember")) == ["Dune"]
-    eventually(lambda: not shop._freshness.keeper._running.locked())
+    eventually(lambda: not shop._freshness.background._running.locked())
 
 
 def test_a_rebuild_is_followed_by_four_times_its_rest():
     def is_due(seconds_ago):
         built = Built(1, time.time() - seconds_ago, 30, 9, 0, 10**7, 10**5, 10**4, False)
-        return worker.is_due(State("", 0, 0, 1, "{}", as_json(built), None))
+        return worker.is_due(State("", 0, 0, "{}", 1, as_json(built), None))
 
     assert [is_due(seconds) for seconds in (0, 39, 41, -3600)] == [False, False, True, True]
 
 
 def test_a_store_that_outgrows_small_serves_its_last_table(shop, monkeypatch):
-    monkeypatch.setattr(shop._freshness.keeper, "wake", lambda **_: None)
+    monkeypatch.setattr(shop._freshness.background, "wake", lambda **_: None)
     monkeypatch.setattr(sizing, "SMALL_SECONDS", 0.0005)
     assert shop.status().small
     shop.record_many({"user": "bot", "item": n} for n in range(300))
@@ -138,13 +168,13 @@ def test_a_failed_rebuild_is_reported_and_the_old_table_serves(
 def test_a_rebuild_that_is_killed_is_reported(never_small, hurried, shop, target):
     age_the_table(target)
     shop.record("ed", "Dune")
-    eventually(lambda: shop.popular() and shop._freshness.keeper._child)
-    shop._freshness.keeper._child.kill()
+    eventually(lambda: shop.popular() and shop._freshness.background._worker)
+    shop._freshness.background._worker.kill()
     eventually(lambda: "status -9" in (shop.status().last_error or ""))
 
 
 def test_a_damaged_table_is_made_again_from_the_events(shop, connect, target):
-    sql(target, "UPDATE alsoliked_pieces SET content = substr(content, 1, 90)")
+    sql(target, "UPDATE alsoliked_blobs SET content = substr(content, 1, 90)")
     other = connect()
     with pytest.raises(StoreError, match="alsoliked refresh"):
         other.recommend("ada")

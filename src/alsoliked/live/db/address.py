@@ -3,10 +3,11 @@
 import os
 import re
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from alsoliked.errors import InputError
 
@@ -26,6 +27,8 @@ class Address:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     schema: str | None = None
     """On PostgreSQL, where the tables are if the search path may not find them."""
+    role: str | None = None
+    """On PostgreSQL, the role to act as if it is not the one that logs in."""
 
     @classmethod
     def of(cls, target: str | os.PathLike[str]) -> "Address":
@@ -38,7 +41,8 @@ class Address:
                 raise InputError(
                     f"A store cannot be kept in {scheme}. Give a file name or a postgresql:// URL."
                 )
-            text = rest.removeprefix("/")
+            text, _, query = rest.removeprefix("/").partition("?")
+            refuse_options(query, known=(), advice="A SQLite URL takes none.")
         if re.search(r"\b(password|dbname)\s*=|:[^\\/]+@", text):
             raise InputError("Give PostgreSQL's address as postgresql://user@host/database.")
         if not text.strip() or "\0" in text or text == ":memory:":
@@ -63,6 +67,13 @@ class Address:
         for secret in sorted(self.secrets, key=len, reverse=True):
             message = message.replace(secret, "***")
         return message
+
+
+def refuse_options(query: str, known: Collection[str], advice: str) -> None:
+    """Name the first option in a URL's query that is not known. Its value may be a secret."""
+    for name, _ in parse_qsl(query, keep_blank_values=True):
+        if name not in known:
+            raise InputError(f'The URL has the unknown option "{name}". {advice}')
 
 
 def is_store(source: str | os.PathLike[str]) -> bool:

@@ -4,32 +4,33 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from alsoliked.errors import InputError
 from alsoliked.live.db.address import Address
-from alsoliked.live.db.session import Row, Session, within
-from alsoliked.live.errors import ConflictError, StoreError
+from alsoliked.live.db.session import Session, SessionOptions
+from alsoliked.live.errors import ConflictError, ReadOnlyError, StoreError
 
 Result = TypeVar("Result")
 Rest = ParamSpec("Rest")
-Lender = Callable[[], Any]
+GetConnection = Callable[[], Any]
+"""Gives the connection that the application lends to this thread."""
 
 ATTEMPTS = 5
 FORK_PATIENCE_SECONDS = 10
 
 
 class Database:
-    """A pool of connections to an address, or else whatever connection the lender gives."""
+    """A pool of connections to an address, or else whatever connection the application lends."""
 
-    def __init__(self, source: Address | Lender, prefix: str, timeout: float) -> None:
+    def __init__(self, source: Address | GetConnection, prefix: str, timeout: float) -> None:
         self.address = source if isinstance(source, Address) else None
-        self.lender = None if isinstance(source, Address) else source
+        self._get_connection = None if isinstance(source, Address) else source
         self.prefix, self.timeout = prefix, timeout
         self.shown = self.address.shown if self.address else "the application's database"
-        self.spelled: dict[str, str] = {}
+        self._options = SessionOptions(self.address, prefix, self.shown, timeout)
         self.may_create = self.closed = False
         self._idle: list[Session] = []
         self._busy: set[Session] = set()
@@ -37,33 +38,53 @@ class Database:
         _databases.add(self)
         weakref.finalize(self, _close_all, self._idle)
 
-    def rows(self, statement: str, *parameters: Any) -> list[Row]:
-        """One statement, with no transaction round it."""
-        return self.use(Session.rows, statement, *parameters)
-
     def use(
         self,
         work: Callable[Concatenate[Session, Rest], Result],
         *rest: Rest.args,
         **named: Rest.kwargs,
     ) -> Result:
+        """Run `work` with no transaction round it."""
+        for _ in range(2):
+            session = self._take()
+            try:
+                return work(session, *rest, **named)
+            except session.driver_error as error:
+                failure = self._translated(type(session), error)
+                if session.is_lent or not isinstance(failure, ReadOnlyError):
+                    break
+                # After a failover the same address leads to another server.
+                session.connection.close()
+                self.disconnect()
+            finally:
+                self._give_back(session)
+        raise failure from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """A session that sees one moment of the data."""
         session = self._take()
         try:
-            return work(session, *rest, **named)
-        except session.driver_error as error:
-            raise self._translated(type(session), error) from None
+            with self._translating(type(session)), session.transaction(write=False):
+                yield session
         finally:
             self._give_back(session)
 
     def read(self, work: Callable[[Session], Result]) -> Result:
-        return self.use(within, False, work)
+        with self.reading() as session:
+            return work(session)
 
     def write(self, work: Callable[[Session], Result]) -> Result:
         """Run `work` in a transaction, again if it loses a race. It is durable on return."""
+
+        def in_transaction(session: Session) -> Result:
+            with session.transaction(write=True):
+                return work(session)
+
         for _ in range(ATTEMPTS - 1):
             with suppress(ConflictError):
-                return self.use(within, True, work)
-        return self.use(within, True, work)
+                return self.use(in_transaction)
+        return self.use(in_transaction)
 
     def close(self) -> None:
         self.closed = True
@@ -75,8 +96,8 @@ class Database:
     def _take(self) -> Session:
         if self.closed:
             raise StoreError("This store is closed. Call connect() again.")
-        if self.lender is not None:
-            return self._borrow(self.lender())
+        if self._get_connection is not None:
+            return self._borrow(self._get_connection())
         if _forking.locked():
             with _forking:
                 pass
@@ -96,10 +117,12 @@ class Database:
     def _open(self) -> Session:
         assert self.address is not None
         kind = _session_class(self.address.kind)
-        try:
-            return kind(kind.connect(self.address, self.may_create), self)
-        except kind.driver_error as error:
-            raise self._translated(kind, error) from None
+        with self._translating(kind), ExitStack() as on_failure:
+            connection = kind.connect(self.address, self.may_create)
+            on_failure.callback(connection.close)
+            session = kind(connection, self._options)
+            on_failure.pop_all()
+        return session
 
     def _borrow(self, connection: Any) -> Session:
         session: Session | None = getattr(self._lent, "session", None)
@@ -111,10 +134,8 @@ class Database:
                     f"not {type(connection).__module__}.{type(connection).__name__}."
                 )
             kind = _session_class("sqlite" if "sqlite3" in drivers else "postgresql")
-            try:
-                session = self._lent.session = kind(connection, self)
-            except kind.driver_error as error:
-                raise self._translated(kind, error) from None
+            with self._translating(kind):
+                session = self._lent.session = kind(connection, self._options)
         return session
 
     def _give_back(self, session: Session) -> None:
@@ -123,6 +144,13 @@ class Database:
             self._busy.discard(session)
             if self.closed:
                 _close_all(self._idle)
+
+    @contextmanager
+    def _translating(self, kind: type[Session]) -> Iterator[None]:
+        try:
+            yield
+        except kind.driver_error as error:
+            raise self._translated(kind, error) from None
 
     def _translated(self, kind: type[Session], error: Exception) -> StoreError:
         message = " ".join(str(error).split())

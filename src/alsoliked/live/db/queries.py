@@ -107,11 +107,5 @@ def events_of(session: Session, user: str, n: int, offset: int) -> list[Event]:
     return [Event(user, *row) for row in rows]
 
 
-def pending(session: Session) -> tuple[int, int]:
-    """The changes since the stored table was built, and the events that they add up to."""
-    ((changes, events),) = session.rows("SELECT count(*), coalesce(sum(size), 0) FROM {changes}")
-    return changes, int(events)
-
-
 def age(since: float) -> float:
     return max(0.0, time.time() - since)

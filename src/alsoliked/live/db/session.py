@@ -6,17 +6,13 @@ parameter, and `IN ?` takes `many(values)`.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from alsoliked.live.db.address import Address
 from alsoliked.live.errors import StoreError
 
-if TYPE_CHECKING:
-    from alsoliked.live.db.database import Database
-
-Result = TypeVar("Result")
 Value = TypeVar("Value")
 Row = tuple[Any, ...]
 
@@ -27,19 +23,30 @@ def in_chunks(values: Sequence[Value], size: int = KEYS_AT_ONCE) -> Iterator[Seq
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
+class SessionOptions(NamedTuple):
+    address: Address | None
+    """None on a connection that the application has lent."""
+    prefix: str
+    shown: str
+    timeout: float
+
+
 class Session(ABC):
     """One connection, used by one thread at a time. Driver errors pass through it."""
 
     dialect: ClassVar[str]
     placeholders: ClassVar[dict[str, str]]
     driver_error: ClassVar[type[Exception]]
+    cursor: Any
 
-    def __init__(self, connection: Any, database: "Database") -> None:
-        self.connection, self.cursor = connection, self.prepare(connection)
-        self.prefix, self.shown, self.timeout = database.prefix, database.shown, database.timeout
+    def __init__(self, connection: Any, options: SessionOptions) -> None:
+        self.connection = connection
+        self.address, self.prefix, self.shown, self.timeout = options
+        self.is_lent = self.address is None
         self.state: Any = None
         """The store's state as it was last read here."""
-        self.is_lent, self._spelled = database.lender is not None, database.spelled
+        self._has_begun = False
+        self._spelled: dict[str, str] = {}
 
     def spell(self, statement: str) -> str:
         if (spelled := self._spelled.get(statement)) is None:
@@ -51,12 +58,12 @@ class Session(ABC):
 
     def rows(self, statement: str, *parameters: Any) -> list[Row]:
         spelled = self._spelled.get(statement) or self.spell(statement)
-        return self.cursor.execute(spelled, parameters).fetchall()  # type: ignore[no-any-return]
+        return self.execute(spelled, parameters).fetchall()  # type: ignore[no-any-return]
 
     def run(self, statement: str, *parameters: Any) -> int:
         """Returns how many rows it changed."""
         spelled = self._spelled.get(statement) or self.spell(statement)
-        return self.cursor.execute(spelled, parameters).rowcount  # type: ignore[no-any-return]
+        return self.execute(spelled, parameters).rowcount  # type: ignore[no-any-return]
 
     def run_each(self, statement: str, rows: Iterable[Row]) -> None:
         self.cursor.executemany(self.spell(statement), rows)
@@ -64,49 +71,62 @@ class Session(ABC):
     def column(self, statement: str, *parameters: Any) -> list[Any]:
         return [row[0] for row in self.rows(statement, *parameters)]
 
-    def blob(self, statement: str, *parameters: Any) -> bytes:
-        return b"".join(self.column(statement, *parameters))
-
     @contextmanager
     def transaction(self, write: bool) -> Iterator[None]:
-        """All or nothing, and one view of the data. Inside the lender's, it is a savepoint."""
-        if not self.joined:
-            begin, end, undo = self.begin, ["COMMIT"], ["ROLLBACK"]
-        elif write:
-            begin, end = self.begin_inside, ["RELEASE SAVEPOINT alsoliked"]
-            undo = ["ROLLBACK TO SAVEPOINT alsoliked", *end]
-        else:
-            yield
+        """All or nothing, and one view of the data. Inside another, it is a savepoint."""
+        if self._has_begun or self.joined:
+            with self._savepoint() if write else nullcontext():
+                yield
             return
+        self._has_begun = True
         try:
-            begin(write)
+            self.begin(write)
             yield
-            self.cursor.execute(*end)
+            self.commit(write)
         except BaseException:
             # The database may have rolled back already, as when the disk fills.
             with suppress(self.driver_error):
-                for statement in undo:
-                    self.cursor.execute(statement)
+                self.roll_back()
+            raise
+        finally:
+            self._has_begun = False
+
+    @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        try:
+            self.begin_savepoint()
+            yield
+            self.execute("RELEASE SAVEPOINT alsoliked")
+        except BaseException:
+            with suppress(self.driver_error):
+                self.execute("ROLLBACK TO SAVEPOINT alsoliked")
+                self.execute("RELEASE SAVEPOINT alsoliked")
             raise
 
+    def begin_savepoint(self) -> None:
+        self.execute("SAVEPOINT alsoliked")
+
     @abstractmethod
-    def prepare(self, connection: Any) -> Any:
-        """Make a cursor that gives plain tuples, whatever the connection's habits."""
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
+        """A statement as the driver spells it. Returns the cursor, whose rows are plain tuples."""
 
     @property
     @abstractmethod
     def joined(self) -> bool:
-        """Whether it is the lender who will commit."""
+        """Whether it is the application that will commit."""
 
     @abstractmethod
     def begin(self, write: bool) -> None: ...
 
-    def begin_inside(self, write: bool) -> None:
-        self.cursor.execute("SAVEPOINT alsoliked")
+    @abstractmethod
+    def commit(self, write: bool) -> None: ...
 
     @abstractmethod
-    def lock_for_writing(self) -> None:
-        """The first step of a write inside the lender's transaction."""
+    def roll_back(self) -> None: ...
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Fail as a write would on a replica, but wait for no lock."""
 
     @abstractmethod
     def many(self, values: Iterable[Any]) -> Any:
@@ -125,7 +145,7 @@ class Session(ABC):
 
     @abstractmethod
     def rebuild_lock(self, wait: bool) -> AbstractContextManager[bool]:
-        """Held by one process at a time, and freed if that dies. Yields whether it was got."""
+        """Spares two processes one rebuild, and is freed if its holder dies. Yields if got."""
 
     @abstractmethod
     def take_turn(self, work: str) -> None:
@@ -154,10 +174,3 @@ class Session(ABC):
     @classmethod
     @abstractmethod
     def translate(cls, error: Any, message: str, shown: str) -> StoreError: ...
-
-
-def within(session: Session, write: bool, work: Callable[[Session], Result]) -> Result:
-    with session.transaction(write):
-        if write and session.is_lent:
-            session.lock_for_writing()
-        return work(session)

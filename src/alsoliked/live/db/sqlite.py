@@ -4,30 +4,46 @@ import os
 import sqlite3
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
 
+from alsoliked.live.db import sqlite_wal
 from alsoliked.live.db.address import Address
-from alsoliked.live.db.session import Row, Session
+from alsoliked.live.db.session import Row, Session, SessionOptions
 from alsoliked.live.errors import StoreError, StoreMissingError, StoreUnavailableError
 
 # SQLite waits in C, where Ctrl-C cannot reach, so long waits are made of short ones.
-WAIT_SECONDS = 2
+WAIT_SECONDS = 0.5
 PAUSE_SECONDS = 0.02
 BULK_CACHE_KILOBYTES = 256_000
 # A batch dirties a page or two for each event. These let it do so once, not over and over.
 CACHE_KILOBYTES = 16_000
-LOG_PAGES = 8000
 
 
 class SQLiteSession(Session):
     dialect = "sqlite"
     placeholders: ClassVar = {"IN ?": "IN (SELECT value FROM json_each(?))", " FOR UPDATE": ""}
     driver_error = sqlite3.Error
+
+    def __init__(self, connection: Any, options: SessionOptions) -> None:
+        super().__init__(connection, options)
+        self.cursor = connection.cursor(sqlite3.Cursor)
+        self.cursor.row_factory = None
+        # What is deleted is overwritten. `forget` rests on this having always been on.
+        settings = ["PRAGMA secure_delete = ON"]
+        if not self.is_lent:
+            settings += [
+                f"PRAGMA busy_timeout = {int(1000 * min(WAIT_SECONDS, self.timeout))}",
+                "PRAGMA synchronous = FULL",
+                f"PRAGMA cache_size = -{CACHE_KILOBYTES}",
+                *sqlite_wal.settings(),
+            ]
+        for setting in settings:
+            self.rows(setting)
 
     @classmethod
     def connect(cls, address: Address, create: bool) -> sqlite3.Connection:
@@ -43,65 +59,62 @@ class SQLiteSession(Session):
                 f"There is no store at {address.shown}. Check the name, or make one with "
                 "`alsoliked import` or connect()."
             )
-        connection = sqlite3.connect(
-            f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
-            timeout=WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-        try:
-            connection.execute("PRAGMA synchronous = FULL")
-            connection.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
-            connection.execute(f"PRAGMA wal_autocheckpoint = {LOG_PAGES}")
-            connection.execute(f"PRAGMA journal_size_limit = {2 * LOG_PAGES * 4096}")
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
+        uri = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
+        return sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
 
-    def prepare(self, connection: Any) -> Any:
-        cursor = connection.cursor(sqlite3.Cursor)
-        cursor.row_factory = None
-        # What is deleted is overwritten. `forget` rests on this having always been on.
-        cursor.execute("PRAGMA secure_delete = ON").fetchall()
-        return cursor
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
+        """Without WAL, reads and commits have to wait as well as writes."""
+        deadline = None
+        while True:
+            try:
+                return self.cursor.execute(statement, parameters)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                    self._require_store()
+                deadline = deadline or time.monotonic() + self.timeout - WAIT_SECONDS
+                # The other side may be waiting for the application's transaction to end.
+                is_stuck = self.joined and self.connection.in_transaction
+                if is_stuck or not sqlite_wal.is_busy(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
+
+    def _require_store(self) -> None:
+        """A missing table has no error code of its own."""
+        if not self.cursor.execute(self.spell("PRAGMA table_info({state})")).fetchall():
+            raise StoreMissingError(
+                f"The store in {self.shown} is missing or not whole: no table {self.prefix}state."
+            ) from None
 
     @property
     def joined(self) -> bool:
         connection = self.connection
-        if not self.is_lent:
+        if not self.is_lent or self._has_begun:
             return False
         automatic = getattr(connection, "autocommit", -1)
         by_hand = connection.isolation_level is not None if automatic == -1 else not automatic
         return bool(connection.in_transaction or by_hand)
 
     def begin(self, write: bool) -> None:
-        if not write:
-            self.cursor.execute("BEGIN")
-            return
-        self._patiently(lambda: self.cursor.execute("BEGIN IMMEDIATE"))
+        self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
 
-    def begin_inside(self, write: bool) -> None:
+    def commit(self, write: bool) -> None:
+        self.execute("COMMIT")
+        if write and self.address is not None:
+            sqlite_wal.checkpoint_if_long(self.connection, self.address.location)
+
+    def roll_back(self) -> None:
+        self.cursor.execute("ROLLBACK")
+
+    def begin_savepoint(self) -> None:
         if not self.connection.in_transaction:
-            self.begin(write)
-        super().begin_inside(write)
-
-    def lock_for_writing(self) -> None:
+            self.begin(write=True)
+        super().begin_savepoint()
         # A transaction that reads first is refused at once, not queued, when it comes to write.
-        self.run("UPDATE {state} SET stamp = stamp WHERE 0")
+        with suppress(StoreMissingError):
+            self.run("UPDATE {state} SET revision = revision WHERE 0")
 
-    def _patiently(self, attempt: Callable[[], object]) -> None:
-        deadline = None
-        while True:
-            try:
-                attempt()
-                return
-            except sqlite3.OperationalError as error:
-                deadline = deadline or time.monotonic() + self.timeout
-                if not _is_busy(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
+    def check_writable(self) -> None:
+        """A file has no replica."""
 
     def many(self, values: Iterable[Any]) -> str:
         return msgspec.json.encode(list(values)).decode()
@@ -149,26 +162,21 @@ class SQLiteSession(Session):
             self.cursor.execute(f"PRAGMA cache_size = {usual}")
 
     def settle_new(self) -> None:
-        self._patiently(lambda: self.rows("PRAGMA journal_mode = WAL"))
+        self.rows("PRAGMA journal_mode = WAL")
 
     def scrub(self) -> None:
-        if self.column("PRAGMA journal_mode") != ["wal"]:
+        if (address := self.own_address()) is None:
             return
-        deadline = time.monotonic() + self.timeout
-        while not self._empty_log():
-            if time.monotonic() > deadline:
-                raise StoreUnavailableError(
-                    f"That is done, but a long read of {self.shown} keeps old pages in its log. "
-                    "When the read is over, call forget again."
-                )
-            time.sleep(10 * PAUSE_SECONDS)
-
-    def _empty_log(self) -> bool:
-        # This holds up every writer for as long as it waits for readers, so it waits only briefly.
-        (patience,) = self.column("PRAGMA busy_timeout")
-        self.rows(f"PRAGMA busy_timeout = {int(PAUSE_SECONDS * 1000)}")
+        deadline, is_retry = time.monotonic() + self.timeout, False
         try:
-            return not self.column("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+            while not sqlite_wal.empty(self.connection, address.location, patient=is_retry):
+                if is_retry and time.monotonic() > deadline:
+                    raise StoreUnavailableError(
+                        f"That is done, but a long read of {self.shown} keeps old pages in its "
+                        "log. When the read is over, call forget again."
+                    )
+                time.sleep(5 * PAUSE_SECONDS * is_retry)
+                is_retry = True
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_LOCKED:
                 raise
@@ -176,8 +184,6 @@ class SQLiteSession(Session):
                 "That is done, but a query still open on this connection keeps old pages in the "
                 "log. When it is over, call forget again."
             ) from None
-        finally:
-            self.rows(f"PRAGMA busy_timeout = {patience}")
 
     def is_idle(self) -> bool:
         return not self.connection.in_transaction
@@ -202,13 +208,7 @@ class SQLiteSession(Session):
             return StoreError(f"{shown} is not a store, or is damaged. It was left untouched.")
         if code == sqlite3.SQLITE_CORRUPT:
             return StoreError(f"{shown} is damaged ({message}). Restore it from a backup.")
-        if "no such table" in message:
-            return StoreMissingError(f"The store in {shown} is missing or not whole: {message}.")
         return StoreError(f"Cannot use {shown}: {message}.")
-
-
-def _is_busy(error: sqlite3.Error) -> bool:
-    return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def _try_to_lock(lock: sqlite3.Connection) -> bool:
@@ -216,7 +216,7 @@ def _try_to_lock(lock: sqlite3.Connection) -> bool:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError as error:
-        if not _is_busy(error):
+        if not sqlite_wal.is_busy(error):
             raise
         return False
     return True

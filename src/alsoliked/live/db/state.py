@@ -1,7 +1,8 @@
-"""The one row that describes a store, and the keys that stand for people in it."""
+"""What describes a store and its stored table, and the keys that stand for people in it."""
 
 import functools
 import os
+import secrets
 from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -17,6 +18,12 @@ from alsoliked.live.settings import StoredSettings
 
 NO_ONE = 0
 """The person of a change to the catalogue or the settings."""
+ETAG = "(SELECT stamp FROM {state}) + (SELECT table_id FROM {build})"
+_READ = (
+    "SELECT state.salt, stamp, revision, settings, table_id, built, failure "
+    "FROM (SELECT * FROM {state}%s) AS state, {build}"
+)
+_READ_PLAIN, _READ_LOCKED = _READ % "", _READ % " FOR UPDATE"
 
 
 class Built(msgspec.Struct, frozen=True):
@@ -31,6 +38,8 @@ class Built(msgspec.Struct, frozen=True):
     users: int
     items: int
     is_small: bool
+    required: int = 0
+    """The generation that the last `refresh()` left. No older one may answer."""
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -42,17 +51,22 @@ class Failure(msgspec.Struct, frozen=True):
 class _Row(NamedTuple):
     salt: str
     stamp: int
-    """New whenever the row changes. It is random, so a rolled-back value never comes again."""
+    """New with each revision. It is random, so a rolled-back value never comes again."""
     revision: int
     """Counts changes to the catalogue, the settings and the departed, in order of commit."""
-    token: int
-    """Names the stored table; 0 while there is none."""
     settings_text: str
+    table_id: int
+    """Random too; 0 while no table is stored."""
     built_text: str | None
     failure_text: str | None
 
 
 class State(_Row):
+    @lazy
+    def etag(self) -> int:
+        """Differs after any revision or rebuild. `ETAG` is the same in SQL."""
+        return self.stamp + self.table_id
+
     @lazy
     def settings(self) -> StoredSettings:
         return _settings(self.settings_text)
@@ -88,8 +102,14 @@ class State(_Row):
         return hasher.digest()  # type: ignore[no-any-return]
 
 
+def create_state(session: Session) -> None:
+    salt = secrets.token_hex(16)
+    session.run("INSERT INTO {state} VALUES (?, ?, 0, ?)", salt, nonce(), "{}")
+    session.run("INSERT INTO {build} VALUES (?, 0, NULL, NULL)", salt)
+
+
 def read_state(session: Session, lock: bool = False) -> State:
-    rows = session.rows("SELECT * FROM {state} FOR UPDATE" if lock else "SELECT * FROM {state}")
+    rows = session.rows(_READ_LOCKED if lock else _READ_PLAIN)
     try:
         (row,) = rows
         session.state = state = _checked(row)

@@ -7,7 +7,6 @@ reading everyone's preferences would be.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,15 +19,15 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.rules import Rules
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
-from alsoliked.live.db import blobs as pieces
-from alsoliked.live.db.database import Database
-from alsoliked.live.db.session import Session, in_chunks, within
-from alsoliked.live.db.state import Built, State, as_json, nonce, read_state
+from alsoliked.live.db import blobs, rebuilds
+from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import Built, State, nonce, read_state
 from alsoliked.live.errors import StoreError
 from alsoliked.live.events import votes
 from alsoliked.live.events.people import names_of
+from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.event_columns import Columns, Layers
-from alsoliked.live.refresh.training_data import Material, gather, stored_columns
+from alsoliked.live.refresh.training_data import TrainingData, stored_columns, was_replaced
 from alsoliked.live.settings import with_threads
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.popularity.settings import Popular
@@ -36,7 +35,10 @@ from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file, saving
 from alsoliked.ranking.snapshot import Snapshot
 
-_provisional_tokens: deque[int] = deque(maxlen=100)
+# A new table with no more events than this loads in a moment, so a reader does that itself.
+QUICK_TO_LOAD = 300_000
+
+_provisional_ids: deque[int] = deque(maxlen=100)
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,11 @@ class Table:
     """Of the users in the order of their numbers, then of baskets with no customer."""
     salt: str
     revision: int
-    token: int
+    id: int
+    """Of the stored table that it is, or that it was built upon."""
     generation: int
     provisional: bool
-    """Built inside a lender's transaction, which may yet roll back."""
+    """Built inside the application's transaction, which may yet roll back."""
     time: float | None
     """When it was built; None for the stand-in of a store that has no table."""
 
@@ -63,21 +66,18 @@ class Table:
         return votes.TopRated(self.snapshot.data.kept[votes.KEPT_AS])
 
 
-def build(material: Material, threads: int | None) -> Table:
-    state, keys = material.state, material.columns.people
-    settings = with_threads(state.settings.resolved, threads)
-    events = material.columns.events(material.names)
-    data = Dataset.of(events, settings.rules, material.catalog, quiet=True)
-    snapshot = _snapshot(data, settings.model)
-    generation = state.built.generation if state.built else 0
+def build(data: TrainingData, threads: int | None) -> Table:
+    state = data.state
+    model, rules, _ = with_threads(state.settings.resolved, threads)
+    dataset = Dataset.of(data.columns.events(data.names), rules, data.catalog, quiet=True)
     return Table(
-        snapshot,
-        keys,
+        _snapshot(dataset, model),
+        data.columns.people,
         state.salt,
         state.revision,
-        state.token,
-        generation,
-        material.provisional,
+        state.table_id,
+        state.built.generation if state.built else 0,
+        data.provisional,
         time.time(),
     )
 
@@ -90,44 +90,38 @@ def _snapshot(data: Dataset, model: Model) -> Snapshot:
     return snapshot if named.all() else replace(snapshot, nameable=named)
 
 
-def load(session: Session, threads: int | None) -> Callable[[], Table]:
-    """Read the stored table. What is returned finishes the work, and needs no connection."""
+def load(session: Session, threads: int | None) -> Table:
     while True:
         state = read_state(session)
         try:
             layers = _layers(session, state)
-            facts, arrays = model_file.unpack(pieces.read(session, "table"), "The stored table")
+            facts, arrays = model_file.unpack(blobs.read(session, "table"), "The stored table")
         except ModelFileError:
-            if read_state(session).token != state.token:
+            if was_replaced(session, state):
                 continue
             raise StoreError(
                 f"The table in {session.shown} is damaged. The events are not affected: "
                 "build it again with `alsoliked refresh --full` or refresh(full=True)."
             ) from None
         names = names_of(session, layers.people.tolist())
-        if read_state(session).token == state.token:
+        if not was_replaced(session, state):
             break
-
-    def finish() -> Table:
-        assert state.built is not None
-        keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts), arrays, threads)
-        events = layers.flattened(keys).events(names)
-        data = Dataset.of(events, learnt.rules, learnt.catalog, quiet=True)
-        data.kept, data.kept_for_baskets = learnt.kept, learnt.kept_for_baskets
-        snapshot = _snapshot(data, learnt.model)
-        built = state.built
-        return Table(
-            snapshot,
-            keys,
-            state.salt,
-            built.revision,
-            state.token,
-            built.generation,
-            state.token in _provisional_tokens,
-            built.time,
-        )
-
-    return finish
+    assert state.built is not None
+    keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts), arrays, threads)
+    events = layers.flattened(keys).events(names)
+    del layers
+    data = Dataset.of(events, learnt.rules, learnt.catalog, quiet=True)
+    data.kept, data.kept_for_baskets = learnt.kept, learnt.kept_for_baskets
+    return Table(
+        _snapshot(data, learnt.model),
+        keys,
+        state.salt,
+        state.built.revision,
+        state.table_id,
+        state.built.generation,
+        state.table_id in _provisional_ids,
+        state.built.time,
+    )
 
 
 def _layers(session: Session, state: State) -> Layers:
@@ -154,78 +148,50 @@ def _upgraded(facts: dict[str, Any]) -> dict[str, Any]:
     return {"model": model, "rules": rules, "items": items, "catalog": facts["entries"]}
 
 
-def _packed(table: Table) -> list[bytes | memoryview]:
-    facts, arrays = saving.describe_learnt(table.snapshot)
-    return list(model_file.pack(facts, {**arrays, "keys": table.keys}))
+def rebuild(
+    session: Session, threads: int | None, full: bool = False, required: bool = False
+) -> Table:
+    """Build a table from everything committed so far, and swap it in.
 
-
-def rebuild(session: Session, threads: int | None, full: bool = False) -> Table:
-    """Build a table from everything committed so far, and swap it in."""
+    If it is `required`, no process goes on answering from the last while it loads.
+    """
     while True:
         started, used = time.monotonic(), time.process_time()
-        material = within(session, False, lambda session: gather(session, full))
-        table = build(material, threads)
-        values = {"table": _packed(table)}
-        if material.recent is None:
-            values["base"] = list(material.columns.packed())
-        values["recent"] = list((material.recent or Columns.empty()).packed())
-        data = table.snapshot.data
+        with session.transaction(write=False):
+            data = training_data.read(session, read_state(session), full)
+        table = build(data, threads)
+        table = replace(table, id=nonce(), generation=table.generation + 1)
+        facts, arrays = saving.describe_learnt(table.snapshot)
+        contents = {
+            "table": list(model_file.pack(facts, {**arrays, "keys": table.keys})),
+            "recent": list((data.recent or Columns.empty()).packed()),
+        }
+        if data.recent is None:
+            contents["base"] = list(data.columns.packed())
         built = Built(
-            table.generation + 1,
+            table.generation,
             time.time(),
             time.monotonic() - started,
             time.process_time() - used,
             table.revision,
-            len(material.columns.item),
-            len(data.users),
-            len(data.items),
-            material.is_small,
+            len(data.columns.item),
+            len(table.snapshot.data.users),
+            len(table.snapshot.data.items),
+            data.is_small,
+            table.generation if required else 0,
         )
-        table = replace(table, token=nonce(), generation=built.generation)
         if table.provisional:
-            _provisional_tokens.append(table.token)
-        with session.transaction(write=True):
-            session.lock_for_writing()
-            if _swap(session, material, values, table.token, built):
-                return table
+            _provisional_ids.append(table.id)
+        if rebuilds.swap(session, data.state.table_id, table.id, built, contents, data.nonces):
+            return table
 
 
-def _swap(
-    session: Session,
-    material: Material,
-    values: dict[str, list[bytes | memoryview]],
-    token: int,
-    built: Built,
-) -> bool:
-    """False if another table has been stored since this one's material was gathered."""
-    session.take_turn("swap")
-    if read_state(session).token != material.state.token:
-        return False
-    for name, parts in values.items():
-        pieces.write(session, name, parts)
-    for nonces in in_chunks(material.nonces, 100_000):
-        session.run("DELETE FROM {changes} WHERE nonce IN ?", session.many(nonces))
-    session.run(
-        "UPDATE {state} SET stamp = ?, token = ?, built = ?, failure = NULL",
-        nonce(),
-        token,
-        as_json(built),
-    )
-    return True
-
-
-def is_stale(session: Session) -> bool:
-    return bool(session.rows("SELECT 1 FROM {changes} LIMIT 1"))
-
-
-def refresh(database: Database, threads: int | None, full: bool) -> Table | None:
+def refresh(session: Session, threads: int | None, full: bool) -> Table | None:
     """Rebuild now, after any rebuild that is under way. None if the stored table is current."""
-
-    def work(session: Session) -> Table | None:
-        # Whoever has the lock may be waiting for the lender's transaction, so that does without.
-        with nullcontext() if session.joined else session.rebuild_lock(wait=True):
-            if full or is_stale(session) or not read_state(session).token:
-                return rebuild(session, threads, full)
-        return None
-
-    return database.use(work)
+    # Whoever has the lock may be waiting for the application's transaction, so that does without.
+    with nullcontext() if session.joined else session.rebuild_lock(wait=True):
+        if full or rebuilds.is_stale(session) or (state := read_state(session)).built is None:
+            return rebuild(session, threads, full, required=True)
+        if state.built.events > QUICK_TO_LOAD:
+            rebuilds.require_stored_table(session, state)
+    return None

@@ -10,6 +10,7 @@ from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.ids import Ids
 from alsoliked.kernels.arrays import Array, starts_of
 from alsoliked.kernels.sparse import positions_of
+from alsoliked.live.db.rebuilds import event_rows
 from alsoliked.live.db.session import Session, in_chunks
 from alsoliked.live.db.state import State
 from alsoliked.ranking import model_file
@@ -192,11 +193,7 @@ def fetch(session: Session, state: State, people: Sequence[int]) -> list[Columns
 
 
 def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
-    rows = session.rows(
-        "SELECT person, item, type, value, time, basket, position, revenue FROM {events} "
-        "WHERE person IN ? ORDER BY person, item, arrival",
-        session.many(people),
-    )
+    rows = event_rows(session, people)
     keys = np.array(people, np.int64)
     if not rows:
         return Columns.empty()._replace(people=keys, sizes=np.zeros_like(keys))

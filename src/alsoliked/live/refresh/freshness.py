@@ -1,110 +1,89 @@
-"""Keeping this process's answers in step with the store, at one query a read."""
+"""Keeping this process's answers in step with the store, at one query a read.
 
-import gc
+A read checks that its view still holds. If not, `_next_view` moves to the next `Phase`:
+
+    SMALL    -- a change too large to fit at a read --> OUTGROWN, or UNCOMMITTED till it commits
+    OUTGROWN -- a rebuild ----------------------------> STORED, or SMALL if it has shrunk
+    STORED   -- a rebuild in the background ----------> LOADING
+    LOADING  -- it has loaded, or anyone's refresh() -> STORED
+"""
+
 import os
 import threading
 import weakref
-from dataclasses import replace
-from typing import NamedTuple
 
 from alsoliked.data.histories import Histories
-from alsoliked.data.ids import WHOLE_FLOAT, Id, clean_id
-from alsoliked.live.db import own_events
+from alsoliked.data.ids import Id, clean_id
+from alsoliked.live.db import own_events, rebuilds
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.events.people import known_user
-from alsoliked.live.refresh import building as tables
-from alsoliked.live.refresh.background import Keeper, report_failure
+from alsoliked.live.refresh import building, training_data
+from alsoliked.live.refresh.background import Background, report_failure
 from alsoliked.live.refresh.building import Table
-from alsoliked.live.refresh.event_columns import Columns
 from alsoliked.live.refresh.sizing import MOST_EVENTS
-from alsoliked.live.refresh.training_data import Material, gather
-from alsoliked.live.refresh.views import View
+from alsoliked.live.refresh.table_cache import TableCache
+from alsoliked.live.refresh.training_data import TrainingData
+from alsoliked.live.refresh.views import Phase, View
 from alsoliked.live.refresh.worker import described
-from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import Snapshot
 
-# A new table with no more events than this loads in a moment, so a reader does that itself.
-QUICK_TO_LOAD = 300_000
 # A small store is rebuilt in memory. Past this many changes, the result is worth storing.
 UNSAVED_CHANGES = 200
-GARBAGE_BYTES = 32 << 20
 
-# Nonces are random, so their sum tells one set of changes from another, rolled back or not.
-_MARKER = "(SELECT CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT) FROM {changes})"
-_SMALL_HEAD = f"SELECT stamp, {_MARKER} FROM {{state}}"
-_HEAD = f"SELECT stamp, {own_events.ANY_CHANGE} FROM {{state}}"
-
-
-class _Outgrown(NamedTuple):
-    """A stored table whose changes proved too much to fit at a read."""
-
-    salt: str
-    token: int
-    nonces: list[int]
-    """Those changes, if a lender may yet roll some of them back."""
-    first: Table | None
-
-    def as_of(self, session: Session, state: State) -> "_Outgrown | None":
-        if (state.salt, state.token) != (self.salt, self.token):
-            return None
-        if not self.nonces:
-            return self
-        query = "SELECT count(DISTINCT nonce) FROM {changes} WHERE nonce IN ?"
-        if session.column(query, session.many(self.nonces))[0] < len(self.nonces):
-            return None
-        return self if session.joined else self._replace(nonces=[])
+# In these phases the etag says all. The others can end without its changing.
+_STEADY = (Phase.STORED, Phase.OUTGROWN)
 
 
 class Freshness:
     def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
         self._database, self._automatic, self._threads = database, automatic, threads
-        self.keeper = Keeper(database, automatic, weakref.WeakMethod(self._load_if_new))
+        self._tables = TableCache(threads)
+        self.background = Background(database, automatic, weakref.WeakMethod(self._preload))
         self._failures: dict[int, str] = {}
         self._view: View | None = None
-        self._stored: Table | None = None
-        self._outgrown: _Outgrown | None = None
-        self._served: weakref.WeakSet[Dataset] = weakref.WeakSet()
         self._lock = threading.Lock()
         _everyone.add(self)
 
     def view(self) -> View:
         view = self._view
-        if view is None:
-            return self._catch_up()
-        is_small = view.marker is not None
-        head = self._database.rows(_SMALL_HEAD if is_small else _HEAD)
-        if not head or head[0][0] != view.stamp or (is_small and head[0][1] != view.marker):
-            return self._catch_up()
-        if not is_small:
-            self._mind(view, head[0][1])
-        return view
+        if view is not None and view.pending is not None:
+            expected = view.state.etag, view.pending.checksum
+            if self._database.use(rebuilds.etag_and_checksum) == expected:
+                return view
+        elif view is not None and view.phase in _STEADY:
+            etag, is_stale = self._database.use(rebuilds.etag_and_is_stale)
+            if etag == view.state.etag:
+                if is_stale and self._automatic:
+                    self.background.wake()
+                return view
+        return self._advance()
 
     def person(self, user: Id) -> tuple[Snapshot, Histories]:
         view = self._view
-        if view is None or view.marker is not None:
+        if view is None or view.phase not in _STEADY:
             view = self.view()
-            if view.marker is not None:
+            if view.is_small:
                 return view.snapshot, view.snapshot.history(user)
         name, state = clean_id(user), view.state
-        if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name):
-            name = self._database.use(lambda session: known_user(session, state, name))
+        if name.endswith(".0"):
+            name = self._database.use(known_user, state, name)
         key = state.user_key(name)
-        fetch = own_events.changed if view.token == state.token else own_events.whole
-        stamp, is_stale, are_all, rows = self._database.use(fetch, key, view.fades)
-        if stamp != view.stamp:
-            view = self._catch_up()
-            if view.state.salt != state.salt or view.marker is not None:
+        # Changes count from the stored table.
+        fetch = own_events.whole if view.phase is Phase.LOADING else own_events.changed
+        etag, is_stale, are_all, rows = self._database.use(fetch, key)
+        if etag != state.etag:
+            view = self._advance()
+            if view.state.salt != state.salt or view.is_small:
                 return self.person(user)
-        else:
-            self._mind(view, is_stale)
-        # Changes count from the stored table, and cannot be weighed into a history by other rules.
-        has_moved_on = view.token != state.token or view.token != view.state.token
+        elif is_stale and self._automatic:
+            self.background.wake()
+        has_moved_on = not (view.table.id == state.table_id == view.state.table_id)
         if not are_all and (has_moved_on or (rows and not view.weighs_as_table)):
-            _, _, are_all, rows = self._database.use(own_events.whole, key, view.fades)
+            _, _, are_all, rows = self._database.use(own_events.whole, key)
         if are_all:
             return view.snapshot, view.history(name, rows)
         return view.snapshot, view.amended_history(name, rows)
@@ -116,121 +95,112 @@ class Freshness:
     def wrote(self) -> None:
         if self._automatic:
             view = self._view
-            self.keeper.wake(unless_small=view is None or view.marker is not None)
-
-    def _mind(self, view: View, is_stale: object) -> None:
-        if (is_stale and self._automatic) or view.token != view.state.token:
-            self.keeper.wake()
+            self.background.wake(unless_small=view is None or view.is_small)
 
     def refresh(self, full: bool) -> None:
-        self.keeper.stand_down()
-        table = tables.refresh(self._database, self._threads, full)
+        self.background.stop_worker()
+        table = self._database.use(building.refresh, self._threads, full)
         if table is None:
             try:
-                self._load_if_new(self._database)
+                self._tables.load_if_new(self._database)
             except StoreUnavailableError:
                 raise
             except StoreError:
-                table = tables.refresh(self._database, self._threads, full=True)
+                table = self._database.use(building.refresh, self._threads, full=True)
         if table is not None:
-            self._adopt(table)
+            self._tables.stored = table
+        self.background.error = None
+        self._drop_old_view()
 
-    def failure(self, state: State) -> str | None:
-        """Why this process could not rebuild in memory, if no table has been stored since."""
-        return self._failures.get(state.token)
+    def last_error(self, state: State) -> str | None:
+        """The store's own record, or else what this process could not put there."""
+        if state.failure is not None:
+            return state.failure.message
+        return self._failures.get(state.table_id) or self.background.error
 
     def close(self) -> None:
-        self.keeper.close()
-        self._view = self._stored = self._outgrown = None
+        self.background.close()
+        self._view = self._tables.stored = None
 
-    def _adopt(self, table: Table) -> None:
+    def _preload(self, database: Database) -> None:
+        """Only for a process that reads."""
+        stored = self._tables.stored
+        if stored is not None and not stored.provisional:
+            self._tables.load_if_new(database)
+            self._drop_old_view()
+
+    def _drop_old_view(self) -> None:
         with self._lock:
-            self._stored, self._view = table, None
-            self._tidy(table)
+            view, stored = self._view, self._tables.stored
+            if view is not None and stored is not None and view.table.id != stored.id:
+                self._view = view = None
+                self._tables.collect_old(stored)
 
-    def _tidy(self, serving: Table) -> None:
-        """Models refer to themselves, and the collector cannot see how large an old one is."""
-        held = [serving.snapshot.data, self._stored and self._stored.snapshot.data]
-        self._served.add(serving.snapshot.data)
-        if sum(_size(data) for data in self._served if data not in held) > GARBAGE_BYTES:
-            gc.collect()
-
-    def _load_if_new(self, database: Database, only_if_reading: bool = False) -> None:
-        if only_if_reading and (self._stored is None or self._stored.provisional):
-            return
-        if database.use(read_state).token not in (0, self._stored and self._stored.token):
-            table = database.read(lambda session: tables.load(session, self._threads))()
-            # Now, while the old table still serves, and not at some reader's expense.
-            _ = table.snapshot.data.baskets
-            self._adopt(table)
-
-    def _catch_up(self) -> View:
-        with self._lock:
-            view, unsaved = self._database.read(self._new_view)
-            # A rollback would not change the stamp, so such a view is checked at every read.
-            is_in_doubt = view.marker is None and self._outgrown and self._outgrown.nonces
-            self._view = None if is_in_doubt else view
-            self._tidy(view.table)
-        self._mind(view, unsaved > (0 if view.marker is None else UNSAVED_CHANGES))
+    def _advance(self) -> View:
+        with self._lock, self._database.reading() as session:
+            view = self._view = self._next_view(session, self._view)
+            pending = view.pending
+            is_stale = pending.changes > UNSAVED_CHANGES if pending else rebuilds.is_stale(session)
+            self._tables.collect_old(view.table)
+        if (is_stale and self._automatic) or view.phase is Phase.LOADING:
+            self.background.wake()
         return view
 
-    def _new_view(self, session: Session) -> tuple[View, int]:
-        """With the number of changes that the stored table lacks."""
+    def _next_view(self, session: Session, old: View | None) -> View:
         state = read_state(session)
-        built, old = state.built, self._view
-        outgrown = self._outgrown = self._outgrown and self._outgrown.as_of(session, state)
-        if self._automatic and not outgrown and (built is None or built.is_small):
-            ((marker, unsaved, added),) = session.rows(
-                f"SELECT {_MARKER}, count(*), coalesce(sum(size), 0) FROM {{changes}}"
-            )
-            if old is not None and (old.stamp, old.marker) == (state.stamp, marker):
-                return old, unsaved
-            if built is not None and not unsaved:
-                return View(session, state, self._last_table(session, state), marker), unsaved
-            first = None
-            if built is None or built.events + added <= MOST_EVENTS:
-                material = gather(session)
-                if material.is_small and (table := self._built_in_memory(material)):
-                    return View(session, material.state, table, marker), unsaved
-                # A store that was never refreshed has no last table to serve meanwhile.
-                first = tables.build(material, self._threads) if built is None else None
-            nonces = (
-                session.column("SELECT DISTINCT nonce FROM {changes}") if session.joined else []
-            )
-            outgrown = self._outgrown = _Outgrown(state.salt, state.token, nonces, first)
-        table = (outgrown and outgrown.first) or self._last_table(session, state)
-        return View(session, state, table, None, old), int(tables.is_stale(session))
+        if self._automatic and (state.built is None or state.built.is_small):
+            if old is not None and _is_still_outgrown(session, state, old):
+                return _outgrown(session, state, old.table, old.uncommitted, old)
+            return self._small_or_outgrown(session, state, old)
+        table = self._tables.previous(state) or self._tables.current(session, state)
+        phase = Phase.STORED if table.id == state.table_id else Phase.LOADING
+        return View(phase, session, state, table, old)
 
-    def _built_in_memory(self, material: Material) -> Table | None:
+    def _small_or_outgrown(self, session: Session, state: State, old: View | None) -> View:
+        built, pending = state.built, rebuilds.pending(session)
+        if old is not None and (old.state.etag, old.pending) == (state.etag, pending):
+            return old
+        table = None
+        if built is not None and not pending.changes:
+            table = self._tables.current(session, state)
+            return View(Phase.SMALL, session, state, table, pending=pending)
+        if built is None or built.events + pending.events <= MOST_EVENTS:
+            data = training_data.read(session, state)
+            if data.is_small and (table := self._built_in_memory(data)):
+                return View(Phase.SMALL, session, data.state, table, pending=pending)
+            if built is None:
+                # A store that was never refreshed has no last table to serve meanwhile.
+                table = building.build(data, self._threads)
+        uncommitted = rebuilds.changes(session)[1] if session.joined else set()
+        table = table or self._tables.current(session, state)
+        return _outgrown(session, state, table, uncommitted, old)
+
+    def _built_in_memory(self, data: TrainingData) -> Table | None:
         try:
-            return tables.build(material, self._threads)
+            return building.build(data, self._threads)
         except Exception as error:
-            if material.state.built is None:
+            if data.state.built is None:
                 raise
             message = described(error)
-            self._failures = {material.state.token: message}
+            self._failures = {data.state.table_id: message}
             report_failure(message)
             return None
 
-    def _last_table(self, session: Session, state: State) -> Table:
-        """The stored table, or the one before it while that is loaded in the background."""
-        held, built = self._stored, state.built
-        if held is not None and held.salt == state.salt:
-            if held.token == state.token:
-                return held
-            is_older = built is not None and held.generation < built.generation
-            if built and is_older and built.events > QUICK_TO_LOAD and not held.provisional:
-                return held
-        if built is None:
-            nothing = Material(state, Columns.empty(), None, {}, None, [], session.joined)
-            return replace(tables.build(nothing, self._threads), time=None)
-        self._stored = tables.load(session, self._threads)()
-        return self._stored
+
+def _is_still_outgrown(session: Session, state: State, old: View) -> bool:
+    return (
+        old.phase in (Phase.OUTGROWN, Phase.UNCOMMITTED)
+        and (old.state.salt, old.table.id) == (state.salt, state.table_id)
+        and rebuilds.are_all_pending(session, old.uncommitted)
+    )
 
 
-def _size(data: Dataset) -> int:
-    kept = sum(array.nbytes for array in list(data.kept.values()))
-    return kept + 20 * len(data.preferences.histories.items) + 100 * len(data.users)
+def _outgrown(
+    session: Session, state: State, table: Table, nonces: set[int], old: View | None
+) -> View:
+    if nonces and session.joined:
+        return View(Phase.UNCOMMITTED, session, state, table, old, uncommitted=nonces)
+    return View(Phase.OUTGROWN, session, state, table, old)
 
 
 _everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()
@@ -239,8 +209,8 @@ _everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()
 def _in_child() -> None:
     """Threads do not cross a fork, so neither may what they hold."""
     for freshness in _everyone:
-        freshness._lock = threading.Lock()
-        freshness.keeper.reset()
+        freshness._lock, freshness._tables.lock = threading.Lock(), threading.Lock()
+        freshness.background.reset()
 
 
 if hasattr(os, "register_at_fork"):

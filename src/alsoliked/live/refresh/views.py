@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import compress
 from operator import attrgetter
 
@@ -15,6 +16,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.weighing import Weigher
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
 from alsoliked.live.events.items import edited_since
@@ -30,23 +32,40 @@ class Amended(Snapshot):
     """The items that are in the table but no longer in the store."""
 
 
-class View:
-    """`marker` sums the pending changes if the table holds them all, and is None if not.
+class Phase(Enum):
+    """How the table that serves stands to the store."""
 
-    Given the `earlier` view, it reads only what has changed since that one, where it can.
-    """
+    SMALL = auto()
+    """It holds every change, since it is rebuilt in memory by the first read after one."""
+    STORED = auto()
+    """It is the stored table. A person's own changes are fetched at each read."""
+    LOADING = auto()
+    """It is the one before, and serves while the stored table loads."""
+    OUTGROWN = auto()
+    """It is the last that was small. The changes since are left for a rebuild."""
+    UNCOMMITTED = auto()
+    """As `OUTGROWN`, but the application may yet roll those changes back."""
+
+
+class View:
+    """Given the `earlier` view, it reads only what has changed since that one, where it can."""
 
     def __init__(
         self,
+        phase: Phase,
         session: Session,
         state: State,
         table: Table,
-        marker: int | None,
         earlier: "View | None" = None,
+        pending: Pending | None = None,
+        uncommitted: set[int] | None = None,
     ) -> None:
-        self.state, self.table, self.marker = state, table, marker
-        self.stamp, self.token = state.stamp, table.token
-        self.fades = state.settings.resolved.rules.half_life is not None
+        self.phase, self.state, self.table = phase, state, table
+        self.is_small = phase is Phase.SMALL
+        self.pending = pending
+        """When `SMALL`, the changes that are in this table but not in the stored one."""
+        self.uncommitted = uncommitted or set()
+        """When `UNCOMMITTED`, the nonces of the changes."""
         self._is_committed: bool = not session.joined
         revision, old = table.revision, table.snapshot
         self.deleted: set[str] = set()
@@ -61,7 +80,7 @@ class View:
         departed: list[int] = []
         if state.revision != revision:
             edits = edited_since(session, revision)
-            departed = session.column("SELECT person FROM {departed} WHERE revision > ?", revision)
+            departed = departed_since(session, revision)
         if edits:
             gone = {item for item, entry in edits.items() if entry is None}
             self.deleted = self.deleted.difference(edits) | gone
@@ -80,7 +99,7 @@ class View:
         return weigher, {name: number for number, name in enumerate(types)}
 
     def history(self, user: str, rows: list[Row]) -> Histories:
-        """From sorted rows of item, arrival, type, value and time."""
+        """From sorted rows of item, arrival, type, value, time and position."""
         data = self.snapshot.data
         return self._weighed(rows, data.items, data.users.find(user))
 
@@ -108,7 +127,7 @@ class View:
     def _weighed(self, rows: list[Row], items: Ids, user: int) -> Histories:
         if not rows:
             return NOBODY
-        texts, _, types, values, times = zip(*rows, strict=True)
+        texts, _, types, values, times, _positions = zip(*rows, strict=True)
         numbers = items.numbers_of(texts)
         if numbers[numbers.argmin()] < 0:
             # An item that is newer than the table says nothing yet.

@@ -11,6 +11,7 @@ def upgrade(op: Operations, prefix: str) -> None:
     _events(op, prefix)
     _tombstones(op, prefix)
     _departures(op, prefix)
+    _build(op, prefix)
     # The fields of each person who has any, as JSON.
     op.create_table(
         f"{prefix}profiles", _key("person"), sa.Column("fields", sa.Text, nullable=False)
@@ -56,6 +57,22 @@ def _tombstones(op: Operations, prefix: str) -> None:
         sa.Column("cancelled", sa.SmallInteger),
     )
     op.create_index(f"{prefix}tombstonesof", f"{prefix}tombstones", ["person", "item"])
+
+
+def _build(op: Operations, prefix: str) -> None:
+    """One row about the stored table, so that a rebuild updates no row that a write does."""
+    op.create_table(
+        f"{prefix}build",
+        sa.Column("salt", sa.Text, primary_key=True),
+        sa.Column("table_id", sa.BigInteger, nullable=False),
+        sa.Column("built", sa.Text),
+        sa.Column("failure", sa.Text),
+    )
+    state = f'"{prefix}state"'
+    op.execute(f'INSERT INTO "{prefix}build" SELECT salt, token, built, failure FROM {state}')
+    for column in ("token", "built", "failure"):
+        op.execute(f"ALTER TABLE {state} DROP COLUMN {column}")
+    op.rename_table(f"{prefix}pieces", f"{prefix}blobs")
 
 
 def _departures(op: Operations, prefix: str) -> None:
