@@ -50,7 +50,8 @@ class Engine:
     @lazy
     def people(self) -> People:
         model = self.comparison
-        return People(self.data.given, model.resolved_measure(), model.shrink)
+        likes_only = not isinstance(self.model, KNN | Blend)
+        return People(self.data.given, model.resolved_measure(), model.shrink, likes_only)
 
     @lazy
     def predictor(self) -> Predictor:

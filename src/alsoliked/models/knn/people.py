@@ -3,23 +3,44 @@
 import numpy as np
 
 from alsoliked.data.histories import Histories
-from alsoliked.kernels.arrays import CSR, Mask
+from alsoliked.data.lazy import lazy
+from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import best_of_each
-from alsoliked.kernels.sparse import where
+from alsoliked.kernels.sparse import taken, transposed, where
+from alsoliked.kernels.weighing import AGAINST
 from alsoliked.models.dataset import Basis
 from alsoliked.models.measures import Measure
+from alsoliked.models.similarity import Similarity
 
 MOST_TO_PASS_OVER = 500
 
 
 class People:
-    def __init__(self, basis: Basis, measure: Measure, shrink: float) -> None:
-        self.similarity = basis.between_users(measure, shrink)
-        self._basis = basis
+    """With `likes_only`, no list or reason can give away what someone dislikes."""
+
+    def __init__(self, basis: Basis, measure: Measure, shrink: float, likes_only: bool) -> None:
+        self._basis, self._measure, self._likes_only = basis, measure, likes_only
+        data = basis.data
+        everyone = self.vectors(data.preferences.histories)
+        self.similarity = Similarity(everyone, len(data.items), measure, shrink, data.rules.threads)
 
     def vectors(self, histories: Histories) -> CSR:
-        return self._basis.vectors(histories, self.similarity.measure)
+        if self._likes_only:
+            return _likes(histories)
+        return self._basis.vectors(histories, self._measure)
+
+    def count_shared_likes(self, history: Histories) -> Array:
+        """For each person, how many items count as liked both by them and in this history."""
+        fans = taken(self._fans, _likes(history).columns)
+        return np.bincount(fans.columns, minlength=self.similarity.vectors.height)
+
+    @lazy
+    def _fans(self) -> CSR:
+        if self._likes_only:
+            return self.similarity.turned
+        data = self._basis.data
+        return transposed(_likes(data.preferences.histories), len(data.items))
 
     def nearest(self, histories: Histories, length: int, allowed: Mask | None = None) -> CSR:
         """Each history's nearest people, best first."""
@@ -43,3 +64,8 @@ class People:
         rows = self.similarity.sparse(self.vectors(histories), histories.users)
         order = (rows.per_entry(np.arange(rows.height) << 32) + rows.columns).argsort(kind="stable")
         return CSR(rows.starts, rows.columns[order], rows.values[order])
+
+
+def _likes(histories: Histories) -> CSR:
+    """Not an item that was disliked or rated low, even if purchases outweigh that."""
+    return where(histories.weighted, (histories.preferences > 0) & (histories.flags & AGAINST == 0))
