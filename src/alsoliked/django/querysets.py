@@ -6,8 +6,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from django.db.models import Manager, Model, QuerySet
 
 from alsoliked.django import compat
+from alsoliked.django.conf import conf
 from alsoliked.django.fetching import fetch, is_plain, with_keys
-from alsoliked.django.registry import Registration, Registry, concrete
+from alsoliked.django.registry import Registration, concrete
 from alsoliked.errors import InputError
 
 Instance = TypeVar("Instance", bound=Model)
@@ -34,18 +35,25 @@ KEYS_PER_QUERY = 10_000
 class Candidates(Generic[Instance]):
     """The objects that a list may hold."""
 
-    def __init__(
-        self, among: "Among[Instance]", registration_of: Callable[[type[Model]], Registration]
-    ) -> None:
+    def __init__(self, among: "Among[Instance]", registration: Registration | None = None) -> None:
         source: Any = among
         if isinstance(source, type) and issubclass(source, Model) and not source._meta.abstract:
             source = source._default_manager
         self._is_plain = isinstance(source, Manager) and is_plain(source)
         self._source: Any = source if self._is_plain else _queryset(source)
-        self.registration = registration = registration_of(self._source.model)
+        self.registration = registration = registration or conf().registry.of(self._source.model)
         is_child = concrete(self._source.model) is not concrete(registration.model)
         self._is_filtered = is_child or (not self._is_plain and compat.is_filtered(self._source))
         self._is_plain &= not is_child
+
+    @staticmethod
+    def of_users(among: "Among[Any] | None") -> "Candidates[Any]":
+        users = conf().users
+        candidates = Candidates(users.model if among is None else among, users)
+        if not issubclass(model := candidates._source.model, users.model):
+            wanted, given = users.model._meta.label, model._meta.label
+            raise InputError(f"Give a queryset of {wanted}, not {given}.")
+        return candidates
 
     def page(
         self, best: Best, offset: int, stop: int, best_of: BestOf | None = None
@@ -150,20 +158,20 @@ def _name(value: object) -> str:
     return (value if isinstance(value, type) else type(value)).__name__
 
 
-def load_mixed(keys: list[str], registry: Registry) -> dict[str, Model]:
+def load_mixed(keys: list[str]) -> dict[str, Model]:
     """Objects of any model, in order, at one query for each model among them."""
     found: dict[str, Model] = {}
-    for registration in registry:
+    for registration in conf().registry:
         own = [key for key in keys if key.startswith(registration.prefix)]
-        found |= Candidates(registration.model, registry.of).load(own)
+        found |= Candidates(registration.model).load(own)
     return {key: found[key] for key in keys if key in found}
 
 
-def page_of_mixed(keys: list[str], registry: Registry, offset: int, n: int | None) -> list[Model]:
+def page_of_mixed(keys: list[str], offset: int, n: int | None) -> list[Model]:
     """Only as many are loaded as the page needs, unless some of those are gone or hidden."""
     check_page(offset, 1 if n is None else n)
     stop = len(keys) if n is None else offset + n
-    rows = load_mixed(keys[:stop], registry)
+    rows = load_mixed(keys[:stop])
     if len(rows) < stop:
-        rows |= load_mixed(keys[stop:], registry)
+        rows |= load_mixed(keys[stop:])
     return list(rows.values())[offset:stop]

@@ -7,13 +7,14 @@ from django.db.models import Model
 from django.utils.text import get_text_list
 from django.utils.translation import gettext, ngettext
 
-from alsoliked.django.conf import conf
 from alsoliked.django.querysets import load_mixed
 
 if TYPE_CHECKING:
     from alsoliked.ranking.results import Reason, Result
 
 MOST_CAUSES = 3
+_COUNTED = ("popular", "top-rated")
+"""The sources whose scores no object of the person's is a cause of."""
 Explain = Callable[[list[str]], "list[Result]"]
 """The results for just these ids, with their reasons."""
 
@@ -54,7 +55,7 @@ class Recommendation:
 class Reasons:
     """Those of one list. They cost more than the list does, so they wait to be asked for."""
 
-    def __init__(self, results: "list[Result]", explain: Explain | None, of_people: bool) -> None:
+    def __init__(self, results: "list[Result]", explain: Explain, of_people: bool) -> None:
         self._results, self._explain, self._of_people = results, explain, of_people
         self._loaded: dict[str, _Why] | None = None
 
@@ -69,13 +70,10 @@ class Reasons:
 
     def _work_out(self) -> dict[str, _Why]:
         parts: dict[Any, Sequence[Reason]] = {}
-        if self._explain is not None:
-            explained = self._explain([str(result.id) for result in self._results])
-            parts = {result.id: result.because or () for result in explained}
+        if keys := [str(one.id) for one in self._results if one.source not in _COUNTED]:
+            parts = {result.id: result.because or () for result in self._explain(keys)}
         causes = {key: _strongest_items(reasons) for key, reasons in parts.items()}
-        objects = load_mixed(
-            list({key for keys in causes.values() for key in keys}), conf().registry
-        )
+        objects = load_mixed(list({key for keys in causes.values() for key in keys}))
         whys = {}
         for result in self._results:
             because = tuple(objects[key] for key in causes.get(result.id, ()) if key in objects)

@@ -1,10 +1,11 @@
-"""The engine's answers, among one model's objects.
+"""The store's answers, among the objects of one model.
 
-Registry are told apart by their ids and not by categories. A category is also evidence of likeness,
+Models are told apart by their ids and not by categories. A category is also evidence of likeness,
 which would make every book similar to every other.
 """
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
@@ -12,29 +13,101 @@ import numpy as np
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, Ids
-from alsoliked.data.lazy import lazy
+from alsoliked.django.backends import get_backend
+from alsoliked.django.conf import conf
 from alsoliked.kernels.arrays import Mask
-from alsoliked.live.events import votes
+from alsoliked.live.events.votes import RecommenderWithVotes
 from alsoliked.live.store import Store
-from alsoliked.ranking.parameters import Some
-from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking import answers
+from alsoliked.ranking.parameters import UserFilters
+from alsoliked.ranking.request import for_users
 from alsoliked.ranking.results import Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 
+FEWEST_PRIVATE_IN_COMMON = 3
+"""With fewer, being listed would tell just what someone viewed, bought or rated."""
 
-class _Narrowed:
-    """One state of the store, with only one kind of item on show and no guest named."""
 
-    def __init__(self, whole: Snapshot, items: str, users: str) -> None:
-        self.snapshot = replace(
-            whole,
-            available=_starting_with(items, whole.data.items, whole.available),
-            nameable=_starting_with(users, whole.data.users, whole.nameable),
+class ScopedRecommender(RecommenderWithVotes):
+    """Reads the store once, so that a list's second pass and its reasons agree with its first."""
+
+    _strict = False
+
+    def __init__(self, store: Store, prefix: str, person: str | None) -> None:
+        """Only items whose ids have this prefix are given as answers, and no guests."""
+        whole, self._history = (
+            (store.snapshot(), NOBODY) if person is None else store.snapshot_for(person)
         )
+        self._person = person or ""
+        self._likes: dict[Id, set[str]] = {}
+        super().__init__(_scoped(whole, prefix))
 
-    @lazy
-    def top_rated(self) -> votes.TopRated:
-        return votes.TopRated(self.snapshot.data.kept[votes.KEPT_AS])
+    def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
+        return self._snapshot, self._history
+
+    def without_dislikes(self, result: Result) -> Result:
+        """A dislike may raise a score, but "Because of" it would read as a mistake."""
+        history, texts = self._history, self._snapshot.data.items.texts
+        disliked = {texts[item] for item in history.items[history.preferences < 0].tolist()}
+        return _with_reasons(result, lambda item: item not in disliked)
+
+    def _people(
+        self, snapshot: Snapshot, history: Histories, n: int, filters: UserFilters, explain: bool
+    ) -> list[Result]:
+        """Only `like` is public. It takes one in common, or several other items, to be listed."""
+        request, users = for_users(snapshot, n, filters), snapshot.data.users
+        if not len(history.items):
+            return []
+
+        def nearest(among: Mask) -> list[Result]:
+            allowed = among if request.allowed is None else among & request.allowed
+            return answers.users(snapshot, history, request._replace(allowed=allowed), explain)
+
+        shared = snapshot.engine.people.count_shared_likes(history)
+        listable = shared >= FEWEST_PRIVATE_IN_COMMON
+        found = nearest(shared > 0)
+        doubtful = [person.id for person in found if not listable[users.find(person.id)]]
+        # The nearest usually pass, and asking about them is cheaper than finding all who would.
+        if any(self._likes_of(self._person).isdisjoint(self._likes_of(one)) for one in doubtful):
+            for item in self._likes_of(self._person):
+                numbers = users.find_all(_liked_by(item))
+                listable[numbers[numbers >= 0]] = True
+            found = nearest(listable)
+        if explain:
+            return [_with_reasons(one, self._likes_of(one.id).__contains__) for one in found]
+        return found
+
+    def _likes_of(self, user: Id) -> set[str]:
+        if user not in self._likes:
+            self._likes[user] = set(get_backend().use(lambda store: store.likes(user)))
+        return self._likes[user]
+
+
+def _liked_by(item: str) -> list[str]:
+    return get_backend().use(lambda store: store.liked_by(item))
+
+
+def _with_reasons(result: Result, is_shown: Callable[[Id | None], bool]) -> Result:
+    shown = tuple(reason for reason in result.because or () if is_shown(reason.id))
+    return msgspec.structs.replace(result, because=shown)
+
+
+_latest: tuple[Snapshot | None, dict[str, Snapshot]] = (None, {})
+
+
+def _scoped(whole: Snapshot, prefix: str) -> Snapshot:
+    global _latest
+    seen, by_prefix = _latest
+    if seen is not whole:
+        by_prefix = {}
+        _latest = whole, by_prefix
+    if prefix not in by_prefix:
+        by_prefix[prefix] = replace(
+            whole,
+            available=_starting_with(prefix, whole.data.items, whole.available),
+            nameable=_starting_with(conf().users.prefix, whole.data.users, whole.nameable),
+        )
+    return by_prefix[prefix]
 
 
 def _starting_with(prefix: str, ids: Ids, allowed: Mask | None) -> Mask | None:
@@ -46,41 +119,3 @@ def _starting_with(prefix: str, ids: Ids, allowed: Mask | None) -> Mask | None:
     chosen = np.zeros(len(ids), bool)
     chosen[start:stop] = True if allowed is None else allowed[start:stop]
     return chosen
-
-
-_latest: tuple[Snapshot | None, dict[str, _Narrowed]] = (None, {})
-
-
-class Section(Recommender):
-    """Reads the store once, so that a list's second pass and its reasons agree with its first."""
-
-    _strict = False
-
-    def __init__(self, store: Store, items: str, users: str, person: str | None) -> None:
-        """`items` and `users` are the prefixes of the ids that may be given as answers."""
-        global _latest
-        whole, self._history = (
-            (store.snapshot(), NOBODY) if person is None else store.snapshot_for(person)
-        )
-        seen, narrowed = _latest
-        if seen is not whole:
-            narrowed = {}
-            _latest = whole, narrowed
-        if items not in narrowed:
-            narrowed[items] = _Narrowed(whole, items, users)
-        self._narrowed = narrowed[items]
-        super().__init__(self._narrowed.snapshot)
-
-    def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
-        return self._snapshot, self._history
-
-    def without_dislikes(self, result: Result) -> Result:
-        """A dislike may raise a score, but "Because of" it would read as a mistake."""
-        history, texts = self._history, self._snapshot.data.items.texts
-        disliked = {texts[item] for item in history.items[history.preferences < 0].tolist()}
-        reasons = tuple(reason for reason in result.because or () if reason.id not in disliked)
-        return msgspec.structs.replace(result, because=reasons)
-
-    def top_rated(self, n: int, *, fallback: bool, only: Some | None) -> list[Result]:
-        scorer = self._narrowed.top_rated
-        return self._items(self._snapshot, scorer, None, n, {"only": only}, False, fallback)

@@ -1,51 +1,85 @@
-"""Ranked lists of model instances, each with its `recommendation`."""
+"""Any of the store's questions, asked and answered in model instances."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Model
 
 from alsoliked.django.backends import get_backend
+from alsoliked.django.conf import conf
+from alsoliked.django.identity import identify
 from alsoliked.django.querysets import Candidates, Instance, check_page
 from alsoliked.django.reasons import Reasons, Recommendation
+from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
     from alsoliked.ranking.results import Result
 
-Ask = Callable[..., "list[Result]"]
-"""Takes a `Section`, a length, and `only` or `explain` as the engine does."""
+_NOT_OPTIONS = {
+    "only": "Filter the queryset instead.",
+    "explain": "Each object has its reason in its recommendation.",
+}
 
 
-def ranked(
-    rows: Candidates[Instance],
-    ask: Ask,
-    n: int,
-    offset: int,
-    *,
-    person: str | None = None,
-    has_causes: bool = True,
+def ask(
+    question: str, candidates: Candidates[Instance], n: int, offset: int, **options: Any
 ) -> list[Instance]:
-    from alsoliked.django.recommender import Section
+    """`options` are the question's own, with instances, or a request, in the place of ids."""
+    from alsoliked.django.recommender import ScopedRecommender
 
     check_page(offset, n)
-    backend, results = get_backend(), {}
-    items, users = rows.registration.prefix, backend.conf.users.prefix
-    section: Section = backend.use(lambda store: Section(store, items, users, person))
+    backend, registration = get_backend(), candidates.registration
+    is_of_users = registration is backend.conf.users
+    _replace_with_ids(options, _id_parameters(question), is_of_users)
+    recommender = backend.use(
+        lambda store: ScopedRecommender(store, registration.prefix, options.get("user"))
+    )
+    method = getattr(recommender, question)
+    results: dict[str, Result] = {}
 
     def rank(length: int, only: list[str] | None = None) -> list[str]:
-        found = ask(section, length) if only is None else ask(section, length, only=only)
-        latest = {str(result.id): result for result in found}
+        found = method(n=length, **options if only is None else {**options, "only": only})
+        latest = {result.id: result for result in found}
         results.update(latest)
         return list(latest)
 
     def explain(keys: list[str]) -> "list[Result]":
-        found = ask(section, len(keys), only=keys, explain=True)
-        return list(map(section.without_dislikes, found))
+        found = method(n=len(keys), only=keys, explain=True, **options)
+        return list(map(recommender.without_dislikes, found))
 
-    page = rows.page(rank, offset, offset + n, best_of=rank)
+    page = candidates.page(rank, offset, offset + n, best_of=rank)
     shown = [results[key] for key in page]
-    reasons = Reasons(
-        shown, explain if has_causes else None, rows.registration is backend.conf.users
-    )
-    attribute = backend.conf.attribute
-    for (key, row), result in zip(page.items(), shown, strict=True):
-        setattr(row, attribute, Recommendation(key, result.score, result.source, reasons))
+    reasons, attribute = Reasons(shown, explain, is_of_users), backend.conf.attribute
+    for (key, instance), result in zip(page.items(), shown, strict=True):
+        setattr(instance, attribute, Recommendation(key, result.score, result.source, reasons))
     return list(page.values())
+
+
+@functools.cache
+def _id_parameters(question: str) -> dict[str, str]:
+    """Those that name an `item`, a `user`, or whichever is `listed`."""
+    from alsoliked.django.recommender import ScopedRecommender
+    from alsoliked.ranking.parameters import parameters_of
+
+    parameters = parameters_of(getattr(ScopedRecommender, question))
+    return {one.name: one.about.ids for one in parameters if one.about.ids}
+
+
+def _replace_with_ids(options: dict[str, Any], named: dict[str, str], is_of_users: bool) -> None:
+    for name, value in options.items():
+        if name in _NOT_OPTIONS:
+            raise InputError(f"There is no option {name} in Django. {_NOT_OPTIONS[name]}")
+        if value is None or name not in named:
+            continue
+        if named[name] == "user":
+            options[name] = identify(value).key
+        elif named[name] == "listed" and is_of_users:
+            options[name] = [identify(user).key for user in as_list(value)]
+        else:
+            options[name] = list(map(conf().registry.key, as_list(value)))
+
+
+def as_list(objects: Any) -> list[Any]:
+    is_several = not isinstance(objects, Model | str) and isinstance(objects, Iterable)
+    return list(objects) if is_several else [objects]

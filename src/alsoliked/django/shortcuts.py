@@ -1,7 +1,6 @@
 """Questions about objects, which are the same for everyone."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.db.models import Model
@@ -10,14 +9,11 @@ from alsoliked.django.asynchronous import asynchronous
 from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
 from alsoliked.django.querysets import Among, Candidates, Instance
-from alsoliked.django.registry import Registration
-from alsoliked.django.results import ranked
+from alsoliked.django.results import as_list, ask
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
-    from alsoliked.django.recommender import Section
     from alsoliked.live.db.queries import VoteCounts
-    from alsoliked.ranking.results import Result
 
 
 def similar(
@@ -26,51 +22,35 @@ def similar(
     n: int = 10,
     *,
     offset: int = 0,
-    by: Literal["user", "basket"] = "user",
-    fallback: bool = False,
+    **options: Any,
 ) -> list[Any]:
     """What people who liked an object, or several, also liked. By default of the same model.
 
-    `by="basket"` is "bought together". With `fallback`, popular objects fill a short list.
+    `options` are those of `similar_items`: `by="basket"` is "bought together".
     """
-    is_several = isinstance(objects, Iterable) and not isinstance(objects, Model | str)
-    seeds: list[Any] = list(objects) if is_several else [objects]  # type: ignore[arg-type]
-    registry = conf().registry
-    keys = [registry.key(seed) for seed in seeds]
+    seeds = as_list(objects)
     if among is None:
         if not seeds:
             return []
-        models = {seed.__class__ for seed in seeds}
-        if len(models) > 1:
+        conf().registry.key(seeds[0])
+        among, *others = {seed.__class__ for seed in seeds}
+        if others:
             raise InputError("These objects are of several models. Say which to list: among=Book.")
-        (among,) = models
-
-    def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-        return section.similar_items(keys, length, by=by, fallback=fallback, **options)
-
-    return ranked(Candidates(among, registry.of), ask, n, offset)
+    return ask("similar_items", Candidates(among), n, offset, items=seeds, **options)
 
 
 def top(
-    among: "Among[Instance]", n: int = 10, *, offset: int = 0, fallback: bool = True
+    among: "Among[Instance]", n: int = 10, *, offset: int = 0, fallback: bool = True, **options: Any
 ) -> list[Instance]:
     """The best liked by share of votes, so that 9 of 10 beats 1 of 1. Then the most popular."""
-
-    def ask(section: "Section", length: int, only: list[str] | None = None) -> "list[Result]":
-        return section.top_rated(length, fallback=fallback, only=only)
-
-    return ranked(Candidates(among, conf().registry.of), ask, n, offset, has_causes=False)
+    return ask("top_rated", Candidates(among), n, offset, fallback=fallback, **options)
 
 
 def popular(
-    among: "Among[Instance]", n: int = 10, *, offset: int = 0, days: float | None = None
+    among: "Among[Instance]", n: int = 10, *, offset: int = 0, **options: Any
 ) -> list[Instance]:
     """What the most people liked, bought or played: ever, or in the `days` up to the last event."""
-
-    def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-        return section.popular(length, days=days, **options)
-
-    return ranked(Candidates(among, conf().registry.of), ask, n, offset, has_causes=False)
+    return ask("popular", Candidates(among), n, offset, **options)
 
 
 def counts(instance: Model) -> "VoteCounts":
@@ -104,18 +84,7 @@ def _marked_by(
     def newest(count: int | None) -> list[str]:
         return get_backend().use(lambda store: store.marked_by(key, mark, count))
 
-    return user_candidates(among).page_of(newest, offset, n)
-
-
-def user_candidates(among: "Among[Any] | None") -> Candidates[Any]:
-    users = conf().users
-    return Candidates(users.model if among is None else among, partial(_as_users, users))
-
-
-def _as_users(users: Registration, model: type[Model]) -> Registration:
-    if not issubclass(model, users.model):
-        raise InputError(f"Give a queryset of {users.model._meta.label}, not {model._meta.label}.")
-    return users
+    return Candidates.of_users(among).page_of(newest, offset, n)
 
 
 asimilar = asynchronous(similar)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model
-from msgspec.structs import replace
 
 from alsoliked.django.actions import Actions
 from alsoliked.django.asynchronous import asynchronous
@@ -12,13 +11,10 @@ from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
 from alsoliked.django.identity import identify
 from alsoliked.django.querysets import Among, Candidates, Instance, page_of_mixed
-from alsoliked.django.results import ranked
-from alsoliked.django.shortcuts import user_candidates
+from alsoliked.django.results import ask
 
 if TYPE_CHECKING:
-    from alsoliked.django.recommender import Section
     from alsoliked.live.events.marks import Mark
-    from alsoliked.ranking.results import Result
 
 
 def taste(who: Any) -> "Visitor":
@@ -39,35 +35,23 @@ class Visitor(Actions):
         *,
         offset: int = 0,
         cart: Model | Iterable[Model] | None = None,
-        fallback: bool = True,
-        include_seen: bool = False,
+        **options: Any,
     ) -> list[Instance]:
         """The best objects for this person, and for what is in their `cart`.
 
-        Popular ones fill a short list unless `fallback` is off. `include_seen` is "buy again".
+        `options` are those of `recommend`, such as `fallback` and `include_seen`.
         """
-        registry, person = conf().registry, identify(self._who).key
-        held = [cart] if isinstance(cart, Model) else cart
-        items = None if held is None else [registry.key(instance) for instance in held]
-
-        def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-            return section.recommend(
-                person, length, items=items, fallback=fallback, include_seen=include_seen, **options
-            )
-
-        return ranked(Candidates(among, registry.of), ask, n, offset, person=person)
+        if cart is not None:
+            options["items"] = cart
+        return ask("recommend", Candidates(among), n, offset, user=self._who, **options)
 
     def similar_users(
-        self, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0
+        self, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0, **options: Any
     ) -> list[Any]:
-        """The users nearest in taste. Guests are never among them."""
-        person = identify(self._who).key
-
-        def ask(section: "Section", length: int, **options: Any) -> "list[Result]":
-            results = section.similar_users(person, length, **options)
-            return list(map(_only_likes, results)) if options.get("explain") else results
-
-        return ranked(user_candidates(among), ask, n, offset, person=person)
+        """The users who share a `like` with this person, or several other objects. No guests."""
+        return ask(
+            "similar_users", Candidates.of_users(among), n, offset, user=self._who, **options
+        )
 
     def likes(
         self, among: "Among[Any] | None" = None, n: int | None = None, *, offset: int = 0
@@ -147,14 +131,7 @@ class Visitor(Actions):
     arating = asynchronous(rating)
 
 
-def _only_likes(result: "Result") -> "Result":
-    """A reason must not tell one person what another has bought, viewed or rated."""
-    liked = set(get_backend().use(lambda store: store.marked(result.id, "like")))
-    return replace(result, because=tuple(part for part in result.because or () if part.id in liked))
-
-
 def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:
-    registry = conf().registry
     if among is None:
-        return page_of_mixed(keys, registry, offset, n)
-    return Candidates(among, registry.of).page_of(lambda _: keys, offset, n)
+        return page_of_mixed(keys, offset, n)
+    return Candidates(among).page_of(lambda _: keys, offset, n)

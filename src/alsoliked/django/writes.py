@@ -92,4 +92,4 @@ class Write(msgspec.Struct, frozen=True):
 
 def _load(model: type[Model], registration: Registration, key: str) -> Model | None:
     every_object = model._base_manager.using(router.db_for_write(model))
-    return Candidates(every_object, lambda _: registration).load([key]).get(key)
+    return Candidates(every_object, registration).load([key]).get(key)

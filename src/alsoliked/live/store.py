@@ -23,6 +23,7 @@ from alsoliked.live.events import items as catalogue
 from alsoliked.live.events.checking import Event, required_id
 from alsoliked.live.events.marks import page
 from alsoliked.live.events.recording import Recording
+from alsoliked.live.events.votes import RecommenderWithVotes
 from alsoliked.live.imports.delivery import Delivery, Imported
 from alsoliked.live.refresh import training_data as material
 from alsoliked.live.refresh.freshness import Freshness
@@ -30,9 +31,8 @@ from alsoliked.live.refresh.views import Amended
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
-from alsoliked.ranking.parameters import By, Count, Explain, Filters, UserFilters
-from alsoliked.ranking.recommender import Recommender
-from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.parameters import By, Filters, UserFilters
+from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _to_keep(config: Config | None, given: Mapping[str, Any]) -> tuple[dict[str,
     return (options, threads) if config is None else split_options(config, given)[::2]
 
 
-class Store(Recording, Recommender):
+class Store(Recording, RecommenderWithVotes):
     """Records events and answers from them. Safe to share among threads, and across a fork.
 
     Ids come back as text. Bad input raises `InputError`. A database that is unreachable, locked
@@ -278,18 +278,6 @@ class Store(Recording, Recommender):
         """The latest rating that a person gave an item; None if they gave none."""
         pair = required_id(user, "user"), required_id(item, "item")
         return self._database.use(lambda session: queries.rating(session, *pair))
-
-    def top_rated(
-        self, n: Count = 10, *, explain: Explain = False, **filters: Unpack[Filters]
-    ) -> list[Result]:
-        """Liked items by the Wilson lower bound of their share of likes, so 9 of 10 beats 1 of 1.
-
-        A rating votes too, by the like threshold.
-        """
-        if explain:
-            raise InputError("explain: this list has no reasons to give.")
-        view = self._freshness.view()
-        return self._items(view.snapshot, view.table.top_rated, None, n, filters, explain)
 
     def history(self, user: Id) -> list[Reason]:
         """Each item that the user has met, however new, by their preference, strongest first."""

@@ -1,16 +1,22 @@
 """Top rated: the items whose share of likes is most surely high."""
 
 from dataclasses import replace
+from typing import Unpack
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from alsoliked.data.events import RATING
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import DISLIKE, MARKS, Rules
+from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.weighing import AGAINST
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.popularity.scorer import Popularity
+from alsoliked.ranking.parameters import Count, Explain, Fallback, Filters
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.results import Result
 
 KEPT_AS = "top-rated"
 VOTES = ("like", DISLIKE, RATING)
@@ -19,6 +25,32 @@ Z = 1.96
 
 class TopRated(Popularity):
     source = "top-rated"
+
+
+_scorers: WeakKeyDictionary[Dataset, TopRated] = WeakKeyDictionary()
+
+
+class RecommenderWithVotes(Recommender):
+    """Answers from a store's table, which keeps `wilson_bounds`."""
+
+    def top_rated(
+        self,
+        n: Count = 10,
+        *,
+        fallback: Fallback = False,
+        explain: Explain = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """Liked items by the Wilson lower bound of their share of likes, so 9 of 10 beats 1 of 1.
+
+        A rating votes too, by the like threshold.
+        """
+        if explain:
+            raise InputError("explain: this list has no reasons to give.")
+        snapshot = self.snapshot()
+        if (scorer := _scorers.get(snapshot.data)) is None:
+            scorer = _scorers[snapshot.data] = TopRated(snapshot.data.kept[KEPT_AS])
+        return self._items(snapshot, scorer, None, n, filters, explain, fallback)
 
 
 def wilson_bounds(data: Dataset) -> Array:

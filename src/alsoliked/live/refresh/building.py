@@ -61,10 +61,6 @@ class Table:
         items = self.snapshot.data.items
         return Catalog(items, [BLANK] * len(items))
 
-    @lazy
-    def top_rated(self) -> votes.TopRated:
-        return votes.TopRated(self.snapshot.data.kept[votes.KEPT_AS])
-
 
 def build(data: TrainingData, threads: int | None) -> Table:
     state = data.state

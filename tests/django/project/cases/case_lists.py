@@ -119,11 +119,49 @@ class SmallShop(TestCase):
         )
 
     def test_a_reason_names_nothing_that_the_other_person_only_bought(self):
-        for user in (self.me, self.far):
-            taste(user).record(self.ubik, "purchase")
+        for user, one in product((self.me, self.far), (self.ubik, self.solaris, self.alien)):
+            taste(user).record(one, "purchase")
         (user,) = taste(self.me).similar_users(Member.objects.filter(name="far"))
         why = user.recommendation
         self.assertEqual((why.because, why.reason), ((), "Based on similar taste"))
+
+    def test_it_takes_three_private_objects_in_common_to_be_listed(self):
+        shopper, twin = members("shopper twin")
+        listed = []
+        for book in made(Book, "One Two Three"):
+            taste(shopper).record(book, "view")
+            taste(twin).record(book, "purchase")
+            listed.append(taste(shopper).similar_users())
+        self.assertEqual(listed, [[], [], [twin]])
+
+    def test_liking_a_book_does_not_name_its_buyers_or_shorten_the_list(self):
+        buyers = members("a b c")
+        for buyer in buyers:
+            taste(buyer).record(self.dune, "purchase")
+        self.assertCountEqual(taste(self.me).similar_users(n=2), [self.near, self.also])
+        self.assertEqual(taste(self.me).similar_users(Member.objects.filter(name="a")), [])
+        self.assertEqual(taste(buyers[0]).similar_users(), [])
+
+    def test_under_no_model_do_dislikes_or_low_ratings_list_anyone(self):
+        for user in (self.me, self.far):
+            for book in (self.ubik, self.solaris):
+                taste(user).dislike(book)
+            taste(user).rate(self.alien, 1)
+        for model in ("ease", "user-knn"):
+            with self.subTest(model), configured(OPTIONS={"model": model}):
+                self.assertNotIn(self.far, taste(self.me).similar_users())
+
+    def test_a_questions_own_options_pass_through_with_objects_for_ids(self):
+        mine = taste(self.me)
+        self.assertEqual(mine.recommended(Book, n=1, exclude=self.solaris), [self.ubik])
+        self.assertEqual(
+            similar(self.dune, exclude=Book.objects.filter(title="Ubik")), [self.solaris]
+        )
+        self.assertEqual(top(Book, 1, exclude=[self.dune]), [self.solaris])
+        self.assertEqual(mine.similar_users(exclude=[self.near]), [self.also])
+        for option, message in [("exlude", 'mean "exclude"'), ("only", "Filter the queryset")]:
+            with self.assertRaisesMessage(alsoliked.InputError, message):
+                popular(Book, **{option: [self.dune]})
 
     def test_users_can_be_liked_too(self):
         likes(self.near, self.far)

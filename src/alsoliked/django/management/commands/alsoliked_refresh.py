@@ -48,5 +48,5 @@ def _missing(registration: Registration, keys: list[str]) -> list[str]:
     # A default manager may hide rows that exist, and a replica may lag.
     manager = registration.model._base_manager.using(router.db_for_write(registration.model))
     own = [key for key in keys if key.startswith(registration.prefix)]
-    present = set(Candidates(manager, lambda model: registration).present(own))
+    present = set(Candidates(manager, registration).present(own))
     return [key for key in own if key not in present]
