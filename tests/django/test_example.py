@@ -1,19 +1,12 @@
 """The example site and the manual's own code, run as a user would."""
 
-import os
 import re
-import shutil
-import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.django.example import ROOT, copy_of_site, gunicorn, python
 
 # The parent answers first, so that workers inherit a store in use and a loaded engine.
 PRELOADED = """
@@ -34,27 +27,7 @@ def application(environ, start):
 
 @pytest.fixture
 def site(tmp_path):
-    ignored = shutil.ignore_patterns("db.sqlite3*")
-    return shutil.copytree(ROOT / "examples" / "django_site", tmp_path / "site", ignore=ignored)
-
-
-def python(site, *arguments):
-    done = subprocess.run([sys.executable, *arguments], cwd=site, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-@contextmanager
-def gunicorn(site):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        line = [sys.executable, "-m", "gunicorn", "--preload", "--workers=3", "preloaded"]
-        line += [f"--bind=fd://{listener.fileno()}", "--timeout=120", "--graceful-timeout=2"]
-        home = {**os.environ, "HOME": str(site), "XDG_RUNTIME_DIR": str(site)}
-        with subprocess.Popen(line, cwd=site, env=home, pass_fds=[listener.fileno()]) as server:
-            try:
-                yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-            finally:
-                server.terminate()
+    return copy_of_site(tmp_path)
 
 
 def test_manage_py_test(site):
@@ -91,7 +64,7 @@ def test_workers_forked_from_a_preloaded_site_share_every_write(site, database):
             return client.get("/for-you.json").json()["books"][0]
 
     with (
-        gunicorn(site) as address,
+        gunicorn(site, "--preload", "--workers=3", "preloaded") as address,
         httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
     ):
         before = likes_of_dune(client)

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", views.home, name="home"),
     path("books/<int:pk>/", views.detail, {"model": Book}, name="book"),
     path("movies/<int:pk>/", views.detail, {"model": Movie}, name="movie"),
+    path("readers/<int:pk>/", views.reader, name="reader"),
     path("for-you.json", views.for_you, name="for-you"),
     path("login/", LoginView.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
