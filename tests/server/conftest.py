@@ -2,7 +2,8 @@ import pytest
 
 import alsoliked
 from alsoliked.server import create_app
-from alsoliked.server.access import API_KEY, READ_KEY
+from alsoliked.server.access import API_KEY, READ_KEY, WRITE_KEY
+from alsoliked.server.tokens import TOKEN_SECRET
 from tests.server import bookshop
 from tests.server.clients import client_of, ready
 from tests.servers import postgres, postgres_url  # noqa: F401
@@ -11,8 +12,8 @@ from tests.servers import postgres, postgres_url  # noqa: F401
 @pytest.fixture(scope="package", autouse=True)
 def no_keys_from_outside():
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv(API_KEY, raising=False)
-        patch.delenv(READ_KEY, raising=False)
+        for variable in (API_KEY, READ_KEY, WRITE_KEY, TOKEN_SECRET):
+            patch.delenv(variable, raising=False)
         yield
 
 

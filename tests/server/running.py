@@ -29,8 +29,8 @@ def command(*arguments):
 
 
 def environment(**added):
-    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_KEY")}
-    return inherited | added
+    secrets = ("_KEY", "_SECRET")
+    return {name: value for name, value in os.environ.items() if not name.endswith(secrets)} | added
 
 
 @contextmanager

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import alsoliked
@@ -132,6 +134,25 @@ def test_the_read_key_cannot_list_people(locked):
 def test_a_carts_reasons_name_nobody_to_the_read_key(examples):
     app = create_app(alsoliked.fit(examples / "shop.csv", "user-knn"), api_key=FULL, read_key=READ)
     query = "/v1/recommend?item=Aster&explain=true&n=1"
-    (named,), (veiled,) = (results(client_of(app, key).get(query)) for key in (FULL, READ))
+    (named,), (hidden,) = (results(client_of(app, key).get(query)) for key in (FULL, READ))
     assert len(named["because"]) > 1 and all(reason["user"] for reason in named["because"])
-    assert veiled["because"] == [{"user": None, "score": pytest.approx(named["score"])}]
+    assert hidden["because"] == [{"user": None, "score": pytest.approx(named["score"])}]
+
+
+def test_the_access_log_is_off_by_default_and_holds_no_key_or_id(shop, caplog):
+    caplog.set_level("INFO")
+    for access_log in (False, True):
+        client = client_of(create_app(shop, api_key=FULL, access_log=access_log), FULL)
+        client.get("/v1/recommend?user=ada")
+        client.post("/v1/recommend", json={"user": "ada", "ada": 1})
+        client.get(f"/v1/users/ada/{FULL}")
+        client.request("ADA", POPULAR)
+    lines = [
+        record.getMessage() for record in caplog.records if record.name.startswith("alsoliked")
+    ]
+    assert [re.sub(r" [\d.]+ ms$", "", line) for line in lines] == [
+        "GET /v1/recommend 200",
+        "POST /v1/recommend 400",
+        "GET - 404",
+        "- /v1/popular 405",
+    ]

@@ -6,6 +6,18 @@ import alsoliked
 from alsoliked.server import create_app
 from tests.server.clients import client_of, ids, results
 
+TITLES = [
+    *("Matrix Reloaded, The (2003)", "Matrix, The (1999)", "The Birds", "Napoleon", "Léon (1994)"),
+    *("Avventura, L' (1960)", "Postman, The (Postino, Il) (1994)", "Smørrebrød", "Rose (2011)"),
+    *("Rosé (2020)", "かぎ", "かき"),
+]
+
+
+@pytest.fixture(scope="module")
+def films():
+    catalog = [{"item": number, "title": title} for number, title in enumerate(TITLES)]
+    return alsoliked.fit([("ada", 0), ("ada", 3), ("bo", 3)], "item-knn", catalog=catalog)
+
 
 def test_a_search_puts_the_closest_first_and_then_the_most_liked():
     likers = {"Red": 1, "Bored": 4, "Redwood": 2, "Red Sky": 3, "Blue": 5}
@@ -34,6 +46,28 @@ def test_an_item_is_found_by_its_title(book_client):
     (found,) = results(book_client.get("/v1/search/items?q=dracu"))
     assert (found["title"], found["categories"]) == ("Dracula", ["Gothic"])
     assert book_client.get("/v1/items", params={"item": found["item"]}).json() == found
+
+
+@pytest.mark.parametrize(
+    ("typed", "title"),
+    [
+        ("The Matrix", "Matrix, The (1999)"),
+        ("matrix, the", "Matrix, The (1999)"),
+        ("Birds, The", "The Birds"),
+        ("leon", "Léon (1994)"),
+        ("LE\u0301ON", "Léon (1994)"),
+        ("l'avventura", "Avventura, L' (1960)"),
+        ("il postino", "Postman, The (Postino, Il) (1994)"),
+        ("smorrebrod", "Smørrebrød"),
+        ("Rose", "Rose (2011)"),
+        ("Rosé", "Rosé (2020)"),
+        ("かき", "かき"),
+    ],
+)
+def test_a_title_is_found_whatever_its_accents_and_wherever_its_article(films, typed, title):
+    assert TITLES[films.find_item(typed)] == title
+    found = results(client_of(create_app(films)).get("/v1/search/items", params={"q": typed}))
+    assert title in [row["title"] for row in found[: 2 if typed.startswith("Ros") else 1]]
 
 
 def test_categories_are_listed_as_the_catalogue_spells_them(book_client, shop_client):

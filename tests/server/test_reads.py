@@ -1,10 +1,13 @@
+import asyncio
 import subprocess
 import sys
 import threading
 
+import httpx
 import pytest
-from litestar import Litestar, asgi
 from pytest import approx
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 import alsoliked
 from alsoliked.ranking import parameters
@@ -198,14 +201,45 @@ assert before and loaded() == before, loaded() - before
 
 
 def test_it_can_be_mounted_in_another_app(shop):
-    mount = asgi("/taste", is_mount=True, copy_scope=True)(_plain(create_app(shop)))
-    client = client_of(Litestar([mount], logging_config=None), path="/taste")
+    client = client_of(Starlette(routes=[Mount("/taste", create_app(shop))]), path="/taste")
     assert ids(client.get("/v1/recommend?user=ada&n=1")) == ["Cinder"]
     assert "<title>alsoliked" in client.get("/").text
 
 
-def _plain(app):
-    async def mounted(scope: dict, receive: object, send: object) -> None:
-        await app(scope, receive, send)
+def test_a_wrong_method_is_told_the_right_ones(shop_client):
+    response = shop_client.put("/v1/recommend")
+    assert (response.status_code, response.headers["allow"]) == (405, "GET, POST")
 
-    return mounted
+
+def test_a_slow_question_holds_up_neither_the_health_checks_nor_other_questions(examples):
+    class Stuck(alsoliked.Recommender):
+        def recommend(self, user=None, *arguments, **options):
+            if user == "crawler":
+                assert may_finish.wait(20), "the event loop was held up"
+            return super().recommend(user, *arguments, **options)
+
+    async def visit():
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            slow = asyncio.create_task(client.get("/v1/recommend?user=crawler"))
+            paths = ["/v1/recommend?user=ada", "/health/live", "/health/ready", "/metrics"]
+            others = await asyncio.gather(*map(client.get, paths))
+            assert not slow.done()
+            may_finish.set()
+            return [*others, await slow]
+
+    may_finish = threading.Event()
+    app = create_app(Stuck(alsoliked.fit(examples / "shop.csv").snapshot()))
+    ready(client_of(app))
+    assert [response.status_code for response in asyncio.run(visit())] == [200] * 5
+
+
+def test_the_share_of_fallback_results_is_a_metric(shop):
+    client = ready(client_of(create_app(shop)))
+    assert "fallback_share" not in client.get("/metrics").text
+    # One of ada's three is popular, and so is the stranger's one. A popular list is no fallback.
+    for query in ("recommend?user=ada", "recommend?user=stranger&n=1", "popular"):
+        assert results(client.get(f"/v1/{query}"))
+    lines = client.get("/metrics").text.splitlines()
+    figures = {"results_total 4.0", "fallback_results_total 2.0", "fallback_share 0.5"}
+    assert {f"alsoliked_{figure}" for figure in figures} <= set(lines)

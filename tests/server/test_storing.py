@@ -8,8 +8,8 @@ from pytest import approx
 
 import alsoliked
 from alsoliked.ranking.results import as_rows
-from alsoliked.server import create_app
-from alsoliked.server.refusal import MAX_BODY_BYTES
+from alsoliked.server import create_app, sign_token
+from alsoliked.server.parsing import MAX_BODY_BYTES
 from alsoliked.server.requests import MAX_BATCH
 from alsoliked.server.storing import STORING
 from tests.server.clients import client_of, ids, ready, results
@@ -95,10 +95,11 @@ def test_marks(client):
         return {row["item"]: row["marks"] for row in rows if row["marks"]}
 
     pair = {"user": "ada", "item": "Cinder"}
-    for mark in ("dislike", "like"):
-        assert client.put("/v1/marks", json=pair | {"mark": mark}).json() == {"changed": 1}
+    for mark, more in {"dislike": {}, "like": {"replaced": ["dislike"]}}.items():
+        assert client.put("/v1/marks", json=pair | {"mark": mark}).json() == {"changed": 1, **more}
         assert marks() == {"Cinder": [mark]}
     assert ids(client.get("/v1/marks?user=ada&mark=like")) == ["Cinder"]
+    assert results(client.get("/v1/marks?user=ada")) == [{"item": "Cinder", "mark": "like"}]
     (top,) = results(client.get("/v1/top-rated"))
     assert (top["item"], top["score"]) == ("Cinder", approx(0.2065, abs=1e-4))
     assert client.delete("/v1/marks", params=pair | {"mark": "like"}).json() == {"changed": 1}
@@ -162,6 +163,34 @@ def test_neither_the_read_key_nor_a_read_only_source_takes_a_write(store, shop_c
         assert shop_client.request(each.method, each.path).status_code == 405
         expected = 200 if each.path == "/v1/top-rated" else 403
         assert reader.request(each.method, each.path).status_code == expected
+
+
+def test_the_write_key_records_events_and_does_nothing_else(store):
+    writer = client_of(create_app(store, api_key="full", write_key="write"), "write")
+    assert post(writer, "events", [{"user": "zed", "item": "Dune"}])["recorded"] == 1
+    paths = writer.get("/openapi.json").json()["paths"]
+    routes = [("get", "/metrics"), *((verb, path) for path in paths for verb in paths[path])]
+    open_to_it = [each for each in routes if writer.request(*each).status_code != 403]
+    assert open_to_it == [("post", "/v1/events")]
+
+
+def test_each_routes_example_works(tmp_path):
+    secret = "s" * 32
+    with alsoliked.connect(tmp_path / "games.db") as store:
+        app = create_app(store, api_key="full", token_secret=secret)
+        paths = client_of(app).get("/openapi.json").json()["paths"]
+        routes = [(path, verb) for path in paths for verb in paths[path]]
+        for path, verb in routes:
+            store.rate("ada", "Doom", 5)
+            entry = paths[path][verb]
+            if body := entry.get("requestBody"):
+                example = {"json": body["content"]["application/json"]["example"]}
+            else:
+                given = [each for each in entry["parameters"] if "example" in each]
+                example = {"params": {each["name"]: each["example"] for each in given}}
+            key = sign_token("ada", secret=secret) if entry["x-access"] == "visitor" else "full"
+            response = client_of(app, key).request(verb, path, **example)
+            assert response.status_code == 200, (verb, path, response.text)
 
 
 def test_a_slow_write_and_a_slow_rebuild_hold_up_no_read(client, tmp_path):

@@ -9,6 +9,7 @@ import alsoliked
 from alsoliked.cli import flags
 from alsoliked.cli.sources import is_store, open_source
 from alsoliked.errors import InputError, import_extra
+from alsoliked.live.errors import StoreMissingError
 
 if TYPE_CHECKING:
     from alsoliked.ranking.recommender import Recommender
@@ -25,6 +26,23 @@ def serve_command(
     create: Annotated[
         bool, typer.Option("--create", help="Make SOURCE as an empty store if it is not there.")
     ] = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ORIGIN", help="A site whose pages may call with visitor tokens."),
+    ] = None,
+    trusted_proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NETWORK", help="A proxy whose X-Forwarded-For is believed."),
+    ] = None,
+    visitor_rate: Annotated[
+        int, typer.Option(min=1, help="Requests and events a minute, for each visitor.")
+    ] = 120,
+    guest_rate: Annotated[
+        int, typer.Option(min=0, help="New guests an hour, for each address. 0 takes none.")
+    ] = 20,
+    access_log: Annotated[
+        bool, typer.Option("--access-log", help="Log each request, with no keys or ids.")
+    ] = False,
     *,
     given: flags.Given,
 ) -> None:
@@ -33,11 +51,16 @@ def serve_command(
         raise InputError("--create makes a store. Name one: shop.db, say, or a postgresql:// URL.")
     import_extra("granian", "server")
     from alsoliked.server.running import serve
+    from alsoliked.server.visitors import Visitors
 
-    serve(source, partial(_open, source, given, create), host, port, workers)
+    visitors = Visitors(None, allow_origin or (), trusted_proxy or (), visitor_rate, guest_rate)
+    serve(source, partial(_open, source, given, create), host, port, workers, visitors, access_log)
 
 
 def _open(source: str, given: flags.Given, create: bool) -> "Recommender":
     if create:
         alsoliked.connect(source, namespace=given.get("namespace")).close()
-    return open_source(source, given)
+    try:
+        return open_source(source, given)
+    except StoreMissingError as error:
+        raise StoreMissingError(f"{error} To start with an empty one, add --create.") from None

@@ -9,6 +9,7 @@ from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
+from alsoliked.data.titles import as_typed
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.scorer import Contributions, Scorer
@@ -91,12 +92,17 @@ def item_named(snapshot: Snapshot, text: Id, strict: bool, partly: bool = True) 
     if (number := ids.find(text)) >= 0:
         return ids.labels[number]
     titles, wanted = snapshot.catalog.titles if snapshot.catalog else {}, fold(text)
-    # "Toy Story" means "Toy Story (1995)" sooner than "Toy Story 2 (1999)".
-    close = [wanted] if wanted in titles else [t for t in titles if t.startswith(f"{wanted} (")]
+    close, typed = [wanted], {}
+    if wanted not in titles:
+        typed, wanted = {title: as_typed(title) for title in titles}, as_typed(wanted)
+        # "Toy Story" means "Toy Story (1995)" sooner than "Toy Story 2 (1999)".
+        close = [t for t, plain in typed.items() if plain == wanted]
+        close = close or [t for t, plain in typed.items() if plain.startswith(f"{wanted} (")]
+        close = [t for t in close if t.startswith(fold(text))] or close
     is_guess = not close and partly and strict and any(map(str.isalpha, wanted))
     if is_guess:
         words = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)")
-        close = [title for title in titles if wanted in title and words.search(title)]
+        close = [t for t, plain in typed.items() if wanted in plain and words.search(plain)]
     matches = [int(number) for title in close for number in titles[title]]
     if not matches or not snapshot.titles:
         if strict:

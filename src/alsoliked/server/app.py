@@ -1,40 +1,86 @@
-"""The ASGI app."""
+"""The ASGI app: every request is routed, admitted, answered and timed here.
 
-from typing import Any, cast
+It uses no web framework. Every path is fixed and msgspec checks the requests, so one would do
+little, and the published ratio to FastAPI depends on not paying for it.
+"""
 
-from litestar import Litestar, Request, Response, route
-from litestar.exceptions import HTTPException
-from litestar.handlers import HTTPRouteHandler
-from litestar.types import ASGIApp, Method
+import logging
+from collections.abc import Iterable
+from time import perf_counter
+from typing import Any
 
 from alsoliked.errors import InputError
+from alsoliked.live.errors import StoreError
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.server.access import Guard, NoGuard
-from alsoliked.server.refusal import MAX_BODY_BYTES, Refusal
-from alsoliked.server.routes import Call, Route, Routes
+from alsoliked.server.asgi import Incoming, Response, lifespan
+from alsoliked.server.metrics import Metrics
+from alsoliked.server.refusal import Refusal
+from alsoliked.server.routes import Route, Routes
 from alsoliked.server.service import Service
+from alsoliked.server.visitors import GUEST_RATE, VISITOR_RATE, Visitors
+
+ACCESS_LOG = logging.getLogger("alsoliked.access")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 
 
 class App:
-    def __init__(self, service: Service, guard: Guard) -> None:
-        routes = list(Routes(service, guard))
-        self._gets = {each.path: each.handle for each in routes if each.method == "GET"}
-        self._litestar = Litestar(
-            list(map(_handler, routes)),
-            on_startup=[service.start],
-            on_shutdown=[service.stop],
-            exception_handlers={HTTPException: _no_such_route},
-            request_max_body_size=MAX_BODY_BYTES,
-            openapi_config=None,
-            logging_config=None,
-        )
+    def __init__(
+        self, service: Service, guard: Guard, visitors: Visitors, access_log: bool
+    ) -> None:
+        self._service, self._guard, self._visitors = service, guard, visitors
+        self._metrics, self._logs = Metrics(), access_log
+        self._paths: dict[str, dict[str, Route]] = {}
+        for route in Routes(service, self._metrics, guard.has_keys, visitors.are_welcome):
+            self._paths.setdefault(route.path, {})[route.method] = route
+        if access_log:
+            ACCESS_LOG.setLevel(logging.INFO)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        # A GET of an exact path needs nothing of the framework, which costs a fifth of its time.
-        if scope.get("method") in ("GET", "HEAD") and (handle := self._gets.get(scope["path"])):
-            await (await handle(Request(scope)))(scope, receive, send)
-        else:
-            await self._litestar(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await lifespan(receive, send, self._service.start, self._service.stop)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        started, incoming = perf_counter(), Incoming(scope, receive)
+        methods = self._paths.get(incoming.path, {})
+        route = methods.get("GET" if incoming.method == "HEAD" else incoming.method)
+        try:
+            response = await self._respond(incoming, route, methods)
+        except Exception as error:
+            if isinstance(error, StoreError):
+                self._service.complain(error)
+            response = Refusal.of(error).response()
+        if b"origin" in incoming.headers and _for_browsers(methods):
+            response = response.with_headers(self._visitors.cors_headers(incoming))
+        seconds = perf_counter() - started
+        if route is not None:
+            self._metrics.observe(route.method, route.path, response.status, seconds)
+        if self._logs:
+            # Only our own words: a query, or an unknown path, may hold a key or a person's id.
+            method = incoming.method if incoming.method in _METHODS else "-"
+            path = incoming.path if methods else "-"
+            ACCESS_LOG.info("%s %s %d %.1f ms", method, path, response.status, seconds * 1000)
+        return await response.send_by(send)
+
+    async def _respond(
+        self, incoming: Incoming, route: Route | None, methods: dict[str, Route]
+    ) -> Response:
+        if route is not None:
+            if route.access.is_for_browsers:
+                caller = self._visitors.admit(incoming, route.access)
+            else:
+                caller = self._guard.admit(incoming, route.access)
+            return Response(200, route.headers, await route.content(incoming, caller))
+        if not methods:
+            raise Refusal(404, "There is no such path. See /openapi.json.")
+        allowed = ", ".join(methods)
+        if incoming.method == "OPTIONS" and _for_browsers(methods):
+            return self._visitors.preflight(incoming, allowed)
+        raise Refusal(405, f"This path takes {allowed}.", headers={"allow": allowed})
+
+
+def _for_browsers(methods: dict[str, Route]) -> bool:
+    return any(route.access.is_for_browsers for route in methods.values())
 
 
 def create_app(
@@ -42,27 +88,27 @@ def create_app(
     *,
     api_key: str | None = None,
     read_key: str | None = None,
+    write_key: str | None = None,
     guarded: bool = True,
+    token_secret: str | None = None,
+    allow_origins: Iterable[str] = (),
+    trusted_proxies: Iterable[str] = (),
+    visitor_rate: int = VISITOR_RATE,
+    guest_rate: int = GUEST_RATE,
+    access_log: bool = False,
 ) -> App:
     """The service as an ASGI app, to run or to mount, for a fitted model or a store.
 
-    Keys default to ALSOLIKED_API_KEY and ALSOLIKED_READ_KEY. With neither, only this machine is
-    answered. `guarded=False` lets everyone do everything, for use behind checks of your own.
+    The keys and the token secret default to ALSOLIKED_API_KEY, ALSOLIKED_READ_KEY,
+    ALSOLIKED_WRITE_KEY and ALSOLIKED_TOKEN_SECRET. With no key, only this machine is answered.
+    `guarded=False` asks for no key, for use behind checks of your own. The rest are the options of
+    `alsoliked serve`.
     """
     if not isinstance(recommender, Recommender):
         raise InputError("Give create_app the result of alsoliked.fit, load or connect.")
-    if not guarded and (api_key or read_key):
+    if not guarded and (api_key or read_key or write_key):
         raise InputError("With guarded=False no key is checked. Leave out one or the other.")
-    return App(Service(recommender), Guard(api_key, read_key) if guarded else NoGuard())
-
-
-def _handler(each: Route) -> HTTPRouteHandler:
-    async def handle(request: Request) -> ASGIApp:  # type: ignore[type-arg]
-        return await each.handle(request)
-
-    return route(each.path, http_method=cast(Method, each.method), status_code=200)(handle)
-
-
-def _no_such_route(request: Call, error: HTTPException) -> Response[bytes]:
-    body = Refusal(error.status_code, f"{error.detail}. See /openapi.json.").body
-    return Response(body, status_code=error.status_code, headers=error.headers)
+    guard = Guard(api_key, read_key, write_key) if guarded else NoGuard()
+    visitors = Visitors(token_secret, allow_origins, trusted_proxies, visitor_rate, guest_rate)
+    visitors.check_beside(guard)
+    return App(Service(recommender), guard, visitors, access_log)

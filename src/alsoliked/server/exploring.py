@@ -15,8 +15,7 @@ from alsoliked.live.store import Store
 from alsoliked.models.dataset import Dataset
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
-from alsoliked.server import replies
-from alsoliked.server import requests as asks
+from alsoliked.server import replies, requests
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
 from alsoliked.server.searching import Index
@@ -24,11 +23,10 @@ from alsoliked.server.timeline import timeline
 
 EXPLORING = Operations()
 CURVE_POINTS = 120
-MAX_CATEGORIES = 500
 
 
 @dataclass
-class _Kept:
+class _Cached:
     """What takes a pass over every id or event, and so is worked out once for each table."""
 
     people: Index | None = None
@@ -37,34 +35,34 @@ class _Kept:
     overview: replies.Overview | None = None
 
 
-_kept: WeakKeyDictionary[Dataset, _Kept] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Dataset, _Cached] = WeakKeyDictionary()
 
 
-@EXPLORING.on("GET", "/v1/search/items", Access.READ)
-def search_items(recommender: Recommender, ask: asks.Search) -> replies.Items:
+@EXPLORING.on("GET", "/v1/search/items", Access.READ, example={"q": "doo"})
+def search_items(recommender: Recommender, request: requests.Search) -> replies.Items:
     """The items whose id or title holds some text: closest first, then most liked."""
     snapshot = recommender.snapshot()
     data, titles = snapshot.data, snapshot.titles
-    kept = _kept.setdefault(data, _Kept())
-    if (known := kept.items) is None or known[0] is not titles:
+    cached = _cache.setdefault(data, _Cached())
+    if (known := cached.items) is None or known[0] is not titles:
         texts = [data.items.texts, *([titles] if titles else [])]
-        known = kept.items = titles, Index(data.preferences.popularity, *texts)
+        known = cached.items = titles, Index(data.preferences.popularity, *texts)
     present = None
     if len(deleted := _deleted(recommender, snapshot)):
         present = np.ones(len(data.items), bool)
         present[deleted] = False
-    found = known[1].page(ask.q, present, ask.offset, ask.n)
+    found = known[1].page(request.q, present, request.offset, request.n)
     return {"results": [_item(snapshot, number) for number in found]}
 
 
-@EXPLORING.on("GET", "/v1/search/users")
-def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
+@EXPLORING.on("GET", "/v1/search/users", example={"q": "ad"})
+def search_users(recommender: Recommender, request: requests.Search) -> replies.People:
     """The people whose id holds some text: closest first, then most active."""
     snapshot = recommender.snapshot()
     users, starts = snapshot.data.users, snapshot.data.preferences.histories.starts
-    kept = _kept.setdefault(snapshot.data, _Kept())
-    kept.people = kept.people or Index(np.diff(starts), users.texts)
-    found = kept.people.page(ask.q, snapshot.nameable, ask.offset, ask.n)
+    cached = _cache.setdefault(snapshot.data, _Cached())
+    cached.people = cached.people or Index(np.diff(starts), users.texts)
+    found = cached.people.page(request.q, snapshot.nameable, request.offset, request.n)
     return {
         "results": [
             {"user": users.labels[n], "items": int(starts[n + 1] - starts[n])} for n in found
@@ -73,37 +71,36 @@ def search_users(recommender: Recommender, ask: asks.Search) -> replies.People:
 
 
 @EXPLORING.on("GET", "/v1/items", Access.READ)
-def item(recommender: Recommender, ask: asks.OfItem) -> replies.Item:
+def item(recommender: Recommender, request: requests.OfItem) -> replies.Item:
     """An item's catalogue entry."""
     snapshot = recommender.snapshot()
-    number = snapshot.data.items.find(ask.item)
+    number = snapshot.data.items.find(request.item)
     if number >= 0 and number not in _deleted(recommender, snapshot):
         return _item(snapshot, number)
-    if isinstance(recommender, Store) and (entry := recommender.item(ask.item)):
-        return _described(clean_id(ask.item), entry, 0)
-    raise UnknownIdError(f'Unknown item "{clean_id(ask.item)}".')
+    if isinstance(recommender, Store) and (entry := recommender.item(request.item)):
+        return _described(clean_id(request.item), entry, 0)
+    raise UnknownIdError(f'Unknown item "{clean_id(request.item)}".')
 
 
 @EXPLORING.on("GET", "/v1/categories", Access.READ)
-def categories(recommender: Recommender, ask: asks.Ask) -> replies.Categories:
-    """The catalogue's largest categories, in order of name."""
+def categories(recommender: Recommender, request: requests.Ask) -> replies.Categories:
+    """The catalogue's categories, in order of name."""
     if (catalog := recommender.snapshot().catalog) is None:
         return {"results": []}
-    largest = sorted(catalog.categories.items(), key=lambda pair: -len(pair[1]))[:MAX_CATEGORIES]
     as_spelled = [
         next(name for name in catalog.entries[items[0]].categories if fold(name) == folded)
-        for folded, items in largest
+        for folded, items in catalog.categories.items()
     ]
     return {"results": sorted(as_spelled, key=fold)}
 
 
 @EXPLORING.on("GET", "/v1/overview", Access.READ)
-def overview(recommender: Recommender, ask: asks.Ask) -> replies.Overview:
+def overview(recommender: Recommender, request: requests.Ask) -> replies.Overview:
     """Events over time, and the popularity curve."""
     snapshot = recommender.snapshot()
-    kept = _kept.setdefault(snapshot.data, _Kept())
-    kept.overview = kept.overview or _overview(recommender, snapshot)
-    return kept.overview
+    cached = _cache.setdefault(snapshot.data, _Cached())
+    cached.overview = cached.overview or _overview(recommender, snapshot)
+    return cached.overview
 
 
 def _overview(recommender: Recommender, snapshot: Snapshot) -> replies.Overview:

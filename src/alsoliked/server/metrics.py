@@ -1,19 +1,23 @@
 """Prometheus metrics, summed over the workers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from alsoliked.server.sending import headers
+from alsoliked.server.asgi import headers_for
 
-HEADERS = headers("text/plain; version=0.0.4; charset=utf-8")
+HEADERS = headers_for("text/plain; version=0.0.4; charset=utf-8")
 SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+COUNTERS = {
+    "results": "Results given in lists that popular items may fill.",
+    "fallback_results": "Those of them that were popular items, for want of better.",
+}
 # Each is a field of the status: its metric's name, and what it means.
 GAUGES = {
     "table_age": ("table_age_seconds", "Seconds since the table in use was built."),
@@ -36,6 +40,16 @@ class Metrics:
             registry=self._registry,
         )
         self._series: dict[tuple[str, str, int], Histogram] = {}
+        self._results, self._fallbacks = (
+            Counter(f"alsoliked_{name}", meaning, registry=self._registry)
+            for name, meaning in COUNTERS.items()
+        )
+
+    def count_results(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Of a list that popular items may have filled."""
+        self._results.inc(len(rows))
+        if fallbacks := [row["source"] for row in rows].count("popular"):
+            self._fallbacks.inc(fallbacks)
 
     def observe(self, method: str, path: str, status: int, seconds: float) -> None:
         # Looking up labels costs more than the observation.
@@ -47,22 +61,34 @@ class Metrics:
         """`status` is of the source, which all workers share. It is None while not ready."""
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         counts = MultiProcessCollector(None) if shared else self._registry  # type: ignore[no-untyped-call]
-        return generate_latest(counts) + generate_latest(_Gauges(status or {}))
+        counted = list(counts.collect())
+        return generate_latest(_Page([*counted, *_share(counted), *_gauges(status or {})]))
 
 
 @dataclass
-class _Gauges(Collector):
-    status: Mapping[str, Any]
+class _Page(Collector):
+    metrics: list[Metric]
 
-    def collect(self) -> Iterator[Metric]:
-        status = self.status
-        yield _gauge("ready", "1 when every worker is warm and the source answers.", bool(status))
-        for field, (name, meaning) in GAUGES.items():
-            if status.get(field) is not None:
-                yield _gauge(name, meaning, status[field])
-        if "last_error" in status:
-            failed = status["last_error"] is not None
-            yield _gauge("rebuild_failed", "1 if the last rebuild failed.", failed)
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+def _share(counted: list[Metric]) -> Iterator[Metric]:
+    totals = {sample.name: sample.value for metric in counted for sample in metric.samples}
+    results, fallbacks = (totals.get(f"alsoliked_{name}_total", 0) for name in COUNTERS)
+    if results:
+        meaning = "The share of results that were fallback, since the start."
+        yield _gauge("fallback_share", meaning, fallbacks / results)
+
+
+def _gauges(status: Mapping[str, Any]) -> Iterator[Metric]:
+    yield _gauge("ready", "1 when every worker is warm and the source answers.", bool(status))
+    for field, (name, meaning) in GAUGES.items():
+        if status.get(field) is not None:
+            yield _gauge(name, meaning, status[field])
+    if "last_error" in status:
+        failed = status["last_error"] is not None
+        yield _gauge("rebuild_failed", "1 if the last rebuild failed.", failed)
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

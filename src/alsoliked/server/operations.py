@@ -3,25 +3,29 @@
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 from alsoliked.server.access import Access
+from alsoliked.server.pools import PoolName
 
-Lane = Literal["read", "write", "rebuild", "forget"]
-Answer = Callable[[Any, Any], Any]
+Answer = TypeVar("Answer", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
 class Operation:
     method: str
     path: str
-    answer: Answer
-    """Takes the recommender and the request. Its annotations and docstring are the description."""
-    ask: Any
+    answer: Callable[..., Any]
+    """Takes the recommender, the request and, on a route for browsers, the `Visitor`.
+
+    Its annotations and docstring are the description.
+    """
+    request: Any
     reply: Any
     access: Access
-    lane: Lane
-    """Each lane has threads of its own, so a slow one holds up no other."""
+    pool: PoolName
+    example: Any
+    """A request, where the usual values of its required fields would not make a good one."""
 
     @property
     def has_body(self) -> bool:
@@ -30,12 +34,17 @@ class Operation:
 
 class Operations(list[Operation]):
     def on(
-        self, methods: str, path: str, access: Access = Access.FULL, lane: Lane = "read"
+        self,
+        methods: str,
+        path: str,
+        access: Access = Access.FULL,
+        pool: PoolName = "read",
+        example: Any = None,
     ) -> Callable[[Answer], Answer]:
         def add(answer: Answer) -> Answer:
-            _, ask, reply = typing.get_type_hints(answer, include_extras=True).values()
+            _, request, *_, reply = typing.get_type_hints(answer, include_extras=True).values()
             self.extend(
-                Operation(method, path, answer, ask, reply, access, lane)
+                Operation(method, path, answer, request, reply, access, pool, example)
                 for method in methods.split()
             )
             return answer

@@ -3,14 +3,18 @@
 import functools
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
 
 from alsoliked.errors import suggestion
+from alsoliked.server.asgi import Incoming
 from alsoliked.server.refusal import Refusal
+
+MAX_BODY_BYTES = 8 * 2**20
+# All that a browser will send as its page closes.
+MAX_BROWSER_BYTES = 64 * 2**10
 
 _PLACE = re.compile(r"(.*) - at `\$\.?([^`]*)`", re.DOTALL)
 _NAMED = re.compile(r"(?:unknown|required) field `(.*)`", re.DOTALL)
@@ -44,20 +48,32 @@ def from_query(query: bytes, kind: type) -> Any:
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
         name = query_name(place.partition("[")[0])
-        raise Refusal(400, f"{name}: {problem}.", name) from None
+        raise Refusal(400, f"{name or 'The query'}: {problem}.", name or None) from None
 
 
-def refuse_query(query: bytes) -> None:
-    """Beside a body, a filter in the query would otherwise be passed over in silence."""
-    for name, _ in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
-        raise Refusal(400, f"{name[:100]}: this takes its fields in a JSON body.", name[:100])
+async def read_body(incoming: Incoming, limit: int) -> bytes:
+    # Beside a body, a filter in the query would otherwise be passed over in silence.
+    if query := incoming.scope["query_string"].lstrip(b"&"):
+        name = query[:100].decode(errors="replace").partition("=")[0]
+        raise Refusal(400, f"{name}: this takes its fields in a JSON body.", name)
+    body = bytearray()
+    while True:
+        message = await incoming.receive()
+        if message["type"] != "http.request":
+            raise Refusal(400, "The body did not arrive whole.")
+        body += message.get("body", b"")
+        if len(body) > limit:
+            raise Refusal(413, f"The body is over {limit:,} bytes. Send less at once.")
+        if not message.get("more_body"):
+            return bytes(body)
 
 
-def refuse_body(headers: Iterable[tuple[bytes, bytes]]) -> None:
-    """Likewise: a DELETE that passed over the `type` in its body would remove too much."""
-    for name, value in headers:
-        if name == b"transfer-encoding" or (name == b"content-length" and value != b"0"):
-            raise Refusal(400, "This takes its fields in the query, and no body.")
+def read_query(incoming: Incoming) -> bytes:
+    # Likewise: a DELETE that passed over the `type` in its body would remove too much.
+    headers = incoming.headers
+    if b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0":
+        raise Refusal(400, "This takes its fields in the query, and no body.")
+    return bytes(incoming.scope["query_string"])
 
 
 def from_body(body: bytes, kind: Any) -> Any:
@@ -85,7 +101,10 @@ def _fields(kind: type) -> dict[str, tuple[str, bool]]:
 
 
 def _problem(error: msgspec.ValidationError) -> tuple[str, str]:
-    """What is wrong and where, as in `[3].value`."""
+    """What is wrong and where, as in `[3].value`.
+
+    msgspec gives the place only in its message. One that is worded otherwise is passed on whole.
+    """
     match = _PLACE.fullmatch(str(error))
     problem, place = match.groups() if match else (str(error), "")
     if named := _NAMED.search(problem):

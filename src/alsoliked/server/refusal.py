@@ -1,23 +1,29 @@
 """Saying no to a request, and which status each kind of error gets."""
 
+from collections.abc import Mapping
+
 import msgspec
-from litestar.exceptions import HTTPException
 
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.live.errors import EventError, StoreError
 from alsoliked.notices import log
-from alsoliked.server.sending import JSON, Reply
+from alsoliked.server.asgi import JSON, Response
 
-MAX_BODY_BYTES = 8 * 2**20
-_HEADERS = {401: [*JSON, (b"www-authenticate", b"Bearer")], 503: [*JSON, (b"retry-after", b"1")]}
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 
 
 class Refusal(Exception):
     """Becomes a reply with this status and the body `{"error": ..., "field": ...}`."""
 
-    def __init__(self, status: int, message: str, field: str | None = None) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        field: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__(message)
-        self.status, self.field = status, field
+        self.status, self.field, self.headers = status, field, headers or _HEADERS.get(status, {})
 
     @classmethod
     def of(cls, error: Exception) -> "Refusal":
@@ -31,20 +37,13 @@ class Refusal(Exception):
                 return cls(404, str(error))
             case InputError():
                 return cls(400, str(error))
-            case HTTPException(status_code=413):
-                return cls(413, f"The body is over {MAX_BODY_BYTES:,} bytes. Send less at once.")
-            case HTTPException():
-                return cls(400, "The body did not arrive whole.")
             case StoreError():
                 # Its own message tells where the database is, which is for the log alone.
                 return cls(503, "The store cannot be used just now. Try again.")
         log.error("A request failed.", exc_info=error)
         return cls(500, "The service failed. Its log has the cause.")
 
-    @property
-    def body(self) -> bytes:
+    def response(self) -> Response:
         field = {"field": self.field} if self.field else {}
-        return msgspec.json.encode({"error": str(self), **field})
-
-    def reply(self) -> Reply:
-        return Reply(self.status, _HEADERS.get(self.status, JSON), self.body)
+        body = msgspec.json.encode({"error": str(self), **field})
+        return Response(self.status, JSON, body).with_headers(self.headers)

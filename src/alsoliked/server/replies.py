@@ -55,6 +55,7 @@ class Prediction(TypedDict):
 class Met(TypedDict):
     item: Id
     score: Annotated[float, Meta(description="The person's preference for it.")]
+    rating: NotRequired[Annotated[float, Meta(description="The latest that they gave it.")]]
     title: NotRequired[str]
     marks: NotRequired[Annotated[list[str], Meta(description="In a store: like, hide and so on.")]]
 
@@ -122,6 +123,7 @@ class Status(TypedDict):
     store: Annotated[bool, Meta(description="Whether the source takes writes.")]
     table_age: Annotated[float | None, Meta(description="Seconds since the table was built.")]
     access: Annotated[str, Meta(description="The caller's: `full` or `read`.")]
+    keys: Annotated[bool, Meta(description="Whether the service asks for a key.")]
     # The rest are a store's own `status()` and `event_types`.
     events: NotRequired[int]
     stale: NotRequired[bool]

@@ -1,14 +1,12 @@
 """One process's recommender, its threads, and whether it is ready."""
 
-import asyncio
 import os
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -18,7 +16,7 @@ from alsoliked.live.store import Store
 from alsoliked.notices import log
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.server import replies
-from alsoliked.server.operations import Lane
+from alsoliked.server.pools import Pool, PoolName
 from alsoliked.server.warming import warm
 
 Result = TypeVar("Result")
@@ -28,38 +26,35 @@ SECONDS_BETWEEN_COMPLAINTS = 10
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
     """The workers of one service. Each leaves a file in `folder` once it is warm."""
 
     folder: Path
-    size: int
+    count: int
 
     def report_warm(self) -> None:
         (self.folder / f"{os.getpid()}.warm").touch()
 
     def is_warm(self) -> bool:
-        return len(list(self.folder.glob("*.warm"))) >= self.size
+        return len(list(self.folder.glob("*.warm"))) >= self.count
 
 
 class Service:
     """`built` is when a model that is not a store was fitted; by default now."""
 
     def __init__(
-        self, recommender: Recommender, crew: Crew | None = None, built: float | None = None
+        self, recommender: Recommender, workers: Workers | None = None, built: float | None = None
     ) -> None:
         self.recommender = recommender
-        self.answers_at_once = False
-        """Whether a plain read waits for nothing, and so can skip the trip to a thread."""
-        self._crew, self._built = crew, built or time.time()
+        self._workers, self._built = workers, built or time.time()
         self._started = self._warm = self._ready = False
         self._stopping, self._next_complaint = threading.Event(), 0.0
-        self._is_local = not isinstance(recommender, Store) or _is_sqlite(recommender)
-        # SQLite has one writer at a time, and a queue here is fairer than its own waiting.
-        threads = {"read": 4, "write": 1} if self._is_local else {"read": 8, "write": 4}
-        # These start no thread until they are used, so a server may fork after making the app.
-        self._lanes = {
-            lane: ThreadPoolExecutor(count, f"alsoliked-{lane}")
-            for lane, count in {**threads, "rebuild": 1, "forget": 1}.items()
+        is_local = not isinstance(recommender, Store) or _is_sqlite(recommender)
+        self._pools = {
+            "read": Pool("read", 8, batched=is_local),
+            # SQLite has one writer at a time, and a queue here is fairer than its own waiting.
+            "write": Pool("write", 1 if is_local else 4),
+            **{name: Pool(name, 1) for name in ("rebuild", "forget", "health")},
         }
 
     def start(self) -> None:
@@ -71,14 +66,21 @@ class Service:
     def stop(self) -> None:
         self._stopping.set()
 
-    def run(self, lane: Lane, work: Callable[..., Result], *arguments: Any) -> Awaitable[Result]:
+    def run(self, pool: PoolName, work: Callable[[], Result]) -> Awaitable[Result]:
         self.start()
-        return asyncio.get_running_loop().run_in_executor(self._lanes[lane], work, *arguments)
+        return self._pools[pool].run(work)
+
+    def swap(self, recommender: Recommender, built: float) -> None:
+        """Answer from another model, once it is warm. Requests in flight keep the old one."""
+        warm(recommender)
+        self.recommender, self._built = recommender, built
 
     def is_warm(self) -> bool:
         """Whether this worker and every other one is."""
         self.start()
-        self._ready = self._ready or (self._warm and (self._crew is None or self._crew.is_warm()))
+        self._ready = self._ready or (
+            self._warm and (self._workers is None or self._workers.is_warm())
+        )
         return self._ready
 
     def complain(self, error: Exception) -> None:
@@ -120,9 +122,8 @@ class Service:
                 self.complain(error)
                 if self._stopping.wait(SECONDS_BETWEEN_TRIES):
                     return
-        self.answers_at_once = self._is_local
-        if self._crew is not None:
-            self._crew.report_warm()
+        if self._workers is not None:
+            self._workers.report_warm()
 
 
 def _is_sqlite(store: Store) -> bool:

@@ -1,6 +1,6 @@
 """The operations that only a store has. A write is all or nothing, and durable before its reply."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict, get_args
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -8,13 +8,15 @@ from msgspec import UNSET, Meta, UnsetType
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
 from alsoliked.ranking.questions import Question
-from alsoliked.server import requests as asks
+from alsoliked.server import requests
+from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
 from alsoliked.server.reads import route
 from alsoliked.server.refusal import Refusal
 from alsoliked.server.requests import Ask, Id
 
 STORING = Operations()
+_PURCHASE = {"user": "ada", "item": "Doom", "type": "purchase", "id": "order-1"}
 
 
 class Event(Ask, kw_only=True, gc=False):
@@ -33,15 +35,19 @@ class Undo(Ask, kw_only=True):
     id: Annotated[Id | None, Meta(description="The id that the event was recorded with.")] = None
     user: Id | None = None
     item: Id | None = None
-    type: Annotated[asks.Name | None, Meta(description="Only events of this type.")] = None
+    type: Annotated[requests.Name | None, Meta(description="Only events of this type.")] = None
 
 
-class Marking(asks.OfPair, kw_only=True):
+class Marking(requests.OfPair, kw_only=True):
     mark: Mark
 
 
-class Marked(asks.PageOfUser, kw_only=True):
-    mark: Mark
+class MarkPage(requests.Page, kw_only=True):
+    mark: Annotated[Mark | None, Meta(description="By default, every kind in turn.")] = None
+
+
+class Marked(MarkPage, kw_only=True):
+    user: requests.User
 
 
 class Edit(Ask, kw_only=True):
@@ -65,8 +71,8 @@ class Refresh(Ask, kw_only=True):
     full: Annotated[bool, Meta(description="Read every event again.")] = False
 
 
-Events = Annotated[list[Event], Meta(max_length=asks.MAX_BATCH)]
-Edits = Annotated[list[Edit], Meta(max_length=asks.MAX_BATCH)]
+Events = Annotated[list[Event], Meta(max_length=requests.MAX_BATCH)]
+Edits = Annotated[list[Edit], Meta(max_length=requests.MAX_BATCH)]
 
 
 class Recorded(TypedDict):
@@ -78,12 +84,14 @@ class EventList(TypedDict):
     results: list[Event]
 
 
-class ItemId(TypedDict):
+class MarkRow(TypedDict):
     item: str
+    mark: Mark
+    title: NotRequired[str]
 
 
-class ItemIds(TypedDict):
-    results: list[ItemId]
+class MarkList(TypedDict):
+    results: list[MarkRow]
     total: int
 
 
@@ -99,11 +107,15 @@ class Changed(TypedDict):
     changed: Annotated[int, Meta(description="How many were not already so.")]
 
 
+class MarkSet(Changed):
+    replaced: NotRequired[Annotated[list[Mark], Meta(description="The marks that it cleared.")]]
+
+
 class Refreshed(TypedDict):
     refreshed: bool
 
 
-@STORING.on("POST", "/v1/events", lane="write")
+@STORING.on("POST", "/v1/events", Access.WRITE, "write", [_PURCHASE])
 def record(store: Store, events: Events) -> Recorded:
     """Record events. If one is bad, none is recorded."""
     recorded = store.record_many(map(msgspec.structs.asdict, events))
@@ -111,71 +123,84 @@ def record(store: Store, events: Events) -> Recorded:
 
 
 @STORING.on("GET", "/v1/events")
-def events(store: Store, ask: asks.PageOfUser) -> EventList:
+def events(store: Store, request: requests.PageOfUser) -> EventList:
     """A person's events, newest first."""
-    found = store.events_of(ask.user, ask.n, ask.offset)
+    found = store.events_of(request.user, request.n, request.offset)
     rows: list[dict[str, Any]] = [event._asdict() | {"type": event.type or None} for event in found]
     return {"results": [Event(**row) for row in rows]}
 
 
-@STORING.on("DELETE", "/v1/events", lane="write")
-def undo(store: Store, ask: Undo) -> Removed:
+@STORING.on("DELETE", "/v1/events", pool="write", example={"id": _PURCHASE["id"]})
+def undo(store: Store, request: Undo) -> Removed:
     """Undo the event that has an id, or else a person's events for an item."""
-    if ask.id is not None and (ask.user, ask.item, ask.type) == (None, None, None):
-        return {"removed": int(store.undo(ask.id))}
-    if ask.id is None and ask.user is not None and ask.item is not None:
-        return {"removed": store.remove(ask.user, ask.item, ask.type)}
+    if request.id is not None and (request.user, request.item, request.type) == (None, None, None):
+        return {"removed": int(store.undo(request.id))}
+    if request.id is None and request.user is not None and request.item is not None:
+        return {"removed": store.remove(request.user, request.item, request.type)}
     raise Refusal(400, "id: give an event's id alone, or else both user and item.", "id")
 
 
-@STORING.on("PUT", "/v1/marks", lane="write")
-def mark(store: Store, ask: Marking) -> Changed:
+@STORING.on("PUT", "/v1/marks", pool="write")
+def mark(store: Store, request: Marking) -> MarkSet:
     """Like, dislike, hide or bookmark. A like or a dislike clears the other, and a hide."""
-    return {"changed": int(store.mark(ask.user, ask.item, ask.mark))}
+    pair = request.user, request.item
+    others = [each for each in get_args(Mark) if each != request.mark]
+    before = [each for each in others if store.has_mark(*pair, each)]
+    reply: MarkSet = {"changed": int(store.mark(*pair, request.mark))}
+    if replaced := [each for each in before if not store.has_mark(*pair, each)]:
+        reply["replaced"] = replaced
+    return reply
 
 
-@STORING.on("DELETE", "/v1/marks", lane="write")
-def unmark(store: Store, ask: Marking) -> Changed:
+@STORING.on("DELETE", "/v1/marks", pool="write")
+def unmark(store: Store, request: Marking) -> Changed:
     """Undo a like, a dislike, a hide or a bookmark."""
-    return {"changed": int(store.unmark(ask.user, ask.item, ask.mark))}
+    return {"changed": int(store.unmark(request.user, request.item, request.mark))}
 
 
 @STORING.on("GET", "/v1/marks")
-def marked(store: Store, ask: Marked) -> ItemIds:
-    """The items that a person has marked so, newest first."""
-    items = store.marked(ask.user, ask.mark)
-    return {"results": [{"item": item} for item in ask.of(items)], "total": len(items)}
+def marked(store: Store, request: Marked) -> MarkList:
+    """The items that a person has marked, newest first within each kind of mark."""
+    kinds = [request.mark] if request.mark else get_args(Mark)
+    rows: list[MarkRow] = [
+        {"item": item, "mark": kind} for kind in kinds for item in store.marked(request.user, kind)
+    ]
+    shown = request.of(rows)
+    for row in shown:
+        if (entry := store.item(row["item"])) and entry.title:
+            row["title"] = entry.title
+    return {"results": shown, "total": len(rows)}
 
 
 route(Question(Store.top_rated), STORING)
 
 
-@STORING.on("POST", "/v1/items", lane="write")
+@STORING.on("POST", "/v1/items", pool="write", example=[{"item": "Doom", "available": True}])
 def set_items(store: Store, edits: Edits) -> Changed:
     """Add catalogue entries, or change just the fields given, such as `available`."""
     return {"changed": store.set_items(msgspec.to_builtins(edits))}
 
 
-@STORING.on("DELETE", "/v1/items", lane="write")
-def delete_item(store: Store, ask: asks.OfItem) -> Removed:
+@STORING.on("DELETE", "/v1/items", pool="write")
+def delete_item(store: Store, request: requests.OfItem) -> Removed:
     """Remove an item's entry and all its events."""
-    return {"removed": store.delete_item(ask.item)}
+    return {"removed": store.delete_item(request.item)}
 
 
-@STORING.on("POST", "/v1/merge", lane="write")
-def merge(store: Store, ask: Merge) -> Moved:
+@STORING.on("POST", "/v1/merge", pool="write")
+def merge(store: Store, request: Merge) -> Moved:
     """Move a guest's events to an account."""
-    return {"moved": store.merge(ask.guest, ask.account)}
+    return {"moved": store.merge(request.guest, request.account)}
 
 
-@STORING.on("DELETE", "/v1/users", lane="forget")
-def forget(store: Store, ask: asks.OfUser) -> Removed:
+@STORING.on("DELETE", "/v1/users", pool="forget")
+def forget(store: Store, request: requests.OfUser) -> Removed:
     """Erase a person. No answer names them from now on."""
-    return {"removed": store.forget(ask.user)}
+    return {"removed": store.forget(request.user)}
 
 
-@STORING.on("POST", "/v1/refresh", lane="rebuild")
-def refresh(store: Store, ask: Refresh) -> Refreshed:
+@STORING.on("POST", "/v1/refresh", pool="rebuild")
+def refresh(store: Store, request: Refresh) -> Refreshed:
     """Rebuild the table, and reply when that is done. Reads go on meanwhile."""
-    store.refresh(full=ask.full)
+    store.refresh(full=request.full)
     return {"refreshed": True}

@@ -50,7 +50,7 @@ def _ask_everything(recommender: Recommender) -> None:
         lambda: recommender.popular(),
         lambda: recommender.predict(user, item),
     ]
-    for ask in questions:
+    for question in questions:
         # The data may have no baskets or no ratings.
         with suppress(InputError):
-            ask()  # type: ignore[no-untyped-call]
+            question()  # type: ignore[no-untyped-call]

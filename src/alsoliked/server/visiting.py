@@ -1,0 +1,123 @@
+"""All that a browser may do. An operation is open to visitors if, and only if, it is here.
+
+Each has a request class of its own and takes the person from the token, so a field that is added
+for the keys is never open to visitors by mistake.
+"""
+
+import hashlib
+from typing import Annotated, Literal, NotRequired, TypedDict
+
+from msgspec import Meta
+
+from alsoliked.data.ids import clean_id
+from alsoliked.errors import UnknownIdError
+from alsoliked.live.events.marks import Mark
+from alsoliked.live.store import Store
+from alsoliked.server import requests, storing, tokens
+from alsoliked.server.access import Access
+from alsoliked.server.operations import Operations
+from alsoliked.server.requests import Ask, Id
+from alsoliked.server.visitors import Stranger, Visitor
+
+VISITING = Operations()
+MAX_BATCH = 100
+
+
+class OwnEvent(Ask, kw_only=True):
+    item: requests.Item
+    type: Literal["view", "click", "like", "dislike", "hide", "bookmark"] = "view"
+    id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
+
+
+class OwnMark(requests.OfItem, kw_only=True):
+    mark: Mark
+
+
+class Arrival(Ask, kw_only=True):
+    token: Annotated[str | None, Meta(description="A guest's earlier token, to renew.")] = None
+
+
+OwnEvents = Annotated[list[OwnEvent], Meta(max_length=MAX_BATCH)]
+
+
+class OwnRecorded(storing.Recorded):
+    skipped: NotRequired[Annotated[list[Id], Meta(description="Items that are not known.")]]
+
+
+class Guest(TypedDict):
+    user: Annotated[str, Meta(description="The guest's id.")]
+    token: str
+    expires: Annotated[int, Meta(description="Seconds since 1970.")]
+
+
+@VISITING.on("POST", "/v1/guests", Access.STRANGER)
+def guest(store: Store, request: Arrival, stranger: Stranger) -> Guest:
+    """A token for a new guest, or a fresh one for a guest whose token is still good."""
+    user = stranger.guest_id(request.token)
+    token, expires = tokens.sign_guest_token(user, stranger.visitors.secret)
+    return {"user": user, "token": token, "expires": expires}
+
+
+@VISITING.on("POST", "/v1/me/events", Access.VISITOR, "write", [{"item": "Doom", "type": "view"}])
+def record_own(store: Store, events: OwnEvents, visitor: Visitor) -> OwnRecorded:
+    """Record the visitor's views, clicks and marks, as of now."""
+    visitor.charge_batch(len(events))
+    skipped = _unknown(store, [event.item for event in events])
+    known = [
+        {"user": visitor.user, "item": event.item, "type": event.type, "id": _id(visitor, event)}
+        for event in events
+        if event.item not in skipped
+    ]
+    recorded = store.record_many(known)
+    reply: OwnRecorded = {"recorded": recorded, "retries": len(known) - recorded}
+    if skipped:
+        reply["skipped"] = skipped
+    return reply
+
+
+@VISITING.on("PUT", "/v1/me/marks", Access.VISITOR, "write")
+def mark_own(store: Store, request: OwnMark, visitor: Visitor) -> storing.MarkSet:
+    """Like, dislike, hide or bookmark, as the visitor."""
+    if _unknown(store, [request.item]):
+        raise UnknownIdError(f'Unknown item "{clean_id(request.item)}".')
+    return storing.mark(store, _marking(request, visitor))
+
+
+@VISITING.on("DELETE", "/v1/me/marks", Access.VISITOR, "write")
+def unmark_own(store: Store, request: OwnMark, visitor: Visitor) -> storing.Changed:
+    """Undo one of the visitor's marks."""
+    return storing.unmark(store, _marking(request, visitor))
+
+
+@VISITING.on("GET", "/v1/me/marks", Access.VISITOR)
+def own_marks(store: Store, request: storing.MarkPage, visitor: Visitor) -> storing.MarkList:
+    """The items that the visitor has marked."""
+    theirs = storing.Marked(
+        user=visitor.user, mark=request.mark, n=request.n, offset=request.offset
+    )
+    return storing.marked(store, theirs)
+
+
+def _marking(request: OwnMark, visitor: Visitor) -> storing.Marking:
+    return storing.Marking(user=visitor.user, item=request.item, mark=request.mark)
+
+
+def _id(visitor: Visitor, event: OwnEvent) -> str | None:
+    """Apart from everyone else's, or a visitor could use up the id of an order yet to come."""
+    if event.id is None:
+        return None
+    whose = f"{visitor.user}\0{event.id}".encode()
+    return f"visitor:{hashlib.blake2s(whose, digest_size=16).hexdigest()}"
+
+
+def _unknown(store: Store, items: list[Id]) -> list[Id]:
+    """Where a catalogue names the items, a visitor cannot put a made-up one in others' lists."""
+    snapshot = store.snapshot()
+    if not snapshot.titles:
+        return []
+    ids, deleted = snapshot.data.items, store.deleted_items
+    return [
+        item
+        for item in dict.fromkeys(items)
+        if (ids.find(item) < 0 or clean_id(item) in deleted) and store.item(item) is None
+    ]
