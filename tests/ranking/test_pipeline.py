@@ -84,7 +84,7 @@ def test_a_table_shows_the_reasons_that_matter(capfd):
 
 
 def test_every_question_has_its_command_and_its_route():
-    reads = pytest.importorskip("alsoliked.server.reads")
-    paths = {operation.path for operation in reads.READS}
+    reads = pytest.importorskip("alsoliked.server.read_routes")
+    paths = {operation.path for operation in reads.READ_ROUTES}
     for question in QUESTIONS.values():
         assert question.command in COMMANDS and f"/v1/{question.command}" in paths

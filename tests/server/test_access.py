@@ -106,7 +106,7 @@ def test_the_read_key_gets_the_same_lists(locked, query):
 
 
 @pytest.mark.parametrize(
-    ("path", "ask"),
+    ("path", "fields"),
     [
         ("history", {}),
         ("recommend", {"explain": True}),
@@ -119,12 +119,12 @@ def test_the_read_key_gets_the_same_lists(locked, query):
         ("similar-users", {"explain": True}),
     ],
 )
-def test_the_read_key_cannot_learn_a_history(locked, path, ask):
-    ask = {"user": "ada", **ask}
-    assert client_of(locked, FULL).get(f"/v1/{path}", params=ask).status_code == 200
-    assert client_of(locked, READ).get(f"/v1/{path}", params=ask).status_code == 403
+def test_the_read_key_cannot_learn_a_history(locked, path, fields):
+    fields = {"user": "ada", **fields}
+    assert client_of(locked, FULL).get(f"/v1/{path}", params=fields).status_code == 200
+    assert client_of(locked, READ).get(f"/v1/{path}", params=fields).status_code == 403
     if path != "history":
-        assert client_of(locked, READ).post(f"/v1/{path}", json=ask).status_code == 403
+        assert client_of(locked, READ).post(f"/v1/{path}", json=fields).status_code == 403
 
 
 def test_the_read_key_cannot_list_people(locked):

@@ -1,4 +1,4 @@
-"""Who may ask: keys or, with none, the programs and the page on this machine."""
+"""Who may request: keys or, with none, the programs and the page on this machine."""
 
 import functools
 import hashlib
@@ -11,7 +11,7 @@ from enum import Enum
 
 from alsoliked.errors import InputError
 from alsoliked.server.asgi import Incoming
-from alsoliked.server.refusal import Refusal
+from alsoliked.server.errors import HTTPError
 
 API_KEY, READ_KEY, WRITE_KEY = "ALSOLIKED_API_KEY", "ALSOLIKED_READ_KEY", "ALSOLIKED_WRITE_KEY"
 
@@ -84,12 +84,12 @@ class Guard:
         if needed is Access.PUBLIC:
             return Caller(needed)
         if (key := incoming.bearer) is None:
-            raise Refusal(401, 'Send the API key in a header: "Authorization: Bearer KEY".')
+            raise HTTPError(401, 'Send the API key in a header: "Authorization: Bearer KEY".')
         if (caller := self.caller_with(key)) is None:
             hint = " A visitor's token is for /v1/me/ alone." if key.count(b".") == 2 else ""
-            raise Refusal(401, f"That API key is not right.{hint}")
+            raise HTTPError(401, f"That API key is not right.{hint}")
         if caller.access not in (needed, Access.FULL):
-            raise Refusal(403, _LIMITS[caller.access])
+            raise HTTPError(403, _LIMITS[caller.access])
         return caller
 
 
@@ -144,5 +144,5 @@ def _names_this_machine(host: bytes) -> bool:
     return name == "localhost" or is_loopback(name)
 
 
-def _needs_a_key(what: str) -> Refusal:
-    return Refusal(403, f"With no API key, {what} is refused. Start the service with {API_KEY}.")
+def _needs_a_key(what: str) -> HTTPError:
+    return HTTPError(403, f"With no API key, {what} is refused. Start the service with {API_KEY}.")

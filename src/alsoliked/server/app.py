@@ -14,8 +14,8 @@ from alsoliked.live.errors import StoreError
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.server.access import Guard, NoGuard
 from alsoliked.server.asgi import Incoming, Response, lifespan
+from alsoliked.server.errors import HTTPError
 from alsoliked.server.metrics import Metrics
-from alsoliked.server.refusal import Refusal
 from alsoliked.server.routes import Route, Routes
 from alsoliked.server.service import Service
 from alsoliked.server.visitors import GUEST_RATE, VISITOR_RATE, Visitors
@@ -49,7 +49,7 @@ class App:
         except Exception as error:
             if isinstance(error, StoreError):
                 self._service.complain(error)
-            response = Refusal.of(error).response()
+            response = HTTPError.of(error).response()
         if b"origin" in incoming.headers and _for_browsers(methods):
             response = response.with_headers(self._visitors.cors_headers(incoming))
         seconds = perf_counter() - started
@@ -72,11 +72,11 @@ class App:
                 caller = self._guard.admit(incoming, route.access)
             return Response(200, route.headers, await route.content(incoming, caller))
         if not methods:
-            raise Refusal(404, "There is no such path. See /openapi.json.")
+            raise HTTPError(404, "There is no such path. See /openapi.json.")
         allowed = ", ".join(methods)
         if incoming.method == "OPTIONS" and _for_browsers(methods):
             return self._visitors.preflight(incoming, allowed)
-        raise Refusal(405, f"This path takes {allowed}.", headers={"allow": allowed})
+        raise HTTPError(405, f"This path takes {allowed}.", headers={"allow": allowed})
 
 
 def _for_browsers(methods: dict[str, Route]) -> bool:

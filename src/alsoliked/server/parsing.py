@@ -1,4 +1,4 @@
-"""From a query string or a JSON body to a checked request, or a refusal that names the field."""
+"""From a query string or a JSON body to a checked request, or an error that names the field."""
 
 import functools
 import re
@@ -10,7 +10,7 @@ import msgspec
 
 from alsoliked.errors import suggestion
 from alsoliked.server.asgi import Incoming
-from alsoliked.server.refusal import Refusal
+from alsoliked.server.errors import HTTPError
 
 MAX_BODY_BYTES = 8 * 2**20
 # All that a browser will send as its page closes.
@@ -29,18 +29,18 @@ def from_query(query: bytes, kind: type) -> Any:
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
-        raise Refusal(400, "The query is not UTF-8. Percent-encode ids as UTF-8.") from None
+        raise HTTPError(400, "The query is not UTF-8. Percent-encode ids as UTF-8.") from None
     fields = _fields(kind)
     values: dict[str, Any] = {}
     for name, value in pairs:
         if name not in fields:
             hint = suggestion(name[:100], fields) if fields else "This takes none."
-            raise Refusal(400, f'Unknown parameter "{name[:100]}". {hint}', name[:100])
+            raise HTTPError(400, f'Unknown parameter "{name[:100]}". {hint}', name[:100])
         field, repeats = fields[name]
         if repeats:
             values.setdefault(field, []).append(value)
         elif field in values:
-            raise Refusal(400, f"{name}: give it once.", name)
+            raise HTTPError(400, f"{name}: give it once.", name)
         else:
             values[field] = value
     try:
@@ -48,22 +48,22 @@ def from_query(query: bytes, kind: type) -> Any:
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
         name = query_name(place.partition("[")[0])
-        raise Refusal(400, f"{name or 'The query'}: {problem}.", name or None) from None
+        raise HTTPError(400, f"{name or 'The query'}: {problem}.", name or None) from None
 
 
 async def read_body(incoming: Incoming, limit: int) -> bytes:
     # Beside a body, a filter in the query would otherwise be passed over in silence.
     if query := incoming.scope["query_string"].lstrip(b"&"):
         name = query[:100].decode(errors="replace").partition("=")[0]
-        raise Refusal(400, f"{name}: this takes its fields in a JSON body.", name)
+        raise HTTPError(400, f"{name}: this takes its fields in a JSON body.", name)
     body = bytearray()
     while True:
         message = await incoming.receive()
         if message["type"] != "http.request":
-            raise Refusal(400, "The body did not arrive whole.")
+            raise HTTPError(400, "The body did not arrive whole.")
         body += message.get("body", b"")
         if len(body) > limit:
-            raise Refusal(413, f"The body is over {limit:,} bytes. Send less at once.")
+            raise HTTPError(413, f"The body is over {limit:,} bytes. Send less at once.")
         if not message.get("more_body"):
             return bytes(body)
 
@@ -72,20 +72,20 @@ def read_query(incoming: Incoming) -> bytes:
     # Likewise: a DELETE that passed over the `type` in its body would remove too much.
     headers = incoming.headers
     if b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0":
-        raise Refusal(400, "This takes its fields in the query, and no body.")
+        raise HTTPError(400, "This takes its fields in the query, and no body.")
     return bytes(incoming.scope["query_string"])
 
 
 def from_body(body: bytes, kind: Any) -> Any:
     if not body and not isinstance(kind, type):
-        raise Refusal(400, "The body is empty. Send a JSON array.")
+        raise HTTPError(400, "The body is empty. Send a JSON array.")
     try:
         return msgspec.json.decode(body.removeprefix(BOM_UTF8) or b"{}", type=kind)
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
-        raise Refusal(400, f"{place or 'The body'}: {problem}.", place or None) from None
+        raise HTTPError(400, f"{place or 'The body'}: {problem}.", place or None) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Refusal(400, f"The body is not JSON in UTF-8. {error}.") from None
+        raise HTTPError(400, f"The body is not JSON in UTF-8. {error}.") from None
 
 
 @functools.cache

@@ -4,8 +4,8 @@ from typing import Any
 
 from alsoliked.ranking.questions import Question
 from alsoliked.ranking.request import several
-from alsoliked.server import requests as asks
-from alsoliked.server.refusal import Refusal
+from alsoliked.server import requests
+from alsoliked.server.errors import HTTPError
 
 # A person's list leaves out what they have seen, so the whole of it would spell their history.
 MAX_DEPTH = 100
@@ -22,16 +22,16 @@ def guard(kind: type, question: Question) -> None:
         _OF_ITEMS.add(kind)
 
 
-def check(ask: object) -> None:
-    if not isinstance(ask, asks.Listing) or "user" not in (given := ask.arguments()):
+def check(request: object) -> None:
+    if not isinstance(request, requests.Listing) or "user" not in (given := request.arguments()):
         return
-    for field in _REVEALING[type(ask)]:
+    for field in _REVEALING[type(request)]:
         if field in given:
-            raise _refusal(field)
+            raise _forbidden(field)
     excluded = len(list(several(given.get("exclude", ()))))
     depth = given.get("n", 10) + given.get("offset", 0) + excluded
-    if type(ask) in _OF_ITEMS and depth > MAX_DEPTH:
-        raise Refusal(
+    if type(request) in _OF_ITEMS and depth > MAX_DEPTH:
+        raise HTTPError(
             403,
             f"n: the read-only key sees a person's first {MAX_DEPTH} results, "
             "counting n, offset and exclude.",
@@ -39,11 +39,11 @@ def check(ask: object) -> None:
         )
 
 
-def veil(ask: object, reply: Any) -> None:
+def redact(request: object, reply: Any) -> None:
     """Where a cart's reasons are the people who liked an item, give only their total."""
     if reply.get("last_error"):
         reply["last_error"] = "The last rebuild failed. The full key can see why."
-    if type(ask) in _OF_ITEMS and getattr(ask, "explain", False):
+    if type(request) in _OF_ITEMS and getattr(request, "explain", False):
         for row in reply["results"]:
             if scores := [reason["score"] for reason in row["because"] if "user" in reason]:
                 rest = [reason for reason in row["because"] if "user" not in reason]
@@ -51,6 +51,6 @@ def veil(ask: object, reply: Any) -> None:
                 row["because"] = sorted(reasons, key=lambda reason: -reason["score"])
 
 
-def _refusal(field: str) -> Refusal:
+def _forbidden(field: str) -> HTTPError:
     message = f"{field}: with a user, this shows what people did. The read-only key cannot use it."
-    return Refusal(403, message, field)
+    return HTTPError(403, message, field)

@@ -17,7 +17,7 @@ from alsoliked.ranking.parameters import (
     parameters_of,
 )
 from alsoliked.ranking.parameters import Name as Name
-from alsoliked.server.refusal import Refusal
+from alsoliked.server.errors import HTTPError
 
 Row = TypeVar("Row")
 
@@ -28,11 +28,11 @@ User = Annotated[Id, Meta(description="A person's id.")]
 Item = Annotated[Id, Meta(description="An item's id.")]
 
 
-class Ask(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    """A request with nothing to say."""
+class Request(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """A request with no fields, and the base of all others."""
 
 
-class Page(Ask, kw_only=True):
+class Page(Request, kw_only=True):
     n: Annotated[JsonCount, Meta(description="How many to list.")] = 10
     offset: Annotated[int, Meta(ge=0, le=MAX_OFFSET, description="How many to skip.")] = 0
 
@@ -40,13 +40,13 @@ class Page(Ask, kw_only=True):
         return rows[self.offset : self.offset + self.n]
 
 
-class Listing(Ask, kw_only=True, omit_defaults=True):
+class Listing(Request, kw_only=True, omit_defaults=True):
     """Its fields are the keyword arguments of the method that `listing_for` was given."""
 
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = msgspec.to_builtins(self)
         if arguments.get("explain") and arguments.get("n", 0) > MAX_EXPLAINED:
-            raise Refusal(400, f"n: with explain, {MAX_EXPLAINED} is the most.", "n")
+            raise HTTPError(400, f"n: with explain, {MAX_EXPLAINED} is the most.", "n")
         return arguments
 
 
@@ -61,11 +61,11 @@ def listing_for(method: Callable[..., Any]) -> type[Listing]:
     return msgspec.defstruct(name, fields, bases=(Listing,), kw_only=True)  # type: ignore[return-value]
 
 
-class OfUser(Ask, kw_only=True):
+class OfUser(Request, kw_only=True):
     user: User
 
 
-class OfItem(Ask, kw_only=True):
+class OfItem(Request, kw_only=True):
     item: Item
 
 

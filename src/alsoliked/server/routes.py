@@ -12,14 +12,14 @@ from alsoliked.ranking.recommender import Recommender
 from alsoliked.server import asgi, metrics, parsing, privacy, replies, requests
 from alsoliked.server.access import Access, Caller
 from alsoliked.server.asgi import Incoming
-from alsoliked.server.exploring import EXPLORING
+from alsoliked.server.errors import HTTPError
+from alsoliked.server.explore_routes import EXPLORE_ROUTES
 from alsoliked.server.openapi import describe
 from alsoliked.server.operations import Operation, Operations
-from alsoliked.server.reads import READS
-from alsoliked.server.refusal import Refusal
+from alsoliked.server.read_routes import READ_ROUTES
 from alsoliked.server.service import Service
-from alsoliked.server.storing import STORING
-from alsoliked.server.visiting import VISITING
+from alsoliked.server.store_routes import STORE_ROUTES
+from alsoliked.server.visitor_routes import VISITOR_ROUTES
 
 Content = Callable[[Incoming, Caller], Awaitable[bytes]]
 
@@ -54,11 +54,11 @@ class Routes:
         self._has_keys, self._has_visitors = has_keys, has_visitors
 
     def __iter__(self) -> Iterator[Route]:
-        operations = [*READS, *EXPLORING, *self._own_operations()]
+        operations = [*READ_ROUTES, *EXPLORE_ROUTES, *self._own_operations()]
         if isinstance(self._service.recommender, Store):
-            operations += [*STORING, *VISITING]
+            operations += [*STORE_ROUTES, *VISITOR_ROUTES]
         else:
-            for each in [*STORING, *VISITING]:
+            for each in [*STORE_ROUTES, *VISITOR_ROUTES]:
                 yield Route(each.method, each.path, each.access, _needs_a_store)
         for each in operations:
             yield Route(each.method, each.path, each.access, partial(self._answer, each))
@@ -78,7 +78,7 @@ class Routes:
         operations = Operations()
 
         @operations.on("GET", "/v1/status", Access.READ)
-        def status(_: Recommender, request: requests.Ask) -> replies.Status:
+        def status(_: Recommender, request: requests.Request) -> replies.Status:
             """What is being served, and how fresh it is."""
             return self._service.status()
 
@@ -104,14 +104,14 @@ class Routes:
         if operation.reply is replies.Status:
             reply |= {"access": caller.access.value, "keys": self._has_keys}
         if caller.access is Access.READ:
-            privacy.veil(request, reply)
+            privacy.redact(request, reply)
         if getattr(request, "fallback", False):
             self._metrics.count_results(reply["results"])
         return msgspec.json.encode(reply)
 
     async def _ready(self, incoming: Incoming, caller: Caller) -> bytes:
         if not self._service.is_warm():
-            raise Refusal(503, "Still warming up.")
+            raise HTTPError(503, "Still warming up.")
         await self._service.run("health", self._service.recommender.snapshot)
         return b'{"status":"ready"}'
 
@@ -128,6 +128,6 @@ def _fixed(body: bytes) -> Content:
 
 
 async def _needs_a_store(incoming: Incoming, caller: Caller) -> bytes:
-    raise Refusal(
+    raise HTTPError(
         405, "This needs a store, and the source is read-only. Make one with `alsoliked import`."
     )

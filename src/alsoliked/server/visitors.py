@@ -13,8 +13,8 @@ from alsoliked.ranking.request import several
 from alsoliked.server import tokens
 from alsoliked.server.access import API_KEY, Access, Caller, Guard, NoGuard
 from alsoliked.server.asgi import Incoming, Response
+from alsoliked.server.errors import HTTPError
 from alsoliked.server.rates import Rates
-from alsoliked.server.refusal import Refusal
 from alsoliked.server.tokens import TOKEN_SECRET
 
 VISITOR_RATE = 120
@@ -73,11 +73,11 @@ class Visitors:
         if needed is Access.STRANGER:
             return Stranger(needed, self, self._address(incoming))
         if (token := incoming.bearer) is None:
-            raise Refusal(401, 'Send the visitor\'s token as "Authorization: Bearer TOKEN".')
+            raise HTTPError(401, 'Send the visitor\'s token as "Authorization: Bearer TOKEN".')
         try:
             visitor = Visitor(needed, self, tokens.verify_token(token, secret=self.secret))
         except InputError as error:
-            raise Refusal(401, str(error)) from None
+            raise HTTPError(401, str(error)) from None
         visitor.charge(1)
         return visitor
 
@@ -103,9 +103,9 @@ class Visitors:
 
     def _check_origin(self, incoming: Incoming) -> None:
         if not self.are_welcome:
-            raise Refusal(403, f"Visitors are not let in. Start the service with {TOKEN_SECRET}.")
+            raise HTTPError(403, f"Visitors are not let in. Start the service with {TOKEN_SECRET}.")
         if incoming.is_from_another_site and incoming.headers[b"origin"] not in self._origins:
-            raise Refusal(403, "This site may not call. Name it with --allow-origin.")
+            raise HTTPError(403, "This site may not call. Name it with --allow-origin.")
 
     def _address(self, incoming: Incoming) -> str:
         """The nearest that is not a trusted proxy's. Anyone can write what stands before it."""
@@ -137,7 +137,9 @@ class Visitor(Caller):
     def charge_batch(self, size: int) -> None:
         """Each event counts as a request, the first as the one that brought them."""
         if size > (limit := self.visitors.visitor_rate):
-            raise Refusal(400, f"That is over the limit of {limit:,} a minute. Send less at once.")
+            raise HTTPError(
+                400, f"That is over the limit of {limit:,} a minute. Send less at once."
+            )
         self.charge(max(0, size - 1))
 
 
@@ -150,7 +152,7 @@ class Stranger(Caller):
         """That of a guest's token which is still good, or else a new one."""
         limit = self.visitors.guest_rate
         if not limit:
-            raise Refusal(403, "This service takes no guests.")
+            raise HTTPError(403, "This service takes no guests.")
         with suppress(InputError):
             user = tokens.verify_token(token or "", secret=self.visitors.secret)
             if user.startswith(tokens.GUEST_PREFIX):
@@ -164,7 +166,7 @@ class Stranger(Caller):
 def _refuse_if(wait: float, limit: str) -> None:
     if seconds := math.ceil(wait):
         message = f"{limit} Try again in {seconds:,} s."
-        raise Refusal(429, message, headers={"retry-after": str(seconds)})
+        raise HTTPError(429, message, headers={"retry-after": str(seconds)})
 
 
 def _origin(text: str) -> bytes:

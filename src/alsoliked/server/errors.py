@@ -1,4 +1,4 @@
-"""Saying no to a request, and which status each kind of error gets."""
+"""An error reply, and which status each kind of error gets."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from alsoliked.server.asgi import JSON, Response
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 
 
-class Refusal(Exception):
+class HTTPError(Exception):
     """Becomes a reply with this status and the body `{"error": ..., "field": ...}`."""
 
     def __init__(
@@ -26,9 +26,9 @@ class Refusal(Exception):
         self.status, self.field, self.headers = status, field, headers or _HEADERS.get(status, {})
 
     @classmethod
-    def of(cls, error: Exception) -> "Refusal":
+    def of(cls, error: Exception) -> "HTTPError":
         match error:
-            case Refusal():
+            case HTTPError():
                 return error
             case EventError(field=field, position=position):
                 place = field if position is None else f"[{position}].{field}"

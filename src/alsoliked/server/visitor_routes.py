@@ -13,17 +13,17 @@ from alsoliked.data.ids import clean_id
 from alsoliked.errors import UnknownIdError
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
-from alsoliked.server import requests, storing, tokens
+from alsoliked.server import requests, store_routes, tokens
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
-from alsoliked.server.requests import Ask, Id
+from alsoliked.server.requests import Id, Request
 from alsoliked.server.visitors import Stranger, Visitor
 
-VISITING = Operations()
+VISITOR_ROUTES = Operations()
 MAX_BATCH = 100
 
 
-class OwnEvent(Ask, kw_only=True):
+class OwnEvent(Request, kw_only=True):
     item: requests.Item
     type: Literal["view", "click", "like", "dislike", "hide", "bookmark"] = "view"
     id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
@@ -33,14 +33,14 @@ class OwnMark(requests.OfItem, kw_only=True):
     mark: Mark
 
 
-class Arrival(Ask, kw_only=True):
+class Arrival(Request, kw_only=True):
     token: Annotated[str | None, Meta(description="A guest's earlier token, to renew.")] = None
 
 
 OwnEvents = Annotated[list[OwnEvent], Meta(max_length=MAX_BATCH)]
 
 
-class OwnRecorded(storing.Recorded):
+class OwnRecorded(store_routes.Recorded):
     skipped: NotRequired[Annotated[list[Id], Meta(description="Items that are not known.")]]
 
 
@@ -50,7 +50,7 @@ class Guest(TypedDict):
     expires: Annotated[int, Meta(description="Seconds since 1970.")]
 
 
-@VISITING.on("POST", "/v1/guests", Access.STRANGER)
+@VISITOR_ROUTES.on("POST", "/v1/guests", Access.STRANGER)
 def guest(store: Store, request: Arrival, stranger: Stranger) -> Guest:
     """A token for a new guest, or a fresh one for a guest whose token is still good."""
     user = stranger.guest_id(request.token)
@@ -58,7 +58,9 @@ def guest(store: Store, request: Arrival, stranger: Stranger) -> Guest:
     return {"user": user, "token": token, "expires": expires}
 
 
-@VISITING.on("POST", "/v1/me/events", Access.VISITOR, "write", [{"item": "Doom", "type": "view"}])
+@VISITOR_ROUTES.on(
+    "POST", "/v1/me/events", Access.VISITOR, "write", [{"item": "Doom", "type": "view"}]
+)
 def record_own(store: Store, events: OwnEvents, visitor: Visitor) -> OwnRecorded:
     """Record the visitor's views, clicks and marks, as of now."""
     visitor.charge_batch(len(events))
@@ -75,31 +77,33 @@ def record_own(store: Store, events: OwnEvents, visitor: Visitor) -> OwnRecorded
     return reply
 
 
-@VISITING.on("PUT", "/v1/me/marks", Access.VISITOR, "write")
-def mark_own(store: Store, request: OwnMark, visitor: Visitor) -> storing.MarkSet:
+@VISITOR_ROUTES.on("PUT", "/v1/me/marks", Access.VISITOR, "write")
+def mark_own(store: Store, request: OwnMark, visitor: Visitor) -> store_routes.MarkSet:
     """Like, dislike, hide or bookmark, as the visitor."""
     if _unknown(store, [request.item]):
         raise UnknownIdError(f'Unknown item "{clean_id(request.item)}".')
-    return storing.mark(store, _marking(request, visitor))
+    return store_routes.mark(store, _marking(request, visitor))
 
 
-@VISITING.on("DELETE", "/v1/me/marks", Access.VISITOR, "write")
-def unmark_own(store: Store, request: OwnMark, visitor: Visitor) -> storing.Changed:
+@VISITOR_ROUTES.on("DELETE", "/v1/me/marks", Access.VISITOR, "write")
+def unmark_own(store: Store, request: OwnMark, visitor: Visitor) -> store_routes.Changed:
     """Undo one of the visitor's marks."""
-    return storing.unmark(store, _marking(request, visitor))
+    return store_routes.unmark(store, _marking(request, visitor))
 
 
-@VISITING.on("GET", "/v1/me/marks", Access.VISITOR)
-def own_marks(store: Store, request: storing.MarkPage, visitor: Visitor) -> storing.MarkList:
+@VISITOR_ROUTES.on("GET", "/v1/me/marks", Access.VISITOR)
+def own_marks(
+    store: Store, request: store_routes.MarkPage, visitor: Visitor
+) -> store_routes.MarkList:
     """The items that the visitor has marked."""
-    theirs = storing.Marked(
+    theirs = store_routes.Marked(
         user=visitor.user, mark=request.mark, n=request.n, offset=request.offset
     )
-    return storing.marked(store, theirs)
+    return store_routes.marked(store, theirs)
 
 
-def _marking(request: OwnMark, visitor: Visitor) -> storing.Marking:
-    return storing.Marking(user=visitor.user, item=request.item, mark=request.mark)
+def _marking(request: OwnMark, visitor: Visitor) -> store_routes.Marking:
+    return store_routes.Marking(user=visitor.user, item=request.item, mark=request.mark)
 
 
 def _id(visitor: Visitor, event: OwnEvent) -> str | None:

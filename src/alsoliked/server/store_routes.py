@@ -10,16 +10,16 @@ from alsoliked.live.store import Store
 from alsoliked.ranking.questions import Question
 from alsoliked.server import requests
 from alsoliked.server.access import Access
+from alsoliked.server.errors import HTTPError
 from alsoliked.server.operations import Operations
-from alsoliked.server.reads import route
-from alsoliked.server.refusal import Refusal
-from alsoliked.server.requests import Ask, Id
+from alsoliked.server.read_routes import route
+from alsoliked.server.requests import Id, Request
 
-STORING = Operations()
+STORE_ROUTES = Operations()
 _PURCHASE = {"user": "ada", "item": "Doom", "type": "purchase", "id": "order-1"}
 
 
-class Event(Ask, kw_only=True, gc=False):
+class Event(Request, kw_only=True, gc=False):
     user: Annotated[Id | None, Meta(description="May be left out only in a basket.")] = None
     item: Id
     type: Annotated[str | None, Meta(examples=["purchase"])] = None
@@ -31,7 +31,7 @@ class Event(Ask, kw_only=True, gc=False):
     id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
 
 
-class Undo(Ask, kw_only=True):
+class Undo(Request, kw_only=True):
     id: Annotated[Id | None, Meta(description="The id that the event was recorded with.")] = None
     user: Id | None = None
     item: Id | None = None
@@ -50,7 +50,7 @@ class Marked(MarkPage, kw_only=True):
     user: requests.User
 
 
-class Edit(Ask, kw_only=True):
+class Edit(Request, kw_only=True):
     """A field that is left out stays as it is. Null clears one."""
 
     item: Id
@@ -62,12 +62,12 @@ class Edit(Ask, kw_only=True):
     available: bool | UnsetType = UNSET
 
 
-class Merge(Ask, kw_only=True):
+class Merge(Request, kw_only=True):
     guest: Id
     account: Id
 
 
-class Refresh(Ask, kw_only=True):
+class Refresh(Request, kw_only=True):
     full: Annotated[bool, Meta(description="Read every event again.")] = False
 
 
@@ -115,14 +115,14 @@ class Refreshed(TypedDict):
     refreshed: bool
 
 
-@STORING.on("POST", "/v1/events", Access.WRITE, "write", [_PURCHASE])
+@STORE_ROUTES.on("POST", "/v1/events", Access.WRITE, "write", [_PURCHASE])
 def record(store: Store, events: Events) -> Recorded:
     """Record events. If one is bad, none is recorded."""
     recorded = store.record_many(map(msgspec.structs.asdict, events))
     return {"recorded": recorded, "retries": len(events) - recorded}
 
 
-@STORING.on("GET", "/v1/events")
+@STORE_ROUTES.on("GET", "/v1/events")
 def events(store: Store, request: requests.PageOfUser) -> EventList:
     """A person's events, newest first."""
     found = store.events_of(request.user, request.n, request.offset)
@@ -130,17 +130,17 @@ def events(store: Store, request: requests.PageOfUser) -> EventList:
     return {"results": [Event(**row) for row in rows]}
 
 
-@STORING.on("DELETE", "/v1/events", pool="write", example={"id": _PURCHASE["id"]})
+@STORE_ROUTES.on("DELETE", "/v1/events", pool="write", example={"id": _PURCHASE["id"]})
 def undo(store: Store, request: Undo) -> Removed:
     """Undo the event that has an id, or else a person's events for an item."""
     if request.id is not None and (request.user, request.item, request.type) == (None, None, None):
         return {"removed": int(store.undo(request.id))}
     if request.id is None and request.user is not None and request.item is not None:
         return {"removed": store.remove(request.user, request.item, request.type)}
-    raise Refusal(400, "id: give an event's id alone, or else both user and item.", "id")
+    raise HTTPError(400, "id: give an event's id alone, or else both user and item.", "id")
 
 
-@STORING.on("PUT", "/v1/marks", pool="write")
+@STORE_ROUTES.on("PUT", "/v1/marks", pool="write")
 def mark(store: Store, request: Marking) -> MarkSet:
     """Like, dislike, hide or bookmark. A like or a dislike clears the other, and a hide."""
     pair = request.user, request.item
@@ -152,13 +152,13 @@ def mark(store: Store, request: Marking) -> MarkSet:
     return reply
 
 
-@STORING.on("DELETE", "/v1/marks", pool="write")
+@STORE_ROUTES.on("DELETE", "/v1/marks", pool="write")
 def unmark(store: Store, request: Marking) -> Changed:
     """Undo a like, a dislike, a hide or a bookmark."""
     return {"changed": int(store.unmark(request.user, request.item, request.mark))}
 
 
-@STORING.on("GET", "/v1/marks")
+@STORE_ROUTES.on("GET", "/v1/marks")
 def marked(store: Store, request: Marked) -> MarkList:
     """The items that a person has marked, newest first within each kind of mark."""
     kinds = [request.mark] if request.mark else get_args(Mark)
@@ -172,34 +172,34 @@ def marked(store: Store, request: Marked) -> MarkList:
     return {"results": shown, "total": len(rows)}
 
 
-route(Question(Store.top_rated), STORING)
+route(Question(Store.top_rated), STORE_ROUTES)
 
 
-@STORING.on("POST", "/v1/items", pool="write", example=[{"item": "Doom", "available": True}])
+@STORE_ROUTES.on("POST", "/v1/items", pool="write", example=[{"item": "Doom", "available": True}])
 def set_items(store: Store, edits: Edits) -> Changed:
     """Add catalogue entries, or change just the fields given, such as `available`."""
     return {"changed": store.set_items(msgspec.to_builtins(edits))}
 
 
-@STORING.on("DELETE", "/v1/items", pool="write")
+@STORE_ROUTES.on("DELETE", "/v1/items", pool="write")
 def delete_item(store: Store, request: requests.OfItem) -> Removed:
     """Remove an item's entry and all its events."""
     return {"removed": store.delete_item(request.item)}
 
 
-@STORING.on("POST", "/v1/merge", pool="write")
+@STORE_ROUTES.on("POST", "/v1/merge", pool="write")
 def merge(store: Store, request: Merge) -> Moved:
     """Move a guest's events to an account."""
     return {"moved": store.merge(request.guest, request.account)}
 
 
-@STORING.on("DELETE", "/v1/users", pool="forget")
+@STORE_ROUTES.on("DELETE", "/v1/users", pool="forget")
 def forget(store: Store, request: requests.OfUser) -> Removed:
     """Erase a person. No answer names them from now on."""
     return {"removed": store.forget(request.user)}
 
 
-@STORING.on("POST", "/v1/refresh", pool="rebuild")
+@STORE_ROUTES.on("POST", "/v1/refresh", pool="rebuild")
 def refresh(store: Store, request: Refresh) -> Refreshed:
     """Rebuild the table, and reply when that is done. Reads go on meanwhile."""
     store.refresh(full=request.full)

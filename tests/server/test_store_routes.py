@@ -11,7 +11,7 @@ from alsoliked.ranking.results import as_rows
 from alsoliked.server import create_app, sign_token
 from alsoliked.server.parsing import MAX_BODY_BYTES
 from alsoliked.server.requests import MAX_BATCH
-from alsoliked.server.storing import STORING
+from alsoliked.server.store_routes import STORE_ROUTES
 from tests.server.clients import client_of, ids, ready, results
 from tests.servers import PASSWORD
 
@@ -159,7 +159,7 @@ def test_an_empty_store_answers(tmp_path):
 
 def test_neither_the_read_key_nor_a_read_only_source_takes_a_write(store, shop_client):
     reader = client_of(create_app(store, api_key="full", read_key="read"), "read")
-    for each in STORING:
+    for each in STORE_ROUTES:
         assert shop_client.request(each.method, each.path).status_code == 405
         expected = 200 if each.path == "/v1/top-rated" else 403
         assert reader.request(each.method, each.path).status_code == expected

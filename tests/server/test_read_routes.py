@@ -169,6 +169,12 @@ def test_a_history_is_paged_strongest_first(books, book_client):
     assert ids(book_client.get(f"/v1/history?user=reader-3&only={met[3].id}")) == [met[3].id]
 
 
+def test_a_history_gives_the_ratings():
+    rows = [{"user": "ada", "item": item, "rating": r} for item, r in [("Doom", 3.7), ("Myst", 1)]]
+    met = results(client_of(create_app(alsoliked.fit(rows))).get("/v1/history?user=ada"))
+    assert {row["item"]: row["rating"] for row in met} == {"Doom": 3.7, "Myst": 1}
+
+
 def test_it_is_alive_at_once_and_ready_only_when_warm(shop, monkeypatch):
     may_finish = threading.Event()
     monkeypatch.setattr(service, "warm", lambda recommender: may_finish.wait(30))

@@ -21,7 +21,7 @@ from alsoliked.server.operations import Operations
 from alsoliked.server.searching import Index
 from alsoliked.server.timeline import timeline
 
-EXPLORING = Operations()
+EXPLORE_ROUTES = Operations()
 CURVE_POINTS = 120
 
 
@@ -38,7 +38,7 @@ class _Cached:
 _cache: WeakKeyDictionary[Dataset, _Cached] = WeakKeyDictionary()
 
 
-@EXPLORING.on("GET", "/v1/search/items", Access.READ, example={"q": "doo"})
+@EXPLORE_ROUTES.on("GET", "/v1/search/items", Access.READ, example={"q": "doo"})
 def search_items(recommender: Recommender, request: requests.Search) -> replies.Items:
     """The items whose id or title holds some text: closest first, then most liked."""
     snapshot = recommender.snapshot()
@@ -55,7 +55,7 @@ def search_items(recommender: Recommender, request: requests.Search) -> replies.
     return {"results": [_item(snapshot, number) for number in found]}
 
 
-@EXPLORING.on("GET", "/v1/search/users", example={"q": "ad"})
+@EXPLORE_ROUTES.on("GET", "/v1/search/users", example={"q": "ad"})
 def search_users(recommender: Recommender, request: requests.Search) -> replies.People:
     """The people whose id holds some text: closest first, then most active."""
     snapshot = recommender.snapshot()
@@ -70,7 +70,7 @@ def search_users(recommender: Recommender, request: requests.Search) -> replies.
     }
 
 
-@EXPLORING.on("GET", "/v1/items", Access.READ)
+@EXPLORE_ROUTES.on("GET", "/v1/items", Access.READ)
 def item(recommender: Recommender, request: requests.OfItem) -> replies.Item:
     """An item's catalogue entry."""
     snapshot = recommender.snapshot()
@@ -82,8 +82,8 @@ def item(recommender: Recommender, request: requests.OfItem) -> replies.Item:
     raise UnknownIdError(f'Unknown item "{clean_id(request.item)}".')
 
 
-@EXPLORING.on("GET", "/v1/categories", Access.READ)
-def categories(recommender: Recommender, request: requests.Ask) -> replies.Categories:
+@EXPLORE_ROUTES.on("GET", "/v1/categories", Access.READ)
+def categories(recommender: Recommender, request: requests.Request) -> replies.Categories:
     """The catalogue's categories, in order of name."""
     if (catalog := recommender.snapshot().catalog) is None:
         return {"results": []}
@@ -94,8 +94,8 @@ def categories(recommender: Recommender, request: requests.Ask) -> replies.Categ
     return {"results": sorted(as_spelled, key=fold)}
 
 
-@EXPLORING.on("GET", "/v1/overview", Access.READ)
-def overview(recommender: Recommender, request: requests.Ask) -> replies.Overview:
+@EXPLORE_ROUTES.on("GET", "/v1/overview", Access.READ)
+def overview(recommender: Recommender, request: requests.Request) -> replies.Overview:
     """Events over time, and the popularity curve."""
     snapshot = recommender.snapshot()
     cached = _cache.setdefault(snapshot.data, _Cached())
