@@ -7,6 +7,8 @@ rec.recommend("John")
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from alsoliked import forks as forks  # It has to see every fork.
+
 if TYPE_CHECKING:
     from alsoliked.errors import AlsolikedError as AlsolikedError
     from alsoliked.errors import InputError as InputError

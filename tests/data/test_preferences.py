@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alsoliked import InputError
+from alsoliked.data.event_types import DEFAULT_WEIGHTS
 from alsoliked.data.events import Events
 from alsoliked.data.preferences import Preferences
-from alsoliked.data.rules import DEFAULT_WEIGHTS, Rules
+from alsoliked.data.rules import Rules
 from alsoliked.kernels import threads
 
 
@@ -66,9 +67,9 @@ def test_a_half_life_halves_what_is_that_old():
 
 
 def test_notices_name_what_would_surprise(caplog):
-    one_pair("wishlist", ("rating", 2), weights={"wishlst": 2})
-    assert "each weighs 1: wishlist" in caplog.text
-    assert 'Did you mean "wishlist"' in caplog.text
+    one_pair("compare", ("rating", 2), weights={"compre": 2})
+    assert "each weighs 1: compare" in caplog.text
+    assert 'Did you mean "compare"' in caplog.text
     assert "No rating reaches 3.5" in caplog.text
 
 

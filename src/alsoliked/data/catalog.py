@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from alsoliked.data.fields import Fields, date_names, restore_dates
 from alsoliked.data.ids import Ids, clean_id
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import Mask
@@ -22,9 +23,23 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     text: str | None = None
     available: bool = True
     group: str | None = None
+    fields: Fields = {}
+    """Everything else that is known of it, such as its price. Change them by `with_fields`."""
+    date_fields: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.date_fields:
+            restore_dates(self.fields, self.date_fields)
+
+    def with_fields(self, changes: Fields) -> "Entry":
+        """With these checked fields set, or removed where they are None."""
+        fields = {name: v for name, v in (self.fields | changes).items() if v is not None}
+        return msgspec.structs.replace(self, fields=fields, date_fields=date_names(fields))
 
 
 BLANK = Entry()
+# What every entry has, apart from its fields.
+ATTRIBUTES = ("title", "categories", "tags", "text", "available", "group")
 
 
 def fold(name: object) -> str:

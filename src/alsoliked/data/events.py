@@ -106,4 +106,29 @@ class Events:
         """The same events with each basket standing as a user."""
         if self.baskets is None or self.basket is None:
             return replace(self.take(np.arange(0)), users=Ids([]))
-        return replace(self, users=self.baskets, user=self.basket)
+        orders = order_numbers(self.user, self.basket, len(self.baskets))
+        if orders is self.basket:
+            return replace(self, users=self.baskets, user=self.basket)
+        _, firsts, places = np.unique(orders, return_index=True, return_inverse=True)
+        users, baskets = [*self.users.texts, ""], self.baskets.texts
+        pairs = zip(self.user[firsts].tolist(), self.basket[firsts].tolist(), strict=True)
+        names = [
+            f"{baskets[basket]}\t{users[user]}" if basket >= 0 else "" for user, basket in pairs
+        ]
+        texts = sorted(set(names) - {""})
+        return replace(self, users=(ids := Ids(texts)), user=ids.numbers_of(names)[places])
+
+
+def order_numbers(user: Array, basket: Array, basket_count: int) -> Array:
+    """A number for each event's order, or -1: `basket` itself, unless users share one.
+
+    An order is one customer's, so where each one's orders count from 1, these are told apart.
+    """
+    owner, named = np.full(basket_count + 1, -1, np.int32), user >= 0
+    owner[basket[named]] = user[named]
+    differs = (owner[basket] != user) & named & (basket >= 0)
+    if not differs.any():
+        return basket
+    shared = np.zeros(basket_count + 1, bool)
+    shared[basket[differs]] = True
+    return basket + np.where(shared[basket], (user.astype(np.int64) + 1) * basket_count, 0)

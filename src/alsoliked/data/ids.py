@@ -22,6 +22,11 @@ MAX_ID_LENGTH = 4096
 WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
 
 
+def without_point_zero(text: str) -> str:
+    """`17850` for `17850.0`. An id that is not known as it is written is looked up like this."""
+    return text[:-2] if text.endswith(".0") and WHOLE_FLOAT.fullmatch(text) else text
+
+
 def clean_id(value: object) -> str:
     """An id as trimmed, composed text; "" where it is missing."""
     if isinstance(value, str):
@@ -91,9 +96,7 @@ class Ids:
         if isinstance(plain, str) and (number := numbers.get(plain)) is not None:
             return number
         text = clean_id(value)
-        if text not in numbers and WHOLE_FLOAT.fullmatch(text):
-            text = text[:-2]
-        return numbers.get(text, -1)
+        return numbers.get(text if text in numbers else without_point_zero(text), -1)
 
     def find_all(self, values: Iterable[object]) -> NDArray[np.int32]:
         return np.fromiter(map(self.find, values), np.int32)
@@ -104,8 +107,7 @@ class Ids:
             return np.arange(len(self), dtype=np.int32)
         numbers = other.numbers_of(self.texts)
         missing = np.flatnonzero(numbers < 0).tolist()
-        respelt = [place for place in missing if self.texts[place].endswith(".0")]
-        numbers[respelt] = other.find_all(self.texts[place] for place in respelt)
+        numbers[missing] = other.numbers_of([without_point_zero(self.texts[at]) for at in missing])
         return numbers
 
     def numbers_of(self, texts: Sequence[str]) -> NDArray[np.int32]:

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from alsoliked.data.event_types import MARKS, UNRATED
 from alsoliked.data.events import RATING, UNTYPED, Events
 from alsoliked.data.grouping import histories_of
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
-from alsoliked.data.rules import MARKS, Rules
+from alsoliked.data.options import changed
+from alsoliked.data.rules import Rules
 from alsoliked.data.weighing import Weigher
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array
@@ -31,7 +33,13 @@ class Summary(msgspec.Struct, frozen=True):
 
     @property
     def all_ratings(self) -> bool:
-        return set(self.types) - set(MARKS) == {RATING}
+        return set(self.types) - {*MARKS, UNRATED} == {RATING}
+
+    def with_bottom(self, rules: Rules) -> Rules:
+        """The rules with the bottom of the scale settled, so that a part is read as the whole."""
+        if rules.scale_bottom is None and (self.lowest_rating or 0) < 0:
+            return changed(rules, scale_bottom=-self.top_rating)
+        return rules
 
     @classmethod
     def of(cls, events: Events, rules: Rules) -> "Summary":
@@ -46,7 +54,7 @@ class Summary(msgspec.Struct, frozen=True):
             ratings = events.value[events.of_types([RATING])] if mixed else events.value
             lowest, highest = _extreme(np.fmin, ratings), _extreme(np.fmax, ratings)
         newest = None if events.time is None else newest_of(events.time)
-        return cls(types, rules.top_rating(highest or 0), lowest, highest, newest)
+        return cls(types, rules.top_rating(highest or 0, lowest or 0), lowest, highest, newest)
 
 
 def newest_of(times: Array) -> float | None:
@@ -78,6 +86,7 @@ class Preferences:
     @classmethod
     def from_events(cls, events: Events, rules: Rules, *, quiet: bool = False) -> "Preferences":
         summary = Summary.of(events, rules)
+        rules = summary.with_bottom(rules)
         if not quiet:
             _tell(summary, rules)
         weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
@@ -119,7 +128,7 @@ def lottery(item: str) -> int:
 
 
 def _tell(summary: Summary, rules: Rules) -> None:
-    if unweighted := [name for name in summary.types if name not in rules.all_weights]:
+    if unweighted := [name for name in summary.types if not rules.knows(name)]:
         more = f" and {len(unweighted) - 20:,} more" if len(unweighted) > 20 else ""
         notice(
             f"These types of event have no weight, so each weighs 1: {', '.join(unweighted[:20])}"
@@ -127,9 +136,11 @@ def _tell(summary: Summary, rules: Rules) -> None:
         )
     named = [name for name in summary.types if name != UNTYPED]
     for name in [*(rules.weights or ()), *(rules.seen_types or ())]:
-        if name not in summary.types and name not in Rules().all_weights:
+        if name not in summary.types and not Rules().knows(name):
             hint = suggestion(name, named) if named else "The events have no types."
             notice(f'No event has the type "{name}". {hint}')
+    if rules.seen_types and UNTYPED in summary.types and UNTYPED not in rules.seen_types:
+        notice("Events with no type make nothing seen under seen_types. Set type (--type).")
     if rules.half_life is not None and summary.newest is None:
         notice("The events have no times, so half_life fades nothing. Set time_column.")
     threshold = rules.threshold(summary.top_rating)

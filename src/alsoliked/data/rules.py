@@ -1,31 +1,19 @@
 """The settings that turn events into preferences, and the limits on the work."""
 
 import math
-from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from alsoliked.data.events import RATING, UNTYPED, clean_type
+from alsoliked.data.event_types import DEFAULT_WEIGHTS, IMPRESSION, meaning_of
+from alsoliked.data.events import clean_type
 from alsoliked.data.options import Options
 from alsoliked.errors import InputError
 
-DISLIKE = "dislike"
-# These say nothing of taste. They only keep an item out of that person's lists.
-MARKS = ("hide", "bookmark")
-DEFAULT_WEIGHTS: Mapping[str, float] = {
-    UNTYPED: 1,
-    "like": 0.5,
-    "purchase": 1,
-    "play": 2,
-    "review": 3,
-    "view": 0.1,
-    RATING: 1,
-    DISLIKE: -0.5,
-    **dict.fromkeys(MARKS, 0),
-}
 SCALES = (1, 5, 10, 100)
+# A scale that goes below 0 goes as far as it goes above.
+SIGNED_SCALES = (1, 2, 3, 5, 10, 100)
 LARGEST_WEIGHT = 1e9
 
 
@@ -37,13 +25,17 @@ class Rules(Options, frozen=True, kw_only=True):
         Annotated[float, Meta(gt=0, le=1e9)] | None,
         Meta(description="The top rating. By default the first of 1, 5, 10 and 100 that fits."),
     ] = None
+    scale_bottom: Annotated[
+        Annotated[float, Meta(ge=-1e9, le=1e9)] | None,
+        Meta(description="The bottom rating. By default 0, or minus the top if any is negative."),
+    ] = None
     like_threshold: Annotated[
         Annotated[float, Meta(ge=-1e9, le=1e9)] | None,
-        Meta(description="The lowest rating that is a like. By default 70% of the scale."),
+        Meta(description="The lowest rating that is a like. By default 70% up the scale."),
     ] = None
     seen_types: Annotated[
         tuple[str, ...] | None,
-        Meta(description="The types of event that make an item seen. By default all."),
+        Meta(description="The event types that make an item seen. By default all but impressions."),
     ] = None
     half_life: Annotated[
         Annotated[float, Meta(gt=0)] | None,
@@ -73,14 +65,28 @@ class Rules(Options, frozen=True, kw_only=True):
             force_setattr(self, "weights", cleaned)
         if self.seen_types is not None:
             force_setattr(self, "seen_types", tuple(map(clean_type, self.seen_types)))
+        if None not in (self.scale, self.scale_bottom) and self.scale_bottom >= self.scale:  # type: ignore[operator]
+            raise InputError("scale_bottom must be below scale, which is the top rating.")
 
-    @property
-    def all_weights(self) -> dict[str, float]:
-        return {**DEFAULT_WEIGHTS, **(self.weights or {})}
+    def knows(self, type: str) -> bool:
+        """Whether a type of event has a weight, of its own or by what it means."""
+        return type in (self.weights or ()) or meaning_of(type) in DEFAULT_WEIGHTS
 
-    def top_rating(self, highest: float) -> float:
-        """The top of the scale, given the highest rating in the data."""
-        for top in SCALES if self.scale is None else (self.scale,):
+    def weight(self, type: str) -> float:
+        own, meaning = self.weights or {}, meaning_of(type)
+        return own.get(type, own.get(meaning, DEFAULT_WEIGHTS.get(meaning, 1)))
+
+    def makes_seen(self, type: str) -> bool:
+        if self.seen_types is not None:
+            return type in self.seen_types or meaning_of(type) in self.seen_types
+        return meaning_of(type) != IMPRESSION or self.weight(type) > 0
+
+    def top_rating(self, highest: float, lowest: float = 0) -> float:
+        """The top of the scale, given the ends of the ratings in the data."""
+        tops: tuple[float, ...] = SCALES if self.scale is None else (self.scale,)
+        if lowest < 0 and self.scale is None:
+            tops = tuple(top for top in SIGNED_SCALES if top >= min(-lowest, SIGNED_SCALES[-1]))
+        for top in tops:
             if highest <= top * (1 + 1e-6):
                 return top
         raise InputError(
@@ -89,4 +95,6 @@ class Rules(Options, frozen=True, kw_only=True):
         )
 
     def threshold(self, top_rating: float) -> float:
-        return top_rating * 7 / 10 if self.like_threshold is None else self.like_threshold
+        if self.like_threshold is not None:
+            return self.like_threshold
+        return (top_rating * 7 + (self.scale_bottom or 0) * 3) / 10

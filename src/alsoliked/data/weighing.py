@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alsoliked.data.event_types import DISLIKE, MARKS, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.data.histories import Histories
-from alsoliked.data.rules import DISLIKE, MARKS, Rules
+from alsoliked.data.rules import Rules
 from alsoliked.kernels import weighing as kernel
 from alsoliked.kernels.arrays import Array
 
@@ -22,15 +23,16 @@ class Weigher:
     def __init__(
         self, types: Sequence[str], rules: Rules, top_rating: float, newest: float
     ) -> None:
-        weights, seen = rules.all_weights, rules.seen_types
+        # A type that was given a weight means no more than that.
+        meanings = [name if name in (rules.weights or ()) else meaning_of(name) for name in types]
         flags = [
-            (kernel.SEEN if seen is None or name in seen else 0)
-            | (kernel.BLOCKED if name == DISLIKE or name in MARKS else 0)
-            for name in types
+            (kernel.SEEN if rules.makes_seen(name) else 0)
+            | (kernel.BLOCKED if meaning == DISLIKE or meaning in MARKS else 0)
+            for name, meaning in zip(types, meanings, strict=True)
         ]
         self._settled = (
-            np.array([_ROLES.get(name, kernel.PLAIN) for name in types], np.int8),
-            np.array([weights.get(name, 1) for name in types], np.float64),
+            np.array([_ROLES.get(meaning, kernel.PLAIN) for meaning in meanings], np.int8),
+            np.array(list(map(rules.weight, types)), np.float64),
             np.array(flags, np.uint8),
             float(np.float32(rules.threshold(top_rating))),
             newest,

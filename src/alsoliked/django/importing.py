@@ -14,6 +14,7 @@ from alsoliked.django.conf import conf
 from alsoliked.django.registry import Registration
 from alsoliked.django.values import moment, reference
 from alsoliked.errors import InputError, suggestion
+from alsoliked.forks import check_polars
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,6 +63,7 @@ class EventSource:
         """The events, and how many rows made none."""
         import polars as pl
 
+        check_polars()
         special = {"value": pl.Float64(), "time": pl.Datetime("us", "UTC")}
         schema = {name: special.get(name, pl.String()) for name in self._columns}
         paths, cleaners = zip(*self._columns.values(), strict=True)

@@ -33,9 +33,7 @@ def of_fitted(preferences: Preferences, catalog: Catalog | None) -> dict[str, An
         "items": items,
         "pairs": pairs,
         "density": pairs / max(users * items, 1),
-        "types": [
-            {"type": name, "weight": rules.all_weights.get(name, 1)} for name in summary.types
-        ],
+        "types": [{"type": name, "weight": rules.weight(name)} for name in summary.types],
         "ratings": ratings,
         "catalog": None if catalog is None else _of_catalog(catalog, preferences),
     }

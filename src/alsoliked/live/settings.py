@@ -6,9 +6,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from alsoliked.data.event_types import DEFAULT_WEIGHTS, RECORDABLE
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
+from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
 from alsoliked.models.configuration import (
@@ -28,18 +30,29 @@ MOST_TYPES = 10_000
 class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     chosen: dict[str, Any] = {}
     """Only what was set, as `fit` takes it, so that the rest follows the defaults."""
+    added_types: tuple[str, ...] = ()
+    """Those that came with an import, or that once had a weight."""
     imported_types: tuple[str, ...] = ()
+    """The same, from format 1. These weigh 1 by default, whatever their names mean."""
     lowest_rating: float | None = None
     """Settled by the first ratings: 0, unless they are an import that goes lower."""
 
     @lazy
     def resolved(self) -> Settings:
-        return settings_from({"scale": DEFAULT_SCALE, **self.chosen})
+        ones = dict.fromkeys(filter(Rules().knows, self.imported_types), 1.0)
+        defaults = {"scale": DEFAULT_SCALE, "scale_bottom": 0, "weights": ones or None}
+        return settings_from(defaults, **self.chosen)
 
     @lazy
     def types(self) -> tuple[str, ...]:
         """Those that may be recorded."""
-        return tuple(sorted({*self.resolved.rules.all_weights, *self.imported_types}))
+        return tuple(sorted({*self.listed_types, *RECORDABLE}))
+
+    @lazy
+    def listed_types(self) -> tuple[str, ...]:
+        """The same, without other words for the known ones."""
+        weighted = self.resolved.rules.weights or ()
+        return tuple(sorted({*DEFAULT_WEIGHTS, *weighted, *self.added_types, *self.imported_types}))
 
     @lazy
     def plain_types(self) -> frozenset[str]:
@@ -51,6 +64,10 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         return float(self.chosen.get("scale", DEFAULT_SCALE))
 
     @property
+    def lowest_allowed(self) -> float:
+        return float(min(self.lowest_rating or 0.0, self.chosen.get("scale_bottom", 0.0)))
+
+    @property
     def scale_is_fixed(self) -> bool:
         return "scale" in self.chosen
 
@@ -58,16 +75,18 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         """Whether the scale is settled and holds it, give or take a float32's rounding."""
         if rating is None or self.lowest_rating is None:
             return False
-        return self.lowest_rating <= rating / (1 + 1e-6) <= self.scale
+        return self.lowest_allowed <= rating / (1 + 1e-6) <= self.scale
 
     def with_scale(self, top: float, lowest: float | None = None) -> "StoredSettings":
-        return replace(self, chosen={**self.chosen, "scale": float(top)}, lowest_rating=lowest)
+        bottom = {"scale_bottom": -float(top)} if lowest and lowest < 0 else {}
+        chosen = {**bottom, **self.chosen, "scale": float(top)}
+        return replace(self, chosen=chosen, lowest_rating=lowest)
 
     def with_types(self, names: Iterable[str]) -> "StoredSettings":
-        new = set(names) - set(self.types)
-        if len(new) + len(self.types) > MOST_TYPES:
+        new = set(names) - set(self.listed_types)
+        if len(new) + len(self.listed_types) > MOST_TYPES:
             raise InputError(f"A store holds at most {MOST_TYPES:,} types of event.")
-        return replace(self, imported_types=tuple(sorted({*self.imported_types, *new})))
+        return replace(self, added_types=tuple(sorted({*self.added_types, *new})))
 
     def with_options(self, options: Mapping[str, Any]) -> "StoredSettings":
         """`options` are as `fit` takes them. Weights are added to those that were set before."""
@@ -88,7 +107,7 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         plain = msgspec.json.decode(msgspec.json.encode(kept, enc_hook=_refuse_function))
         new = replace(self, chosen={key: plain[key] for key in plain if plain[key] is not None})
         # A type stays known when its weight is dropped: there may be events of it.
-        return new.with_types(set(self.types) - {UNTYPED})
+        return new.with_types(set(self.listed_types) - {UNTYPED})
 
 
 def _refuse_function(value: object) -> None:

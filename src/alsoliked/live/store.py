@@ -182,7 +182,7 @@ class Store(Recording, RecommenderWithVotes):
     @property
     def event_types(self) -> list[str]:
         """The types that `record` takes: the usual ones, those with a weight, those imported."""
-        return list(filter(None, self._database.use(read_state).settings.types))
+        return list(filter(None, self._database.use(read_state).settings.listed_types))
 
     def configure(
         self,

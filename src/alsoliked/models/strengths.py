@@ -24,8 +24,8 @@ class Strengths(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, power: float) -> "Strengths":
         def build() -> Array:
-            weights, preferences = data.rules.all_weights, data.preferences
-            present = [abs(weights.get(name, 1)) for name in preferences.summary.types]
+            preferences = data.preferences
+            present = [abs(data.rules.weight(name)) for name in preferences.summary.types]
             knee = max(present, default=0) / 2 or 1
             sizes = cls(power, knee, 1).queries(preferences.for_tables.histories).values
             total = np.abs(sizes, out=sizes).sum(dtype=float)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from alsoliked.errors import InputError, suggestion
+from alsoliked.forks import check_polars
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,6 +53,7 @@ def publisher(
     write = writer(os.fspath(to), prefix)
 
     def run(recommender: "Recommender", n: int) -> dict[str, int]:
+        check_polars()
         frames = {name: _frame(recommender, name, n) for name in LISTS if name in names}
         write(frames)
         return {name: len(frame) for name, frame in frames.items()}

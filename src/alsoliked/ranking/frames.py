@@ -9,6 +9,7 @@ import polars as pl
 from alsoliked.data.ids import Ids
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_pairs
+from alsoliked.forks import check_polars
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import notice
@@ -27,6 +28,7 @@ def frame(
     threads: int | None = 1,
 ) -> pl.DataFrame:
     """A row for each entry. `owners` and `listed` give a column's name and the ids in it."""
+    check_polars()
     owner_ids, listed_ids = _labels(owners[1]), _labels(listed[1])
     names = None if titles is None else pl.Series(titles, dtype=pl.String)
 

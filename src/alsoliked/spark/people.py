@@ -262,7 +262,7 @@ def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
         column("value", math.nan, np.float32) if valued else None,
         None if summary.newest is None else column("time", summary.newest, np.float64),
     )
-    rules = changed(shared.rules, scale=summary.top_rating)
+    rules = changed(summary.with_bottom(shared.rules), scale=summary.top_rating)
     histories = Preferences.from_events(events, rules, quiet=True).histories
     return Block(spelling.settled(ids), histories)
 

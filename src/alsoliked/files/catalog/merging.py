@@ -50,7 +50,7 @@ def merged(parts: Sequence[Fields]) -> Catalog:
         frame = frame.with_columns(title=pl.coalesce(titles))
     said = frame.get_column("available", default=pl.Series(dtype=pl.Boolean).clear(len(frame)))
     unsaid = {items.texts[at] for at in said.is_null().arg_true().to_list()}
-    columns = (_values(frame, field) for field in msgspec.structs.fields(Entry))
+    columns = (_values(frame, field) for field in msgspec.structs.fields(Entry)[:6])
     return Catalog(items, list(map(Entry, *columns)), unsaid)
 
 

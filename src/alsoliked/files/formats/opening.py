@@ -27,6 +27,7 @@ from alsoliked.files.formats.text import as_utf8, whole_lines
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.paths import expanded
 from alsoliked.files.vocabulary import Vocabulary
+from alsoliked.forks import check_polars
 from alsoliked.notices import progress
 
 CHUNK_BYTES = 8 << 20
@@ -39,6 +40,7 @@ def open_tables(
     source: Any, vocabulary: Vocabulary, options: ReadOptions
 ) -> closing[Generator[Table, None, None]]:
     """The source's tables, for a `with` block. Each must be read before the next is asked for."""
+    check_polars()
     return closing(_tables(source, vocabulary, options))
 
 

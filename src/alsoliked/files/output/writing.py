@@ -16,6 +16,7 @@ import numpy as np
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.output.atomic import replacing
 from alsoliked.files.output.display import readable, write_table
+from alsoliked.forks import check_polars
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,6 +77,7 @@ def write_rows(
 def write_frame(frame: pl.DataFrame, output: Output = None, format: str | None = None) -> None:
     """Write a frame of any size to a file, or to standard output where `output` is None."""
     format = choose_format(output, format)
+    check_polars()
     # The bytes are written by Python, so that a closed pipe or full disk is an OSError.
     with opened(output) as file:
         if format == "table":
@@ -127,6 +129,7 @@ def _plain(value: Any) -> Any:
 def _frame_of(rows: list[dict[str, Any]], columns: Sequence[str], nested: bool) -> pl.DataFrame:
     import polars as pl
 
+    check_polars()
     if not rows:
         kinds = {"score": pl.Float64, "rating": pl.Float64, "rank": pl.Int64}
         return pl.DataFrame(schema={name: kinds.get(name, pl.String) for name in columns})

@@ -88,7 +88,7 @@ def _as_mapping(event: object) -> Mapping[str, Any]:
 
 def check_against(settings: StoredSettings, event: Event, position: int | None) -> None:
     if event.type not in settings.types:
-        known = ", ".join(name for name in settings.types[:100] if name)
+        known = ", ".join(name for name in settings.listed_types[:100] if name)
         raise EventError(
             "type",
             f'"{event.type}" is not known. The types are: {known}. '
@@ -100,7 +100,7 @@ def check_against(settings: StoredSettings, event: Event, position: int | None) 
 
 
 def check_rating(settings: StoredSettings, rating: float, position: int | None = None) -> None:
-    lowest = settings.lowest_rating or 0.0
+    lowest = settings.lowest_allowed
     settled = (
         settings.with_scale(settings.scale, 0.0) if settings.lowest_rating is None else settings
     )

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from alsoliked.data.catalog import BLANK, Catalog, Entry
+from alsoliked.data.catalog import ATTRIBUTES, BLANK, Catalog, Entry
+from alsoliked.data.fields import checked_fields
 from alsoliked.data.ids import WHOLE_FLOAT, Ids, clean_id
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live.db import events as sql
@@ -23,6 +24,7 @@ MOST_SOUGHT = 2000
 
 _SHIFT = ">> 14"
 _STRETCH = f"(arrival {_SHIFT})"
+_EDITABLE = (*ATTRIBUTES, "fields")
 _decode = msgspec.json.Decoder(Entry).decode
 
 
@@ -49,25 +51,33 @@ def edits_in(catalog: Catalog, states_availability: bool) -> Edits:
     """Only what the source filled in, so that a file of titles puts nothing back on sale."""
     edits = []
     for item, entry in zip(catalog.items.texts, catalog.entries, strict=True):
-        fields = msgspec.to_builtins(entry)
+        fields = {
+            name: value for name, value in _parts(entry).items() if value != getattr(BLANK, name)
+        }
         if states_availability and item not in catalog.unsaid:
             fields["available"] = entry.available
         edits.append(checked_edit(item, fields))
     return edits
 
 
+def _parts(entry: Entry) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in _EDITABLE}
+
+
 def checked_edit(item: object, given: Mapping[str, Any] | Entry) -> tuple[str, dict[str, Any]]:
     item = required_id(item, "item")
     if isinstance(given, Entry):
-        given = msgspec.structs.asdict(given)
+        given = _parts(given)
     if not isinstance(given, Mapping):
         raise InputError(f'The entry of "{item}" must be a dict of fields.')
     fields = {"categories" if name == "category" else name: given[name] for name in given}
     for name, value in fields.items():
-        if name not in Entry.__struct_fields__:
-            hint = suggestion(str(name), Entry.__struct_fields__)
+        if name not in _EDITABLE:
+            hint = suggestion(str(name), _EDITABLE)
             raise EventError(str(name), f"there is no such field. {hint}")
-        if name == "available":
+        if name == "fields":
+            fields[name] = checked_fields(value)
+        elif name == "available":
             if value not in (True, False):
                 raise EventError(name, "it must be true or false.")
             fields[name] = bool(value)
@@ -130,7 +140,8 @@ def changed_entries(session: Session, edits: Edits) -> dict[str, Entry]:
     old = entries_of(session, items)
     new = dict(old)
     for item, (_, fields) in zip(items, edits, strict=True):
-        new[item] = replace(new.get(item, BLANK), **fields)
+        entry = new.get(item, BLANK).with_fields(fields.get("fields", {}))
+        new[item] = replace(entry, **{**fields, "fields": entry.fields})
     return {item: entry for item, entry in new.items() if entry != old.get(item)}
 
 

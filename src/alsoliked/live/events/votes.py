@@ -6,9 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from alsoliked.data.event_types import DISLIKE, MARKS
 from alsoliked.data.events import RATING
+from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences
-from alsoliked.data.rules import DISLIKE, MARKS, Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.weighing import AGAINST
@@ -64,7 +65,7 @@ def wilson_bounds(data: Dataset) -> Array:
         return np.zeros(width, np.float32)
     rules = data.rules
     if not types <= {*VOTES, *MARKS} or rules.weights:
-        plain = Rules(scale=rules.scale, like_threshold=rules.like_threshold)
+        plain = changed(rules, weights=None, half_life=None)
         chosen = replace(events.take(events.of_types(VOTES)), baskets=None, basket=None)
         preferences = Preferences.from_events(chosen, plain, quiet=True)
     histories = preferences.histories

@@ -72,7 +72,7 @@ def admitting(settings: StoredSettings, events: Events) -> StoredSettings:
 
 
 def _scale_of(ratings: Array, highest: float) -> float:
-    top = Rules().top_rating(highest)
+    top = Rules().top_rating(highest, float(ratings.min()))
     for lower in (5, 10):
         if 0 < (above := np.count_nonzero(ratings > lower)) < STRAY_SHARE * len(ratings):
             raise InputError(

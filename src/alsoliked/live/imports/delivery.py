@@ -81,7 +81,9 @@ class Delivery(NamedTuple):
 
 
 def _tell(old: StoredSettings, new: StoredSettings) -> None:
-    if types := sorted(set(new.imported_types) - set(old.types)):
+    if types := sorted(
+        name for name in set(new.types) - set(old.types) if not new.resolved.rules.knows(name)
+    ):
         notice(
             f"New types of event, which each weigh 1: {', '.join(types[:20])}"
             f"{', ...' * (len(types) > 20)}. Set weights (--weight TYPE=POINTS) to change that."

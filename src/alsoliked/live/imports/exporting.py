@@ -6,15 +6,16 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.catalog import ATTRIBUTES, Catalog
 from alsoliked.errors import InputError
 from alsoliked.files.output.writing import choose_format
+from alsoliked.forks import check_polars
 from alsoliked.live.db.address import refuse_database
 from alsoliked.live.db.session import Session
 from alsoliked.live.events.checking import FIELDS
 from alsoliked.live.events.people import key_of
 
-CATALOG_FIELDS = ("item", *Entry.__struct_fields__)
+CATALOG_FIELDS = ("item", *ATTRIBUTES)
 ROWS_AT_ONCE = 100_000
 _SCHEMA = {
     "arrival": pl.Int64,
@@ -29,6 +30,7 @@ _EVENTS = (
 
 def events_frame(session: Session, user: str | None) -> pl.DataFrame:
     """In the order they came."""
+    check_polars()
     frames = [pl.DataFrame(schema=_SCHEMA)]
     if user is not None:
         key = key_of(session, user)
@@ -44,6 +46,7 @@ def events_frame(session: Session, user: str | None) -> pl.DataFrame:
 
 
 def catalog_frame(catalog: Catalog | None) -> pl.DataFrame:
+    check_polars()
     lists = ("categories", "tags")
     schema: dict[str, Any] = dict.fromkeys(CATALOG_FIELDS, pl.String)
     schema |= dict.fromkeys(lists, pl.List(pl.String)) | {"available": pl.Boolean}

@@ -1,0 +1,81 @@
+"""The types of event that are known, and the words that shops and trackers have for them."""
+
+import re
+from collections.abc import Mapping
+
+from alsoliked.data.events import RATING, UNTYPED
+
+DISLIKE, IMPRESSION, PURCHASE = "dislike", "impression", "purchase"
+# Met, and listed among ratings, but given none.
+UNRATED = "unrated"
+# These say nothing of taste. They only keep an item out of that person's lists.
+MARKS = ("hide", "bookmark")
+
+DEFAULT_WEIGHTS: Mapping[str, float] = {
+    UNTYPED: 1,
+    IMPRESSION: 0,
+    "view": 0.1,
+    "click": 0.1,
+    "like": 0.5,
+    "share": 0.5,
+    "add_to_wishlist": 0.5,
+    "add_to_cart": 0.5,
+    "remove_from_cart": 0,
+    "checkout": 0.5,
+    PURCHASE: 1,
+    "refund": -1,
+    "play": 2,
+    "review": 3,
+    RATING: 1,
+    UNRATED: 0.5,
+    DISLIKE: -0.5,
+    **dict.fromkeys(MARKS, 0),
+}
+
+# From GA4, Segment, Shopify, Gorse and public data sets. Only letters and digits are compared.
+_SYNONYMS = {
+    IMPRESSION: "impressions impressed shown exposure exposed served displayed item_impression "
+    "product_impression view_item_list view_promotion view_search_results product_list_viewed "
+    "promotion_viewed collection_viewed",
+    "view": "views viewed pv page_view page_viewed view_item item_view item_viewed view_product "
+    "product_view product_viewed view_content detail_view detail_page_view read view_cart "
+    "cart_viewed",
+    "click": "clicks clicked select_item select_content select_promotion item_click item_clicked "
+    "product_click product_clicked promotion_clicked",
+    "like": "liked upvote thumbs_up star starred fav favorite favourite favorited",
+    "share": "shared product_shared cart_shared",
+    "add_to_wishlist": "wishlist added_to_wishlist product_added_to_wishlist",
+    "add_to_cart": "cart carts add_cart cart_add added_to_cart add_to_basket add_to_bag "
+    "product_added product_added_to_cart wishlist_product_added_to_cart",
+    "remove_from_cart": "cart_remove remove_cart removed_from_cart remove_from_basket "
+    "product_removed product_removed_from_cart remove_from_wishlist product_removed_from_wishlist",
+    "checkout": "begin_checkout initiate_checkout checkout_started add_payment_info "
+    "add_shipping_info payment_info_entered",
+    PURCHASE: "purchases purchased buy bought order orders ordered sale transaction converted "
+    "conversion order_completed completed_order order_placed placed_order ordered_product "
+    "checkout_completed",
+    "refund": "refunded order_refunded order_cancelled order_canceled",
+    "play": "played listen listened watch watched",
+    "review": "reviewed product_reviewed",
+    DISLIKE: "disliked downvote thumbs_down not_interested",
+}
+_NOT_COMPARED = re.compile(r"[\W_]")
+_MEANINGS = {
+    _NOT_COMPARED.sub("", word): meaning
+    for meaning, words in _SYNONYMS.items()
+    for word in (meaning, *words.split())
+}
+# What a store records without being told of it. Likes and dislikes go by their own names there,
+# as they are marks that replace one another.
+RECORDABLE = frozenset(
+    spelling
+    for meaning, words in _SYNONYMS.items()
+    if meaning not in ("like", DISLIKE)
+    for word in words.split()
+    for spelling in (word, word.replace("_", " "))
+)
+
+
+def meaning_of(name: str) -> str:
+    """The known type that a name in lower case stands for, or else the name."""
+    return name if name in DEFAULT_WEIGHTS else _MEANINGS.get(_NOT_COMPARED.sub("", name), name)
