@@ -131,7 +131,7 @@ class Candidates(Generic[Instance]):
 
 def check_page(offset: int, n: int) -> None:
     if not (type(offset) is type(n) is int and offset >= 0 and n > 0):
-        from alsoliked.ranking.request import at_least
+        from alsoliked.ranking.stages.request import at_least
 
         at_least(0, offset, "offset")
         at_least(1, n, "n")

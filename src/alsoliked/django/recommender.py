@@ -20,9 +20,9 @@ from alsoliked.live.events.votes import RecommenderWithVotes
 from alsoliked.live.store import Store
 from alsoliked.ranking import answers
 from alsoliked.ranking.parameters import UserFilters
-from alsoliked.ranking.request import for_users
 from alsoliked.ranking.results import Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
+from alsoliked.ranking.stages.request import for_users
 
 FEWEST_PRIVATE_IN_COMMON = 3
 """With fewer, being listed would tell just what someone viewed, bought or rated."""

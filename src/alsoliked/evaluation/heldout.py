@@ -14,9 +14,9 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import Blend
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
-from alsoliked.ranking.pipeline import Query, pages
-from alsoliked.ranking.request import for_items
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages.pipeline import Query, pages
+from alsoliked.ranking.stages.request import for_items
 
 
 class Pairs(NamedTuple):

@@ -14,11 +14,11 @@ from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.notices import notice
-from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.pipeline import Query, page, page_for_one
-from alsoliked.ranking.request import Request
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.pipeline import Query, page, page_for_one
+from alsoliked.ranking.stages.request import Request
 
 
 def items(snapshot: Snapshot, query: Query, history: Histories, explain: bool) -> list[Result]:

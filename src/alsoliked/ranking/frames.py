@@ -14,8 +14,8 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import ratings
-from alsoliked.ranking.listing import Listing
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
+from alsoliked.ranking.stages.listing import Listing
 
 
 def frame(

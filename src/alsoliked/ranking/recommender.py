@@ -18,13 +18,13 @@ from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.models.settings import Model
 from alsoliked.notices import notice
 from alsoliked.ranking import answers
-from alsoliked.ranking.listing import Listing
 from alsoliked.ranking.parameters import By, Filters, Some, UserFilters
-from alsoliked.ranking.pipeline import Query, page, pages
 from alsoliked.ranking.questions import Questions
-from alsoliked.ranking.request import for_items, for_users, several
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.pipeline import Query, page, pages
+from alsoliked.ranking.stages.request import for_items, for_users, several
 
 if TYPE_CHECKING:
     import polars as pl

@@ -3,7 +3,7 @@
 from typing import Any
 
 from alsoliked.ranking.questions import Question
-from alsoliked.ranking.request import several
+from alsoliked.ranking.stages.request import several
 from alsoliked.server import requests
 from alsoliked.server.errors import HTTPError
 

@@ -7,8 +7,8 @@ from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
 from alsoliked.ranking.questions import QUESTIONS, Question
 from alsoliked.ranking.recommender import Recommender
-from alsoliked.ranking.request import several
 from alsoliked.ranking.results import as_rows
+from alsoliked.ranking.stages.request import several
 from alsoliked.server import privacy, replies, requests
 from alsoliked.server.access import Access
 from alsoliked.server.errors import HTTPError

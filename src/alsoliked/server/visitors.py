@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 from alsoliked.errors import InputError
 from alsoliked.notices import notice
-from alsoliked.ranking.request import several
+from alsoliked.ranking.stages.request import several
 from alsoliked.server import tokens
 from alsoliked.server.access import API_KEY, Access, Caller, Guard, NoGuard
 from alsoliked.server.asgi import Incoming, Response

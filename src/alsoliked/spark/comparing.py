@@ -15,9 +15,9 @@ from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.models.knn.settings import KNN
 from alsoliked.models.measures import Whole
 from alsoliked.models.similarity import Among, Similarity
-from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.pipeline import page
-from alsoliked.ranking.request import Request
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.pipeline import page
+from alsoliked.ranking.stages.request import Request
 from alsoliked.spark.parcels import Keyed, Parcels
 from alsoliked.spark.people import Block, People, Sums
 from alsoliked.spark.sizing import Sizing

@@ -19,9 +19,9 @@ from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import TableRanker, Wanted
 from alsoliked.ranking.frames import frame
-from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.pipeline import page
-from alsoliked.ranking.request import Request
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.pipeline import page
+from alsoliked.ranking.stages.request import Request
 from alsoliked.spark.parcels import Keyed, Parcels, Store
 from alsoliked.spark.tiles import (
     Tile,

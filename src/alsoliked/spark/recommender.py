@@ -23,11 +23,11 @@ from alsoliked.models.settings import neighbour_count
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import item_named
 from alsoliked.ranking.frames import frame
-from alsoliked.ranking.listing import Listing
 from alsoliked.ranking.parameters import By, Filters, UserFilters
-from alsoliked.ranking.request import Request, at_least, for_items, for_users, several
 from alsoliked.ranking.saving import save
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.request import Request, at_least, for_items, for_users, several
 from alsoliked.spark import item_knn, user_knn
 from alsoliked.spark.comparing import Vectors
 from alsoliked.spark.lists import Ask, Finish

@@ -9,9 +9,9 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, stacked, taken, where
-from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.pipeline import page
-from alsoliked.ranking.request import Request
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.pipeline import page
+from alsoliked.ranking.stages.request import Request
 
 
 class Tile(msgspec.Struct):

@@ -17,7 +17,7 @@ from alsoliked.models.knn.settings import KNN
 from alsoliked.models.knn.user_knn import CANCELLED
 from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, factors_below
 from alsoliked.models.settings import neighbour_count
-from alsoliked.ranking.request import Request
+from alsoliked.ranking.stages.request import Request
 from alsoliked.spark.comparing import Side, Vectors, prepared
 from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
 from alsoliked.spark.parcels import Keyed, Parcels, Store

@@ -13,7 +13,7 @@ from alsoliked.live.events import writing
 from alsoliked.live.events.checking import checked_event, required_id
 from alsoliked.live.events.exclusive_marks import CLEARS
 from alsoliked.live.refresh.freshness import Freshness
-from alsoliked.ranking.request import at_least, several
+from alsoliked.ranking.stages.request import at_least, several
 
 Mark = Literal["like", "dislike", "hide", "bookmark"]
 Category = str | Iterable[str] | None

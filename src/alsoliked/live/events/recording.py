@@ -23,7 +23,7 @@ from alsoliked.live.events.checking import (
 )
 from alsoliked.live.events.marks import Marks
 from alsoliked.ranking.parameters import Some
-from alsoliked.ranking.request import several
+from alsoliked.ranking.stages.request import several
 
 
 class Recording(Marks):

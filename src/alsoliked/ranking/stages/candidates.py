@@ -7,7 +7,7 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums
 from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Scorer, Wanted
-from alsoliked.ranking.listing import Listing
+from alsoliked.ranking.stages.listing import Listing
 
 
 def candidates(

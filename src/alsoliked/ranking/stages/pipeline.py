@@ -8,10 +8,10 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Scorer, Wanted
-from alsoliked.ranking.candidates import candidates
-from alsoliked.ranking.listing import Listing, joined
-from alsoliked.ranking.request import Request
-from alsoliked.ranking.rules import apply_rules
+from alsoliked.ranking.stages.candidates import candidates
+from alsoliked.ranking.stages.listing import Listing, joined
+from alsoliked.ranking.stages.request import Request
+from alsoliked.ranking.stages.rules import apply_rules
 
 
 class Query(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, Mask
-from alsoliked.ranking.listing import Listing
-from alsoliked.ranking.request import Request
+from alsoliked.ranking.stages.listing import Listing
+from alsoliked.ranking.stages.request import Request
 
 
 def apply_rules(listing: Listing, request: Request) -> Listing:
