@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers, each on a loopback port in a temporary folder.
+"""Real PostgreSQL, PgBouncer and Redis servers, each on a loopback port in a temporary folder.
 
 As a pytest plugin this gives `postgres_url` (a new, empty database for each test) and `redis_url`
 (an emptied server). `running_postgres()` and `running_redis()` serve outside pytest.
@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 PASSWORD = "s3cret-word"
+IS_ROOT = hasattr(os, "getuid") and os.getuid() == 0
 
 
 class ServerMissing(Exception):
@@ -32,7 +33,8 @@ def free_port():
 
 def _program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if not (path := debian[-1] if debian else shutil.which(name)):
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if not (path := debian[-1] if debian else found):
         raise ServerMissing(f"{name} is not installed")
     return str(path)
 
@@ -55,7 +57,7 @@ class Postgres:
         self.folder, self.options, self.port = Path(folder), options, free_port()
         self.process, self._names = None, itertools.count()
         # PostgreSQL refuses to run as root.
-        self._as_owner = {"user": "postgres", "cwd": folder} if os.getuid() == 0 else {}
+        self._as_owner = {"user": "postgres", "cwd": folder} if IS_ROOT else {}
         if not (self.folder / "data").exists():
             self._initialise()
 
@@ -67,6 +69,22 @@ class Postgres:
         line = [initdb, "-D", self.folder / "data", "-U", "shop", "-E", "UTF8", "--locale=C"]
         line += ["--auth=password", f"--pwfile={secret}", "--no-sync"]
         subprocess.run(line, check=True, capture_output=True, **self._as_owner)
+
+    @contextmanager
+    def replica(self):
+        """A second server that follows this one, and is read-only."""
+        with tempfile.TemporaryDirectory(prefix="alsoliked-replica-") as folder:
+            if IS_ROOT:
+                shutil.chown(folder, "postgres")
+            line = [_program("pg_basebackup"), "-d", self.url(), "-D", Path(folder, "data")]
+            line += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+            subprocess.run(line, check=True, capture_output=True, **self._as_owner)
+            replica = Postgres(folder, self.options)
+            try:
+                replica.start()
+                yield replica
+            finally:
+                replica.stop(crash=True)
 
     def url(self, database="postgres"):
         return f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -117,6 +135,41 @@ def running_postgres(**options):
 
 
 @contextmanager
+def running_pgbouncer(server, pool_size=1):
+    """In transaction mode. Yields what turns one of the server's URLs into the pooler's."""
+    import psycopg
+
+    program, port = _program("pgbouncer"), free_port()
+    with tempfile.TemporaryDirectory(prefix="alsoliked-pgbouncer-") as folder:
+        settings, log, logins = (Path(folder, name) for name in ("settings.ini", "log", "users"))
+        logins.write_text(f'"shop" "{PASSWORD}"\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = plain\nauth_file = {logins}\npool_mode = transaction\n"
+            f"default_pool_size = {pool_size}\nserver_round_robin = 1\n"
+        )
+        Path(folder).chmod(0o755)
+
+        def pooled(url):
+            return url.replace(f":{server.port}/", f":{port}/")
+
+        def connect():
+            psycopg.connect(pooled(server.url())).close()
+
+        owner = {"user": "postgres"} if IS_ROOT else {}
+        with (
+            log.open("wb") as output,
+            subprocess.Popen([program, settings], stderr=output, **owner) as process,
+        ):
+            try:
+                _wait_for(process, connect, psycopg.OperationalError, log)
+                yield pooled
+            finally:
+                process.kill()
+
+
+@contextmanager
 def running_redis():
     """Yields the URL."""
     import redis
@@ -154,6 +207,12 @@ def postgres_url(postgres):
     url = postgres.new_database()
     yield url
     postgres.drop_database(url)
+
+
+@pytest.fixture(params=[1, 3], ids="pool of {}".format)
+def pgbouncer(request, postgres):
+    """Turns a URL of the server into one that goes through a pooler."""
+    yield from _or_skip(running_pgbouncer(postgres, request.param))
 
 
 @pytest.fixture(scope="session")

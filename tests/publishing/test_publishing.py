@@ -1,10 +1,12 @@
 import sqlite3
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
 import alsoliked
+from alsoliked.live.errors import StoreUnavailableError
 from tests.helpers import command, ids, random_ratings
 from tests.servers import PASSWORD, free_port
 
@@ -117,6 +119,81 @@ def test_a_full_redis_keeps_the_old_lists_and_no_litter(shop, redis_url):
             client.config_set("maxmemory", 0)
         assert sorted(client.keys()) == before
         assert client.zrevrange("alsoliked:popular", 0, 1) == [b"Aster", b"Brine"]
+
+
+def test_a_list_that_is_no_longer_published_goes_whatever_redis_has_evicted(shop, redis_url):
+    import redis
+
+    alsoliked.publish(shop, redis_url)
+    with redis.Redis.from_url(redis_url, decode_responses=True) as client:
+        client.set("alsoliked:recommendations:note", "the application's own")
+        client.mset({f"page:{number}": "x" * 10_000 for number in range(200)})
+        # Redis tells ages to the second. The application reads only these two keys.
+        time.sleep(1.2)
+        client.touch("alsoliked:recommendations:cy", "alsoliked:recommendations:note")
+        try:
+            client.config_set("maxmemory-policy", "allkeys-lru")
+            client.config_set("maxmemory", client.info()["used_memory"] - 1_500_000)
+            assert client.info()["evicted_keys"] > 100
+            assert client.exists("alsoliked:recommendations:cy")
+            client.delete("page:0", *client.keys("page:*"))
+            alsoliked.publish(alsoliked.fit([("ada", "Aster"), ("bo", "Zinc")]), redis_url)
+        finally:
+            client.config_set("maxmemory", 0)
+            client.config_set("maxmemory-policy", "noeviction")
+        left = sorted(key.split(":")[2] for key in client.keys("alsoliked:recommendations:*"))
+    assert left == ["ada", "bo", "note"]
+
+
+@pytest.mark.parametrize("fault", ["lost connection", "eviction"])
+def test_a_swap_is_many_short_steps_and_one_that_fails_loses_no_list(redis_url, monkeypatch, fault):
+    import redis
+
+    from alsoliked.publishing import redis as publishing
+
+    models = [alsoliked.fit(random_ratings(seed, 50), JACCARD) for seed in (1, 2)]
+    alsoliked.publish(models[0], redis_url, lists="recommendations")
+    evaluate, steps = redis.Redis.eval, []
+
+    def fail_midway(client, script, *given):
+        if script == publishing.RENAME:
+            steps.append(script)
+            if len(steps) == 3 and fault == "eviction":
+                client.unlink(*client.keys("alsoliked:staging:*"))
+            elif len(steps) == 3:
+                raise redis.ConnectionError
+        return evaluate(client, script, *given)
+
+    monkeypatch.setattr(publishing, "KEYS_AT_ONCE", 10)
+    monkeypatch.setattr(redis.Redis, "eval", fail_midway)
+    with pytest.raises(StoreUnavailableError):
+        alsoliked.publish(models[1], redis_url, lists="recommendations")
+    ages = [
+        [ids(model.recommend(user, 20)) for model in models].index(listed)
+        for user in models[0].users
+        for listed in [Target(redis_url).listed("recommendations", user)]
+    ]
+    assert (ages.count(0), ages.count(1)) == (30, 20)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "option"), [("redis", "ssl"), ("rediss", "family"), ("postgresql", "schema")]
+)
+def test_an_unknown_option_is_named(shop, scheme, option):
+    with pytest.raises(alsoliked.InputError, match=f'unknown option "{option}"'):
+        alsoliked.publish(shop, f"{scheme}://127.0.0.1:{free_port()}/0?{option}=true")
+
+
+def test_a_known_option_is_taken(shop, redis_url):
+    for _ in range(2):
+        alsoliked.publish(shop, f"{redis_url}?decode_responses=true&socket_timeout=30")
+    assert Target(redis_url).listed("similar_users", "ada") == ["bo", "di", "cy"]
+
+
+def test_through_a_pooler(shop, postgres_url, pgbouncer):
+    for _ in range(2):
+        alsoliked.publish(shop, pgbouncer(postgres_url))
+    assert Target(postgres_url).listed("similar_users", "ada") == ["bo", "di", "cy"]
 
 
 def test_someone_elses_table_of_the_same_name_is_left_whole(shop, tmp_path):

@@ -7,7 +7,8 @@ import typer
 from alsoliked.cli import flags
 from alsoliked.cli.sources import open_source
 from alsoliked.notices import notice
-from alsoliked.publishing.lists import LISTS, publisher
+from alsoliked.publishing.frames import LISTS
+from alsoliked.publishing.lists import publisher
 
 
 @flags.with_settings

@@ -1,23 +1,30 @@
-"""Lists as Redis sorted sets, written to one side and then renamed into place in one step."""
+"""Lists as Redis sorted sets: written to one side, renamed into place, and the old ones removed.
+
+Each step is short, so other clients never wait long. No index of the lists is kept, since Redis
+may evict any key.
+"""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import polars as pl
 
 from alsoliked.errors import InputError, import_extra
+from alsoliked.live.db.address import refuse_options
 from alsoliked.live.errors import StoreUnavailableError
 from alsoliked.notices import progress
-from alsoliked.publishing.lists import Frames
+from alsoliked.publishing.frames import Frames
 
-LISTS_AT_ONCE = 1000
+KEYS_AT_ONCE = 1000
+MEMBERS_AT_ONCE = 20_000
 # What a publisher leaves behind if it is killed goes by itself after this long.
 STAGED_SECONDS = 6 * 3600
+LOCK_SECONDS = 30
 
-# ARGV: the staging prefix, and the lists as JSON, since the client is slow over each argument.
+# ARGV: the staging prefix, and the lists or keys as JSON: the client is slow over each argument.
 STAGE = f"""
 for _, list in ipairs(cjson.decode(ARGV[2])) do
   local staged, entries = ARGV[1] .. list.key, list.entries
@@ -25,51 +32,30 @@ for _, list in ipairs(cjson.decode(ARGV[2])) do
     redis.call('ZADD', staged, unpack(entries, first, math.min(first + 999, #entries)))
   end
   redis.call('EXPIRE', staged, {STAGED_SECONDS})
-  redis.call('SADD', KEYS[1], list.key)
 end
-redis.call('EXPIRE', KEYS[1], {STAGED_SECONDS})
 """
-# KEYS: each kind's set of live keys. ARGV: the staging prefix, and the number of lists staged.
-SWAP = """
+# These two return how many of the lists were there.
+COUNT = """
 local found = 0
-for _, index in ipairs(KEYS) do
-  for _, key in ipairs(redis.call('SMEMBERS', ARGV[1] .. index)) do
-    found = found + redis.call('EXISTS', ARGV[1] .. key)
+for _, list in ipairs(cjson.decode(ARGV[2])) do
+  found = found + redis.call('EXISTS', ARGV[1] .. list.key)
+end
+return found
+"""
+RENAME = """
+local found = 0
+for _, list in ipairs(cjson.decode(ARGV[2])) do
+  if redis.call('PERSIST', ARGV[1] .. list.key) == 1 then
+    redis.call('RENAME', ARGV[1] .. list.key, list.key)
+    found = found + 1
   end
 end
-if found ~= tonumber(ARGV[2]) then
-  return redis.error_reply('new lists were evicted before they were in place; give it more memory')
-end
-for _, index in ipairs(KEYS) do
-  local staged = ARGV[1] .. index
-  for _, key in ipairs(redis.call('SDIFF', index, staged)) do redis.call('UNLINK', key) end
-  redis.call('UNLINK', index)
-  local keys = redis.call('SMEMBERS', staged)
-  if #keys > 0 then keys[#keys + 1] = index end
-  for _, key in ipairs(keys) do
-    redis.call('RENAME', ARGV[1] .. key, key)
-    redis.call('PERSIST', key)
-  end
-end
+return found
 """
 
 
 def writer(url: str, prefix: str) -> Callable[[Frames], None]:
-    redis = import_extra("redis", "redis")
-    try:
-        if "/" in url.partition("://")[2].rpartition("@")[0]:
-            # The client would take a piece of the password for the host, and print it.
-            raise ValueError
-        # A retry could run the swap twice.
-        once = redis.retry.Retry(redis.backoff.NoBackoff(), 0)
-        client = redis.Redis.from_url(
-            url.strip(), socket_connect_timeout=10, socket_timeout=600, retry=once
-        )
-    except ValueError:
-        raise InputError(
-            "The URL is not of the form redis://:password@host:port/0. "
-            "In a password, write / as %2F, ? as %3F and # as %23."
-        ) from None
+    redis, client = import_extra("redis", "redis"), _client(url.strip())
 
     def attempt(work: Callable[[], object]) -> None:
         try:
@@ -84,26 +70,83 @@ def writer(url: str, prefix: str) -> Callable[[Frames], None]:
             attempt(lambda: _replace(client, frames, prefix, staging))
         except BaseException:
             with suppress(redis.RedisError), client:
-                staged = client.scan_iter(f"{staging}*", count=LISTS_AT_ONCE)
-                while keys := list(islice(staged, LISTS_AT_ONCE)):
-                    client.unlink(*keys)
+                for keys in _sorted_sets(client, staging):
+                    _remove(client, keys)
             raise
 
     attempt(client.ping)
     return write
 
 
+def _client(url: str) -> Any:
+    import redis
+
+    place, _, query = url.partition("?")
+
+    def is_taken(option: tuple[str, str]) -> bool:
+        try:
+            redis.ConnectionPool.from_url(f"{place}?{urlencode([option])}").make_connection()
+        except (TypeError, ValueError, AttributeError, redis.RedisError):
+            return False
+        return True
+
+    try:
+        if set("/?#") & set(url.partition("://")[2].rpartition("@")[0]):
+            # The client would take a piece of the password for the host, and print it.
+            raise ValueError
+        redis.ConnectionPool.from_url(place)
+    except ValueError:
+        raise InputError(
+            "The URL is not of the form redis://:password@host:port/0. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        ) from None
+    known = {name for name, _ in filter(is_taken, parse_qsl(query, keep_blank_values=True))}
+    refuse_options(query, known, "Remove it, or check its value. For TLS, begin with rediss://.")
+    # A retry could rename a list twice.
+    once = redis.retry.Retry(redis.backoff.NoBackoff(), 0)
+    return redis.Redis.from_url(url, socket_connect_timeout=10, socket_timeout=600, retry=once)
+
+
 def _replace(client: Any, frames: Frames, prefix: str, staging: str) -> None:
-    indexes, count = [], 0
+    batches = []
     with progress("Publishing", sum(map(len, frames.values()))) as advance:
         for name, frame in frames.items():
-            indexes.append(f"{prefix}:keys:{name}")
             lists = _lists(frame, f"{prefix}:{name}")
-            count += len(lists)
-            for part in lists.iter_slices(LISTS_AT_ONCE):
-                client.eval(STAGE, 1, staging + indexes[-1], staging, part.write_json())
+            longest = lists["entries"].list.len().to_numpy().max(initial=2) // 2
+            for part in lists.iter_slices(min(KEYS_AT_ONCE, MEMBERS_AT_ONCE // longest + 1)):
+                client.eval(STAGE, 0, staging, part.write_json())
+                batches.append(part.select("key"))
                 advance(int(part["entries"].list.len().sum()) // 2)
-    client.eval(SWAP, len(indexes), *indexes, staging, count)
+    # Two publishers at once would each remove the other's lists.
+    with client.lock(f"{prefix}:publishing", timeout=LOCK_SECONDS) as lock:
+        for script in (COUNT, RENAME):
+            for keys in batches:
+                if client.eval(script, 0, staging, keys.write_json()) < len(keys):
+                    raise StoreUnavailableError(
+                        "Could not publish to Redis: new lists were evicted before they were in "
+                        "place. Give it more memory."
+                    )
+                lock.reacquire()
+        new = {key.encode() for keys in batches for key in keys["key"]}
+        kinds = {name.encode() for name in frames}
+        for found in _sorted_sets(client, f"{prefix}:"):
+            _remove(client, [k for k in found if k not in new and k.split(b":")[1] in kinds])
+            lock.reacquire()
+        # Earlier versions kept these indexes.
+        _remove(client, [f"{prefix}:keys:{name}" for name in frames])
+
+
+def _sorted_sets(client: Any, start: str) -> Iterator[list[bytes]]:
+    """The keys that begin so, a few at a time."""
+    cursor, encoded = None, client.get_encoder().encode
+    while cursor != 0:
+        cursor, keys = client.scan(cursor or 0, f"{start}*", KEYS_AT_ONCE, "zset")
+        yield list(map(encoded, keys))
+
+
+def _remove(client: Any, keys: list[Any]) -> None:
+    if keys:
+        client.unlink(*keys)
 
 
 def _lists(frame: pl.DataFrame, stem: str) -> pl.DataFrame:

@@ -118,6 +118,15 @@ def test_passwords_reach_no_message(postgres, postgres_url, tmp_path, monkeypatc
     assert list(tmp_path.iterdir()) == []
 
 
+def test_an_unknown_option_is_named(postgres_url, tmp_path):
+    for url in (postgres_url, f"sqlite:///{tmp_path}/shop.db"):
+        with pytest.raises(alsoliked.InputError, match='unknown option "schema"'):
+            alsoliked.connect(f"{url}?schema=public")
+    sql(postgres_url, "CREATE SCHEMA shop")
+    alsoliked.connect(f"{postgres_url}?sslmode=disable&options=-csearch_path%3Dshop").close()
+    assert sql(postgres_url, "SELECT count(*) FROM shop.alsoliked_state") == [(1,)]
+
+
 def test_telling_a_store_from_a_data_file(tmp_path, examples):
     shutil.copy(KEPT / "format-1.sqlite", tmp_path / "unnamed")
     (tmp_path / "long.csv").write_text("user,item\n" * 100)

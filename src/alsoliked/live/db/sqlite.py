@@ -69,7 +69,10 @@ class SQLiteSession(Session):
             try:
                 return self.cursor.execute(statement, parameters)
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                if (
+                    error.sqlite_errorcode == sqlite3.SQLITE_ERROR
+                    and f'"{self.prefix}' in statement
+                ):
                     self._require_store()
                 deadline = deadline or time.monotonic() + self.timeout - WAIT_SECONDS
                 # The other side may be waiting for the application's transaction to end.
