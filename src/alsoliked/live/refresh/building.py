@@ -26,7 +26,7 @@ from alsoliked.live.errors import StoreError
 from alsoliked.live.events import votes
 from alsoliked.live.events.people import names_of
 from alsoliked.live.refresh import training_data
-from alsoliked.live.refresh.event_columns import Columns, Layers
+from alsoliked.live.refresh.event_columns import Layers
 from alsoliked.live.refresh.training_data import TrainingData, stored_columns, was_replaced
 from alsoliked.live.settings import with_threads
 from alsoliked.models.dataset import Dataset
@@ -155,15 +155,14 @@ def rebuild(
         started, used = time.monotonic(), time.process_time()
         with session.transaction(write=False):
             data = training_data.read(session, read_state(session), full)
+            columns = training_data.columns_to_store(session, data)
+        # The old base would take as much room again.
+        data = data._replace(layers=None)
         table = build(data, threads)
         table = replace(table, id=nonce(), generation=table.generation + 1)
         facts, arrays = saving.describe_learnt(table.snapshot)
-        contents = {
-            "table": list(model_file.pack(facts, {**arrays, "keys": table.keys})),
-            "recent": list((data.recent or Columns.empty()).packed()),
-        }
-        if data.recent is None:
-            contents["base"] = list(data.columns.packed())
+        contents = {name: list(part.packed()) for name, part in columns.items()}
+        contents["table"] = list(model_file.pack(facts, {**arrays, "keys": table.keys}))
         built = Built(
             table.generation,
             time.time(),

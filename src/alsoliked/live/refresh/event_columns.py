@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,7 +198,8 @@ def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
     keys = np.array(people, np.int64)
     if not rows:
         return Columns.empty()._replace(people=keys, sizes=np.zeros_like(keys))
-    person, item, kind, value, time, basket, *others = ([row[n] for row in rows] for n in range(8))
+    columns = [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
+    person, item, kind, value, time, basket, *others = columns
     ends = np.searchsorted(np.array(person, np.int64), keys, "right")
     baskets = {name: state.basket_key(name) if name else 0 for name in set(basket)}
     (items, item_numbers), (types, type_numbers) = _numbered(item), _numbered(kind)

@@ -4,6 +4,7 @@
 changed since. Only those who have changed since the last rebuild are read as rows.
 """
 
+from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -31,8 +32,8 @@ class TrainingData(NamedTuple):
     state: State
     columns: Columns
     """Users in the order of their names, then baskets with no customer."""
-    recent: Columns | None
-    """None when `columns` are to be the new base."""
+    layers: list[Columns] | None
+    """The stored base, and what lies over it. None if every event was read as a row."""
     names: dict[int, str]
     catalog: Catalog | None
     nonces: set[int]
@@ -55,26 +56,28 @@ def read(session: Session, state: State, full: bool = False) -> TrainingData:
             stored = None if full or state.built is None else stored_columns(session)
         except ModelFileError:
             stored = None
-        recent = None
-        if stored is None:
-            layers = Layers(*fetch(session, state, rebuilds.all_people(session)))
-        else:
-            base, revision = stored[0], state.built.revision if state.built else 0
-            newer = Layers(stored[1], *fetch(session, state, list(changed - {NO_ONE})))
-            recent = newer.flattened(newer.people)
-            layers = Layers(base, recent)
-            has_grown = len(recent.item) + len(recent.people) > len(base.item) * RECENT_SHARE
-            # The events of the forgotten must leave `base` too, not just be covered by `recent`.
-            if has_grown or rebuilds.anyone_forgotten_since(session, revision):
-                recent = None
+        unread = rebuilds.all_people(session) if stored is None else list(changed - {NO_ONE})
+        parts = [*(stored or ()), *fetch(session, state, unread)]
+        layers = Layers(*parts)
         people = layers.with_events.tolist()
         names, catalog = names_of(session, people), whole_catalog(session)
         if not was_replaced(session, state):
             break
         state = read_state(session)
-    users = sorted((key for key in people if key > 0), key=lambda key: names.get(key, ""))
+    users = sorted([key for key in people if key > 0], key=defaultdict(str, names).__getitem__)
     columns = layers.flattened(np.array(users + [key for key in people if key < 0], np.int64))
-    return TrainingData(state, columns, recent, names, catalog, nonces, session.joined)
+    return TrainingData(state, columns, stored and parts, names, catalog, nonces, session.joined)
+
+
+def columns_to_store(session: Session, data: TrainingData) -> dict[str, Columns]:
+    built = data.state.built
+    # The events of the forgotten must leave `base` too, not just be covered by `recent`.
+    if data.layers and built and not rebuilds.anyone_forgotten_since(session, built.revision):
+        base, newer = data.layers[0], Layers(*data.layers[1:])
+        recent = newer.flattened(newer.people)
+        if len(recent.item) + len(recent.people) <= len(base.item) * RECENT_SHARE:
+            return {"recent": recent}
+    return {"base": data.columns, "recent": Columns.empty()}
 
 
 def was_replaced(session: Session, state: State) -> bool:
