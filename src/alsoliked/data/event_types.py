@@ -10,6 +10,8 @@ DISLIKE, IMPRESSION, PURCHASE = "dislike", "impression", "purchase"
 UNRATED = "unrated"
 # These say nothing of taste. They only keep an item out of that person's lists.
 MARKS = ("hide", "bookmark")
+# These show an interest in an item, but the person has not had it.
+BROWSING = ("view", "click", "like", "share", "add_to_wishlist", "add_to_cart", "checkout")
 
 DEFAULT_WEIGHTS: Mapping[str, float] = {
     UNTYPED: 1,

@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from alsoliked.data.events import RATING, Events
+from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.histories import Histories
-from alsoliked.data.weighing import Weigher
+from alsoliked.data.timelines import Timelines
+from alsoliked.data.weighing import EventColumns, Weigher
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, transposed
 from alsoliked.kernels.threads import in_blocks
 
 
-def histories_of(
-    events: Events, weigher: Weigher, threads: int | None
-) -> tuple[Histories, Array | None]:
-    """Everyone's history, and each entry's age in days."""
-    # Values ride along in the sort, or in their place each event's position, if there are other
+def histories_of(events: Events, weigher: Weigher, threads: int | None) -> Histories:
+    """Everyone's history, with their timelines if the events have types or an order."""
+    has_order = events.time is not None or events.position is not None
+    baskets = _orders(events) if has_order else None
+    columns = EventColumns(events.type, events.value, events.time, events.position, baskets)
+    # Values ride along in the sort, or in their place each event's number, if there are other
     # columns to fetch.
-    by_position = events.type is not None or events.time is not None
-    if by_position:
+    if by_number := has_order or events.type is not None:
         riders = np.arange(len(events), dtype=np.int32).view(np.float32)
     else:
         given = np.empty(0) if events.value is None else events.value
@@ -27,44 +28,49 @@ def histories_of(
     rows = _by_user(events, riders, threads)
     del riders
     users = np.arange(rows.height, dtype=np.int32)
-    # Each block of people writes its pairs where its events lay. Repeats leave gaps to close.
-    size = len(rows.columns)
-    flags = np.empty(size, np.uint8)
-    ratings = np.empty(size, np.float32) if RATING in events.types else None
-    ages = None if events.time is None else np.empty(size, np.float32)
-    whole = (rows.columns, rows.values, flags, ratings, ages)
 
-    def weigh(start: int, stop: int) -> tuple[int, Array]:
+    def weigh(start: int, stop: int) -> Histories:
         starts, items, carried = rows.part(start, stop)
-        types: Array | None = None
-        times: Array | None = None
-        values: Array | None = None if events.value is None else carried
-        if by_position:
-            order, columns = (
-                carried.view(np.int32).astype(np.intp),
-                (events.type, events.value, events.time),
-            )
-            types, values, times = (None if one is None else one.take(order) for one in columns)
-        block, block_ages = weigher.histories(
-            starts, users[start:stop], items, types, values, times
-        )
-        first = int(rows.starts[start])
-        for target, part in zip(whole[1:], (*block[3:], block_ages), strict=True):
-            if target is not None and part is not None:
-                target[first : first + len(part)] = part
-        return first, np.diff(block.starts)
+        some = EventColumns(values=None if events.value is None else carried)
+        if by_number:
+            order = carried.view(np.int32).astype(np.intp)
+            some = EventColumns(*(None if one is None else one.take(order) for one in columns))
+        return weigher.histories(starts, users[start:stop], items, some)
 
-    blocks = in_blocks(weigh, rows.height, 40 * size, threads, "Weighing events")
-    filled = 0
-    for first, sizes in blocks:
-        count = int(sizes.sum())
-        for target in whole:
-            if target is not None and first > filled:
-                target[filled : filled + count] = target[first : first + count]
-        filled += count
-    kept: list[Any] = [None if target is None else target[:filled] for target in whole]
-    starts = starts_of(np.concatenate([sizes for _, sizes in blocks]))
-    return Histories(starts, users, *kept[:-1]), kept[-1]
+    steps = (120 if has_order else 40) * len(rows.columns)
+    blocks = in_blocks(weigh, rows.height, steps, threads, "Weighing events")
+    starts = starts_of(np.concatenate([np.diff(block.starts) for block in blocks]))
+    # The entries take the place of the events, since a large fit's memory peaks about here.
+    items = np.concatenate([block.items for block in blocks], out=rows.columns[: starts[-1]])
+    preferences = np.concatenate([b.preferences for b in blocks], out=rows.values[: starts[-1]])
+    histories = Histories(starts, users, items, preferences, *_joined([b[4:-1] for b in blocks]))
+    timelines = [block.timelines for block in blocks if block.timelines]
+    del blocks
+    size = sum(len(each.items) for each in timelines)
+    if not timelines or (size == starts[-1] and events.type is None):
+        # With one event of one type for each entry, the histories say it all.
+        return histories
+    starts = starts_of(np.concatenate([np.diff(each.starts) for each in timelines]))
+    joined = _joined([each[2:] for each in timelines])
+    return histories._replace(timelines=Timelines(timelines[0].names, starts, *joined))
+
+
+def _joined(blocks: list[Any]) -> list[Any]:
+    columns = zip(*blocks, strict=True)
+    return [None if parts[0] is None else np.concatenate(parts) for parts in columns]
+
+
+def _orders(events: Events) -> Array | None:
+    """The baskets, but for those that stand for a person: they are visits, and have an order."""
+    if events.basket is None or events.users is events.baskets:
+        return None
+    if events.types != (UNTYPED,):
+        return events.basket
+    only = np.empty(len(events.users) + 1, np.int32)
+    only[events.user] = events.basket
+    has_several = np.zeros(len(only), bool)
+    has_several[events.user[only[events.user] != events.basket]] = True
+    return np.where(has_several[events.user], events.basket, np.int32(-1))
 
 
 def _by_user(events: Events, riders: Array, threads: int | None) -> CSR:

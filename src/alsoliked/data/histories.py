@@ -1,10 +1,11 @@
-"""What models score: rows of items with a preference each, whoever they belong to."""
+"""What models score: the items that someone has met, with a preference, a time and an order."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from alsoliked.data.timelines import Timelines, steps_of, without_gaps
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import positions_of, where
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
@@ -16,14 +17,17 @@ def _starts_of_one(size: int) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
-def _cart_of(count: int, rating: float | None) -> tuple[Array, Array, Array, Array, Array | None]:
+def _cart_of(count: int, rating: float | None) -> "Histories":
     """All of a cart's history but its items. Making these takes as long as scoring it."""
-    return (
+    return Histories(
         np.array([0, count]),
         np.array([-1], np.int32),
+        np.zeros(count, np.int32),
         np.ones(count, np.float32),
         np.full(count, SEEN | BLOCKED, np.uint8),
         None if rating is None else np.full(count, rating, np.float32),
+        np.zeros(count, np.float32),
+        np.zeros(count, np.int32),
     )
 
 
@@ -38,12 +42,18 @@ class Histories(NamedTuple):
     flags: Array
     ratings: Array | None
     """NaN where an item has none."""
+    ages: Array | None = None
+    """Days from the item's last event to the newest of all; NaN without a time."""
+    steps: Array | None = None
+    """The order: 0 for the items met last, 1 for those just before. None if there is no order."""
+    timelines: Timelines | None = None
+    """Their events, where a question has asked for those."""
 
     @classmethod
     def of_cart(cls, items: Array, rating: float | None = None) -> "Histories":
         """A guest who likes these distinct, sorted items, and has no wish to be shown them."""
-        starts, users, preferences, flags, ratings = _cart_of(len(items), rating)
-        return cls(starts, users, items, preferences, flags, ratings)
+        starts, users, _, *rest = _cart_of(len(items), rating)
+        return tuple.__new__(cls, (starts, users, items, *rest))
 
     @property
     def height(self) -> int:
@@ -82,45 +92,82 @@ class Histories(NamedTuple):
     def part(self, start: int, stop: int) -> "Histories":
         """Some neighbouring histories, without a copy of their entries."""
         starts = self.starts[start : stop + 1]
-        span = slice(starts[0], starts[-1])
-        return self._entries(starts - span.start, self.users[start:stop], span)
+        span, timelines = slice(starts[0], starts[-1]), self.timelines
+        some = self._entries(starts - span.start, self.users[start:stop], span)
+        return some._replace(timelines=timelines.part(start, stop)) if timelines else some
 
     def one(self, number: int) -> "Histories":
         """`part` for a single history. Every answer starts here, so it is spelt out for speed."""
-        starts, users, items, preferences, flags, ratings = self
+        starts, users, items, preferences, flags, ratings, ages, steps, _ = self
         start, stop = starts.item(number), starts.item(number + 1)
         span = slice(start, stop)
-        ratings = None if ratings is None else ratings[span]
-        own = _starts_of_one(stop - start), users[number : number + 1]
-        return tuple.__new__(
-            Histories, (*own, items[span], preferences[span], flags[span], ratings)
+        fields = (
+            _starts_of_one(stop - start),
+            users[number : number + 1],
+            items[span],
+            preferences[span],
+            flags[span],
+            None if ratings is None else ratings[span],
+            None if ages is None else ages[span],
+            None if steps is None else steps[span],
+            None,
         )
+        return tuple.__new__(Histories, fields)
 
     def take(self, numbers: Array) -> "Histories":
         if len(numbers) == len(self.users) == 1:
             return self
         starts, positions = positions_of(self.starts, numbers)
-        return self._entries(starts, self.users[numbers], positions)
+        some = self._entries(starts, self.users[numbers], positions)
+        return some._replace(timelines=self.timelines.take(numbers)) if self.timelines else some
 
     def where(self, kept: Array) -> "Histories":
         positions = np.flatnonzero(kept)
-        return self._entries(np.searchsorted(positions, self.starts), self.users, positions)
+        some = self._entries(np.searchsorted(positions, self.starts), self.users, positions)
+        return some._replace(steps=without_gaps(some.starts, some.steps))
 
     def with_cart(self, cart: "Histories") -> "Histories":
-        """One person's history plus a cart, whose items count as much as their strongest like."""
-        items, chosen = np.unique(np.concatenate([cart.items, self.items]), return_index=True)
+        """One person's history and then a cart, whose items count as their strongest like does."""
         strongest = self.preferences.max(initial=0) or np.float32(1)
+        newest = np.fmin.reduce(self.ages, initial=0) if self.ages is not None else 0
+        ages = np.full(len(cart.items), newest - 1 / 86_400, np.float32)
+        cart = cart._replace(preferences=cart.preferences * strongest, ages=ages)
+        # What they have disliked stays out, whatever the cart holds.
+        places = self.items.searchsorted(cart.items).clip(max=len(self.items) - 1)
+        if len(self.items):
+            own = np.where(self.items[places] == cart.items, self.flags[places] & BLOCKED, 0)
+            cart = cart._replace(flags=cart.flags | own.astype(np.uint8))
+        return self.amended(cart, cart.items)
+
+    def amended(self, new: "Histories", replaced: Array) -> "Histories":
+        """One history, with the entries of `new` in place of those for the sorted `replaced`."""
+        if not len(replaced):
+            return self
+        stays = replaced.take(replaced.searchsorted(self.items), mode="clip") != self.items
+        items = np.concatenate([np.where(stays, self.items, -1), new.items])
+        order = items.argsort(kind="stable")[len(stays) - np.count_nonzero(stays) :]
+        starts = _starts_of_one(len(order))
+
+        def joined(field: str, missing: float = np.nan, kind: type = np.float32) -> Array:
+            old, own = getattr(self, field), getattr(new, field)
+            old = np.full(len(stays), missing, kind) if old is None else old
+            own = np.full(len(new.items), missing, kind) if own is None else own
+            return np.asarray(np.concatenate([old, own]).take(order))
+
+        ages, steps = joined("ages"), joined("steps", 0, np.int32)
+        # The steps of the two are told apart, and at the same age the new are the later.
+        ranks = np.where(order < len(stays), steps + len(new.items), steps)
         return Histories(
-            np.array([0, len(items)]),
+            starts,
             self.users,
-            items,
-            np.concatenate([cart.preferences * strongest, self.preferences])[chosen],
-            np.concatenate([cart.flags, self.flags])[chosen],
-            np.concatenate([cart.ratings_or_nan, self.ratings_or_nan])[chosen],
+            items.take(order),
+            joined("preferences"),
+            joined("flags"),
+            joined("ratings"),
+            ages,
+            steps_of(starts, -ages, -ranks, ranks),
         )
 
     def _entries(self, starts: Array, users: Array, chosen: Array | slice) -> "Histories":
-        ratings = None if self.ratings is None else self.ratings[chosen]
-        return Histories(
-            starts, users, self.items[chosen], self.preferences[chosen], self.flags[chosen], ratings
-        )
+        columns: Any = (None if column is None else column[chosen] for column in self[2:-1])
+        return Histories(starts, users, *columns)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from alsoliked.data.event_types import MARKS, UNRATED
+from alsoliked.data.event_types import BROWSING, MARKS, UNRATED, meaning_of
 from alsoliked.data.events import RATING, UNTYPED, Events
 from alsoliked.data.grouping import histories_of
 from alsoliked.data.histories import Histories
@@ -15,6 +15,7 @@ from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
+from alsoliked.data.timelines import Timelines
 from alsoliked.data.weighing import Weigher
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array
@@ -30,6 +31,8 @@ class Summary(msgspec.Struct, frozen=True):
     lowest_rating: float | None
     highest_rating: float | None
     newest: float | None
+    keeps_order: bool = False
+    """False in a model of format 1, whose histories have no steps whatever its data had."""
 
     @property
     def all_ratings(self) -> bool:
@@ -54,7 +57,9 @@ class Summary(msgspec.Struct, frozen=True):
             ratings = events.value[events.of_types([RATING])] if mixed else events.value
             lowest, highest = _extreme(np.fmin, ratings), _extreme(np.fmax, ratings)
         newest = None if events.time is None else newest_of(events.time)
-        return cls(types, rules.top_rating(highest or 0, lowest or 0), lowest, highest, newest)
+        return cls(
+            types, rules.top_rating(highest or 0, lowest or 0), lowest, highest, newest, True
+        )
 
 
 def newest_of(times: Array) -> float | None:
@@ -78,10 +83,10 @@ class Preferences:
     users: Ids
     items: Ids
     histories: Histories
-    ages: Array | None
-    """Days from each entry's last event to the newest of all; NaN without a time."""
     summary: Summary
     rules: Rules
+    repeats: Timelines | None = None
+    """Everyone's events, unless the histories say it all."""
 
     @classmethod
     def from_events(cls, events: Events, rules: Rules, *, quiet: bool = False) -> "Preferences":
@@ -90,8 +95,27 @@ class Preferences:
         if not quiet:
             _tell(summary, rules)
         weigher = Weigher(events.types, rules, summary.top_rating, summary.newest or 0.0)
-        histories, ages = histories_of(events, weigher, rules.threads)
-        return cls(events.users, events.items, histories, ages, summary, rules)
+        histories = histories_of(events, weigher, rules.threads)
+        plain = histories._replace(timelines=None)
+        return cls(events.users, events.items, plain, summary, rules, histories.timelines)
+
+    @lazy
+    def timelines(self) -> Timelines:
+        if self.repeats is not None:
+            return self.repeats
+        histories, names = self.histories, self.summary.types or (UNTYPED,)
+        is_had = (histories.preferences > 0) & any(meaning_of(n) not in BROWSING for n in names)
+        starts, _, items, _, _, _, ages, steps, _ = histories
+        return Timelines(names, starts, items, is_had, None, ages, steps)
+
+    def where(self, kept: Array) -> "Preferences":
+        """Some of the histories' entries, and the events behind those."""
+        repeats = self.repeats
+        if repeats is not None:
+            is_first = np.diff(repeats.items, prepend=-1) != 0
+            is_first[repeats.starts[:-1][np.diff(repeats.starts) > 0]] = True
+            repeats = repeats.where(kept[is_first.cumsum() - 1])
+        return replace(self, histories=self.histories.where(kept), repeats=repeats)
 
     @lazy
     def popularity(self) -> Array:
@@ -119,7 +143,7 @@ class Preferences:
             f"Histories of more than {limit:,} items were cut to that many to build tables: "
             f"{len(bots):,} ({named}). Set max_history to change this."
         )
-        return replace(self, histories=histories.where(kept), ages=None)
+        return self.where(kept)
 
 
 def lottery(item: str) -> int:

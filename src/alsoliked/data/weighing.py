@@ -1,20 +1,34 @@
 """From events to histories, under rules that are settled for a whole data set."""
 
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.event_types import DISLIKE, MARKS, meaning_of
+from alsoliked.data.event_types import BROWSING, DISLIKE, IMPRESSION, MARKS, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.data.histories import Histories
 from alsoliked.data.rules import Rules
+from alsoliked.data.timelines import Timelines, steps_of
 from alsoliked.kernels import weighing as kernel
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.steps import latest_steps
 
 _ROLES = {UNTYPED: kernel.UNTYPED, RATING: kernel.RATING, DISLIKE: kernel.DISLIKE}
 _NO_TYPES, _NO_FLOATS, _NO_TIMES = (np.empty(0, kind) for kind in (np.int16, np.float32, float))
 # Fading stops here, so that products of old preferences do not round to zero.
 MOST_HALVINGS = 40
+
+
+class EventColumns(NamedTuple):
+    """What is known of some events beside their users and items, as in `Events`."""
+
+    types: Array | None = None
+    values: Array | None = None
+    times: Array | None = None
+    positions: Array | None = None
+    baskets: Array | None = None
 
 
 class Weigher:
@@ -37,24 +51,29 @@ class Weigher:
             float(np.float32(rules.threshold(top_rating))),
             newest,
         )
-        self._type_count = len(types)
+        self._types, self._newest = tuple(types), newest
+        weights = self._settled[1]
+        self._is_met = np.array([meaning != IMPRESSION for meaning in meanings]) | (weights > 0)
+        self._is_step = weights > 0
+        self._is_had = self._is_step & ~np.isin(meanings, BROWSING)
+        self._is_rating = self._settled[0] == kernel.RATING
         self._has_ratings = RATING in types
         self._half_life = rules.half_life
 
     def histories(
-        self,
-        starts: Array,
-        users: Array,
-        items: Array,
-        types: Array | None,
-        values: Array | None,
-        times: Array | None,
-    ) -> tuple[Histories, Array | None]:
-        """Histories, and each entry's age in days, from events ordered by user, item and arrival.
-
-        `starts` and `items` are overwritten.
-        """
+        self, starts: Array, users: Array, items: Array, columns: EventColumns
+    ) -> Histories:
+        """From events ordered by user, item and arrival. `starts` and `items` are overwritten."""
+        types, values, times, positions, _ = columns
         size = len(items)
+        if times is not None and not self._is_met.all():
+            times = np.where(self._of(self._is_met, types), times, np.nan)
+        timelines = steps = None
+        if not (types is None and times is None and positions is None):
+            timelines = self._timelines(starts.copy(), items.copy(), columns._replace(times=times))
+            if timelines.steps is not None:
+                taken, steps = np.empty((2, size + 1), np.int32)
+                latest_steps(starts, items, timelines.steps, taken, steps)
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)
         ratings = np.empty(size, np.float32) if self._has_ratings else _NO_FLOATS
         ages = _NO_FLOATS if times is None else np.empty(size, np.float32)
@@ -65,7 +84,7 @@ class Weigher:
             _NO_FLOATS if values is None else values,
             _NO_TIMES if times is None else times,
             *self._settled,
-            np.zeros(self._type_count),
+            np.zeros(len(self._types)),
             preferences,
             flags,
             ratings,
@@ -75,6 +94,39 @@ class Weigher:
         if self._half_life is not None and times is not None:
             halvings = np.clip(np.nan_to_num(ages / self._half_life), 0, MOST_HALVINGS)
             preferences *= np.exp2(-halvings)
-        given = ratings[:count] if self._has_ratings else None
-        histories = Histories(starts, users, items[:count], preferences, flags[:count], given)
-        return histories, None if times is None else ages
+        return Histories(
+            starts,
+            users,
+            items[:count],
+            preferences,
+            flags[:count],
+            ratings[:count] if self._has_ratings else None,
+            None if times is None else ages,
+            None if steps is None else steps[:count],
+            timelines,
+        )
+
+    def _timelines(self, starts: Array, items: Array, columns: EventColumns) -> Timelines:
+        types, values, times, positions, baskets = columns
+        is_had = np.broadcast_to(self._of(self._is_had, types), items.shape).copy()
+        if values is not None:
+            is_had &= ~(values <= 0) | self._of(self._is_rating, types)
+        ages = None if times is None else ((self._newest - times) / 86_400).astype(np.float32)
+        if times is None and positions is None:
+            return Timelines(self._types, starts, items, is_had, types, None, None)
+        # What says nothing for an item is no step, and a time in the future is a clock's mistake.
+        is_step = self._of(self._is_step, types)
+        if times is not None:
+            is_step = is_step & ~(times > max(self._newest, time.time() + 86_400))
+            times = np.where(is_step, times, np.nan)
+        if positions is not None:
+            positions = np.where(is_step, positions, np.nan)
+        if baskets is not None:
+            # Looking round in one visit keeps its order.
+            baskets = np.where(is_had, baskets, np.int32(-1))
+        steps = steps_of(starts, times, positions, baskets)
+        return Timelines(self._types, starts, items, is_had, types, ages, steps)
+
+    @staticmethod
+    def _of(per_type: Array, types: Array | None) -> Array:
+        return per_type[:1] if types is None else per_type.take(types)

@@ -54,7 +54,7 @@ def knobs_of(model: Model, data: Dataset, by_time: bool, fixed: Collection[str])
     """Those that can matter on this data, those that gain most for their cost first."""
     knobs = list(_own_knobs(model, data))
     sizes = np.abs(data.preferences.histories.felt.values)
-    ages = data.preferences.ages if by_time and data.events is not None else None
+    ages = data.preferences.histories.ages if by_time and data.events is not None else None
     may_differ = ages is not None or (len(sizes) and sizes.min() < sizes.max())
     if isinstance(model, EASE | ALS) and may_differ:
         knobs.insert(2, _added("strength", 0.25, 0.01, 1))

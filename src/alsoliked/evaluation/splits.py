@@ -134,7 +134,7 @@ class _Divider:
         if self._events is not None:
             self.user, self.item, time = self._events.user, self._events.item, self._events.time
         else:
-            histories, ages = data.preferences.histories, data.preferences.ages
+            histories, ages = data.preferences.histories, data.preferences.histories.ages
             self.user, self.item = histories.weighted.per_entry(histories.users), histories.items
             newest = summary.newest or 0.0
             time = None if ages is None else newest - ages.astype(float) * SECONDS_A_DAY
@@ -212,10 +212,14 @@ def _held_count(sizes: Array, share: float) -> Array:
 
 
 def _some(preferences: Preferences, kept: Mask) -> Preferences:
-    ages = preferences.ages
-    if ages is not None:
-        ages = ages[kept] - np.fmin.reduce(ages[kept], initial=np.inf)
-    return replace(preferences, histories=preferences.histories.where(kept), ages=ages)
+    """With ages counted from the newest that is kept."""
+    some = preferences.where(kept)
+    if (ages := some.histories.ages) is not None:
+        newest = np.fmin.reduce(ages, initial=np.inf)
+        ages -= newest
+        if some.repeats is not None and some.repeats.ages is not None:
+            some.repeats.ages[:] -= newest
+    return some
 
 
 def _moment(seconds: float) -> str:

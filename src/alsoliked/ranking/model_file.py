@@ -12,7 +12,7 @@ from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.ranking.signature import MAGIC
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # After the magic: version, checksum of everything past the prefix, header size, whole size.
 PREFIX = struct.Struct(f"<{len(MAGIC)}sIIQQ")
 ALIGNMENT = 64

@@ -13,6 +13,7 @@ from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.data.rules import Rules
+from alsoliked.data.timelines import Timelines
 from alsoliked.errors import ModelFileError
 from alsoliked.files.output.atomic import mapped, replacing
 from alsoliked.kernels.arrays import Array
@@ -100,11 +101,14 @@ def from_bytes(
 
     def restore(part: str, own: dict[str, Array]) -> Dataset:
         histories = Histories(*(own.pop(field, None) for field in Histories._fields))  # type: ignore[arg-type]
+        columns: Any = [own.pop(f"timelines.{field}", None) for field in Timelines._fields[1:]]
+        names = facts[part].get("types")
+        repeats = names and Timelines(tuple(names), *columns)
         users, summary = (
             Ids(*facts[part]["users"]),
             msgspec.convert(facts[part]["summary"], Summary),
         )
-        preferences = Preferences(users, items, histories, own.pop("ages", None), summary, rules)
+        preferences = Preferences(users, items, histories, summary, rules, repeats)
         return Dataset(preferences, catalog, kept=own)
 
     data = restore("people", kept[0])
@@ -113,9 +117,13 @@ def from_bytes(
 
 
 def _describe(data: Dataset, part: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    preferences = data.preferences
-    arrays.update(_named(part, {**preferences.histories._asdict(), "ages": preferences.ages}))
-    return {"users": [data.users.texts, data.users.integer], "summary": preferences.summary}
+    preferences, repeats = data.preferences, data.preferences.repeats
+    columns = {
+        f"timelines.{field}": getattr(repeats, field, None) for field in Timelines._fields[1:]
+    }
+    arrays.update(_named(part, preferences.histories._asdict() | columns))
+    users, names = [data.users.texts, data.users.integer], repeats and repeats.names
+    return {"users": users, "summary": preferences.summary, "types": names}
 
 
 def _named(part: str, arrays: Mapping[str, Array | None]) -> dict[str, Array]:

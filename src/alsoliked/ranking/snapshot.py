@@ -71,12 +71,12 @@ class Snapshot:
             raise InputError(f"days must be a number of at least 0, not {days!r}.")
         if not len(preferences.users):
             return self.popularity
-        if preferences.ages is None:
+        if preferences.histories.ages is None:
             raise InputError("The events have no times, so there is no recent window to count in.")
         if (window := self._windows.get(days)) is None:
             if len(self._windows) >= REMEMBERED_WINDOWS:
                 self._windows.clear()
-            recent = (preferences.histories.preferences > 0) & (preferences.ages <= days)
+            recent = (preferences.histories.preferences > 0) & (preferences.histories.ages <= days)
             window = self._windows[days] = Popularity(preferences.likers(recent))
         return window
 

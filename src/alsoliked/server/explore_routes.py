@@ -123,7 +123,10 @@ def _times(recommender: Recommender, snapshot: Snapshot) -> Array:
         return np.empty(0) if times is None else times[~np.isnan(times)]
     # All that a fitted model keeps is when each person last met each item, in single precision.
     # Rounding stops that from moving midnight into the day before.
-    ages, newest = snapshot.data.preferences.ages, snapshot.data.preferences.summary.newest
+    ages, newest = (
+        snapshot.data.preferences.histories.ages,
+        snapshot.data.preferences.summary.newest,
+    )
     if ages is None or newest is None:
         return np.empty(0)
     times = newest - ages[~np.isnan(ages)].astype(np.float64) * 86_400

@@ -99,7 +99,7 @@ class Shared(NamedTuple):
     def preferences(self, block: Block | None = None) -> Preferences:
         users = Ids([] if block is None else block.ids.to_list())
         histories = NO_PROFILES if block is None else block.histories
-        return Preferences(users, self.items, histories, None, self.summary, self.rules)
+        return Preferences(users, self.items, histories, self.summary, self.rules)
 
     @property
     def basis(self) -> Basis:

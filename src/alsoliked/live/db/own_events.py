@@ -8,20 +8,22 @@ from alsoliked.live.events.people import key_of
 Fetched = tuple[int, int, bool, list[Row]]
 """The etag, whether anyone has changed, whether the rows are all the person's, and those rows.
 
-They are sorted, and hold item, arrival, type, value, time and position.
+They are sorted, and hold item, arrival, type, value, time, position and basket.
 """
 
-_EVENTS = "SELECT item, arrival, type, value, time, position FROM {events}"
+_EVENTS = "SELECT item, arrival, type, value, time, position, basket FROM {events}"
 _ANY_ITEM = "FROM {changes} WHERE person = ? AND item = ''"
 # The etag's row has an empty item, so that it sorts first.
 _CHANGED = (
-    f"SELECT '', {ETAG}, (SELECT 'all' {_ANY_ITEM} LIMIT 1), {IS_STALE}, NULL, NULL"
-    " UNION ALL SELECT changed.item, arrival, type, value, time, position FROM"
+    f"SELECT '', {ETAG}, (SELECT 'all' {_ANY_ITEM} LIMIT 1), {IS_STALE}, NULL, NULL, NULL"
+    " UNION ALL SELECT changed.item, arrival, type, value, time, position, basket FROM"
     " (SELECT DISTINCT item FROM {changes} WHERE person = ? AND item > '') AS changed"
     " LEFT JOIN {events} ON person = ? AND {events}.item = changed.item"
     f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
 )
-_WHOLE = f"SELECT '', {ETAG}, NULL, {IS_STALE}, NULL, NULL UNION ALL {_EVENTS} WHERE person = ?"
+_WHOLE = (
+    f"SELECT '', {ETAG}, NULL, {IS_STALE}, NULL, NULL, NULL UNION ALL {_EVENTS} WHERE person = ?"
+)
 
 
 def changed(session: Session, key: int) -> Fetched:
@@ -29,7 +31,7 @@ def changed(session: Session, key: int) -> Fetched:
 
     If the changes do not say which items, then all the events.
     """
-    (_, etag, are_all, is_stale, _, _), *rows = sorted(session.rows(_CHANGED, key, key, key, key))
+    (_, etag, are_all, is_stale, *_), *rows = sorted(session.rows(_CHANGED, key, key, key, key))
     if are_all:
         # Those of the changed items have come twice.
         rows = [row for row in dict.fromkeys(rows) if row[2] is not None]
@@ -37,7 +39,7 @@ def changed(session: Session, key: int) -> Fetched:
 
 
 def whole(session: Session, key: int) -> Fetched:
-    (_, etag, _, is_stale, _, _), *rows = sorted(session.rows(_WHOLE, key))
+    (_, etag, _, is_stale, *_), *rows = sorted(session.rows(_WHOLE, key))
     return etag, is_stale, True, rows
 
 

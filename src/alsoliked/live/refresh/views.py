@@ -14,8 +14,8 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
-from alsoliked.data.weighing import Weigher
-from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.data.weighing import EventColumns, Weigher
+from alsoliked.kernels.arrays import Mask
 from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
@@ -99,7 +99,7 @@ class View:
         return weigher, {name: number for number, name in enumerate(types)}
 
     def history(self, user: str, rows: list[Row]) -> Histories:
-        """From sorted rows of item, arrival, type, value, time and position."""
+        """From sorted rows of item, arrival, type, value, time, position and basket."""
         data = self.snapshot.data
         return self._weighed(rows, data.items, data.users.find(user))
 
@@ -111,7 +111,7 @@ class View:
         new = self._weighed([row for row in rows if row[2] is not None], items, old.users.item())
         replaced = items.numbers_of([row[0] for row in rows])
         replaced.sort()
-        return _spliced(old, new, replaced)
+        return old.amended(new, replaced)
 
     def listed_history(self, rows: list[Row]) -> list[Reason]:
         """Numbered among themselves, so that items newer than the table are not lost."""
@@ -127,35 +127,24 @@ class View:
     def _weighed(self, rows: list[Row], items: Ids, user: int) -> Histories:
         if not rows:
             return NOBODY
-        texts, _, types, values, times, _positions = zip(*rows, strict=True)
+        texts, _, types, values, times, positions, baskets = zip(*rows, strict=True)
         numbers = items.numbers_of(texts)
         if numbers[numbers.argmin()] < 0:
             # An item that is newer than the table says nothing yet.
             return self._weighed(list(compress(rows, numbers >= 0)), items, user)
         weigher, type_numbers = self._weigher
-        return weigher.histories(
-            np.array([0, len(rows)]),
-            np.array([user], np.int32),
-            numbers,
+        places: dict[str, int] = {}
+        columns = EventColumns(
             np.fromiter(map(type_numbers.__getitem__, types), np.int16, len(rows)),
             floats(values, np.float32),
             floats(times, np.float64),
-        )[0]
-
-
-def _spliced(old: Histories, new: Histories, replaced: Array) -> Histories:
-    """`new`, and what `old` has for other items than the sorted `replaced`."""
-    stays = replaced.take(replaced.searchsorted(old.items), mode="clip") != old.items
-    items = np.concatenate([np.where(stays, old.items, -1), new.items])
-    order = items.argsort(kind="stable")[len(stays) - np.count_nonzero(stays) :]
-    return Histories(
-        np.array([0, len(order)]),
-        old.users,
-        items.take(order),
-        np.concatenate([old.preferences, new.preferences]).take(order),
-        np.concatenate([old.flags, new.flags]).take(order),
-        np.concatenate([old.ratings_or_nan, new.ratings_or_nan]).take(order),
-    )
+            floats(positions, np.float64),
+            np.array([places.setdefault(b, len(places)) if b else -1 for b in baskets], np.int32)
+            if any(baskets)
+            else None,
+        )
+        starts, users = np.array([0, len(rows)]), np.array([user], np.int32)
+        return weigher.histories(starts, users, numbers, columns)
 
 
 def _amended(

@@ -1,0 +1,71 @@
+"""Putting each person's events in order, as steps counted back from their latest."""
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.jit import kernel, lean_kernel
+
+
+@kernel
+def number_steps(
+    starts: Array, times: Array, positions: Array, baskets: Array, steps: Array
+) -> None:
+    """By time and then position, with NaN first. Equal events are one step, and so is a basket.
+
+    An empty array stands for a missing column, and a basket of -1 for none.
+    """
+    for person in range(len(starts) - 1):
+        first, last = starts[person], starts[person + 1]
+        keys = np.full((2, last - first), -np.inf)
+        for key, column in enumerate((times, positions)):
+            for event in range(first, last if len(column) else first):
+                if not np.isnan(column[event]):
+                    keys[key, event - first] = column[event]
+        if len(baskets):
+            _join(baskets[first:last].astype(np.float64), keys)
+        order = np.argsort(keys[1 if len(positions) else 0], kind="mergesort")
+        if len(positions) and len(times):
+            order = order[np.argsort(keys[0][order], kind="mergesort")]
+        step, later = 0, order[-1] if len(order) else 0
+        for event in order[::-1]:
+            step += keys[0, event] != keys[0, later] or keys[1, event] != keys[1, later]
+            steps[first + event], later = step, event
+
+
+@kernel
+def _join(baskets: Array, keys: Array) -> None:
+    """Give all of a basket's events the keys of its latest."""
+    order, start = np.argsort(baskets, kind="mergesort"), 0
+    while start < len(order):
+        stop, latest = start + 1, order[start]
+        while stop < len(order) and 0 <= baskets[order[stop]] == baskets[latest]:
+            event = order[stop]
+            if (keys[0, event], keys[1, event]) > (keys[0, latest], keys[1, latest]):
+                latest = event
+            stop += 1
+        for event in order[start:stop]:
+            keys[0, event], keys[1, event] = keys[0, latest], keys[1, latest]
+        start = stop
+
+
+@lean_kernel
+def latest_steps(starts: Array, items: Array, steps: Array, taken: Array, latest: Array) -> None:
+    """The step of each item's latest event, not counting the steps that only repeat an item.
+
+    A person's events lie by item. `taken` has room for the most steps that anyone has.
+    """
+    pair = 0
+    for person in range(len(starts) - 1):
+        first, last, first_pair, most = starts[person], starts[person + 1], pair, 0
+        for event in range(first, last):
+            if event == first or items[event] != items[event - 1]:
+                latest[pair], pair = steps[event], pair + 1
+            latest[pair - 1], most = min(latest[pair - 1], steps[event]), max(most, steps[event])
+        for step in range(most + 1):
+            taken[step] = 0
+        for entry in range(first_pair, pair):
+            taken[latest[entry]] = 1
+        for step in range(most):
+            taken[step + 1] += taken[step]
+        for entry in range(first_pair, pair):
+            latest[entry] = taken[latest[entry]] - 1
