@@ -1,7 +1,6 @@
 """Dividing data into a part to learn from and a part to be judged on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
