@@ -29,12 +29,15 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark(cluster):
-    from benchmarks.standalone import SMALL_JVM
+    from benchmarks.standalone import HOST, SMALL_JVM, free_port
 
     return cluster.session(
         {
             "spark.driver.extraJavaOptions": SMALL_JVM,
             "spark.executor.extraJavaOptions": SMALL_JVM,
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": HOST,
+            "spark.connect.grpc.binding.port": free_port(),
             "spark.locality.wait": 0,
             "spark.sql.shuffle.partitions": 2,
         }

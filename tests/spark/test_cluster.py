@@ -5,6 +5,9 @@ The tests share a file so that a parallel run, which deals out files or groups, 
 
 import datetime
 import logging
+import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -89,7 +92,7 @@ def on_ratings(spark):
     assert first._people.blocks.keys == 2
     with first:
         yield lambda model: (
-            SparkRecommender(model, first._people, None, None, first._store),
+            SparkRecommender(model, first._people, None, None, first._cache),
             alsoliked.fit(RATINGS, model),
         )
 
@@ -163,7 +166,7 @@ def test_a_block_of_equal_values_rounds_as_the_whole_does(spark):
 
 
 def test_many_blocks_are_combined_on_the_executors(on_ratings, monkeypatch):
-    monkeypatch.setattr("alsoliked.spark.parcels.MOST_TO_COLLECT", 1)
+    monkeypatch.setattr("alsoliked.spark.shuffle.MOST_TO_COLLECT", 1)
     assert_both(on_ratings(ItemKNN(measure="bm25")), "similar_items_all")
 
 
@@ -293,13 +296,59 @@ def test_a_number_that_another_partition_puts_in_doubt_is_refused(spark):
         fit(amounts_in_partitions(spark, "1.200", "2"), "item-knn")
 
 
-def test_a_cancelled_order_whose_lines_lie_apart_is_refused(spark):
-    rows = [("a", "x", "1", "cancelled"), ("a", "y", "1", None), ("b", "y", "2", "paid")]
+def test_a_cancelled_order_is_left_out_though_its_lines_lie_apart(spark, caplog):
+    rows = [("a", "x", "1", "cancelled"), ("a", "y", "1", None), ("b", "z", "2", "paid")]
     parts = spark.sparkContext.parallelize(rows, 3)
     frame = spark.createDataFrame(parts, "user string, item string, order_id string, status string")
-    with pytest.raises(InputError, match=r"did not stand \(cancelled\)"):
-        fit(frame, "item-knn")
-    assert fit(frame, "item-knn", status_column="none").items == ["x", "y"]
+    assert fit(frame, "item-knn").items == ["z"]
+    assert "Skipped 2 of 3 rows in the frame: 2 cancelled." in caplog.text
+
+
+def test_lines_that_are_regrouped_by_order_keep_their_sequence(spark, tmp_path):
+    """Each pair is rated in two orders, with no time, so the later file must win."""
+    for name, flip in (("9", 5.5 - pl.col("rating")), ("10", pl.col("rating"))):
+        row = pl.int_range(pl.len())
+        status = (
+            pl.when(row % 7 == int(name) % 7).then(pl.lit("refunded")).otherwise(pl.lit("paid"))
+        )
+        order = pl.format("{}-{}", pl.lit(name), row)
+        RATINGS.with_columns(rating=flip, order_id=order, order_status=status).write_parquet(
+            tmp_path / f"{name}.parquet"
+        )
+    here = alsoliked.fit(str(tmp_path / "*.parquet"), "item-knn")
+    there = fit(tmp_path, "item-knn", block_size=8 * len(RATINGS))
+    assert_both((there, here), "similar_items_all")
+
+
+OVER_CONNECT = """
+import pathlib, sys, alsoliked.spark
+url, folder = sys.argv[1:]
+model = alsoliked.spark.fit(f"{folder}/events", alsoliked.ItemKNN(neighbors=3), master=url)
+# What the executors hold must be used, though each query sends its plan anew.
+for file in pathlib.Path(folder).glob("events/*/*.parquet"):
+    file.write_bytes(bytes(file.stat().st_size))
+model.recommend_all(20).write.parquet(f"{folder}/lists")
+model.unpersist()
+"""
+
+
+def test_it_runs_through_spark_connect_with_no_java(spark, tmp_path):
+    events = RATINGS.filter(pl.col("user").is_in(["u1", "u2", "u3", "u4", "u5"])).with_columns(
+        user=pl.col("user").str.replace("u", "00"),
+        order_id=pl.int_range(pl.len()),
+        order_status=pl.lit("paid"),
+    )
+    events[0, "order_status"] = "cancelled"
+    for (user,), own in events.group_by("user"):
+        (tmp_path / "events" / f"user={user}").mkdir(parents=True)
+        own.drop("user").write_parquet(tmp_path / "events" / f"user={user}" / "part.parquet")
+    url = f"sc://127.0.0.1:{spark.conf.get('spark.connect.grpc.binding.port')}"
+    line = [sys.executable, "-c", OVER_CONNECT, url, tmp_path]
+    no_java = os.environ | {"JAVA_HOME": str(tmp_path)}
+    done = subprocess.run(line, capture_output=True, text=True, env=no_java)
+    assert done.returncode == 0, done.stderr
+    expected = alsoliked.fit(events, ItemKNN(neighbors=3)).recommend_all(20)
+    assert_same(pl.read_parquet(tmp_path / "lists" / "*.parquet"), expected)
 
 
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):

@@ -47,12 +47,20 @@ def test_missing_pyspark_says_how_to_install_it(tmp_path):
     assert "needs pyspark" in done.stderr and "[spark]" in done.stderr
 
 
-def test_a_master_that_does_not_answer_is_refused_at_once(tmp_path):
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("spark://{}", "No Spark master answers at spark://{}."),
+        ("sc://{}/;token=secret", "No Spark Connect server answers at {}."),
+    ],
+)
+def test_a_master_that_does_not_answer_is_refused_at_once(tmp_path, url, expected):
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
-        url = f"spark://127.0.0.1:{bound.getsockname()[1]}"
+        address = f"127.0.0.1:{bound.getsockname()[1]}"
+        url = url.format(address)
         message = refusal("fit", tmp_path, "--spark", url, "--output", tmp_path / "model")
-    assert f"No Spark master answers at {url}" in message
+    assert expected.format(address) in message and "secret" not in message
 
 
 @pytest.mark.parametrize(

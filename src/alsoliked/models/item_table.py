@@ -43,17 +43,20 @@ class Unpruned(Protocol):
     def table(self, neighbours: int, allowed: Mask | None = None) -> CSR: ...
 
 
-class _Whole(NamedTuple):
+class FullRows(NamedTuple):
     """The unpruned table, with only some items' columns."""
 
-    table: Remembered
+    rows: Callable[[Array], tuple[CSR, Array]]
+    """A table that holds these rows, and where each is in it."""
+    reach: Array
+    """No row is longer than its entry here, or than `width`."""
     width: int
 
 
 class ItemTable(Scorer):
     """An item scores the sum, over a history, of preference x the table's entry.
 
-    CSR hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
+    Rows hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
     With `averaged`, the score is the mean of those values of the history, weighted by the entries.
     """
 
@@ -69,7 +72,7 @@ class ItemTable(Scorer):
         self.width = table.height
         self.unpruned, self._averaged = unpruned, averaged
         self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
-        self._wholes: dict[bytes, _Whole] = {}
+        self._full_by_filter: dict[bytes, FullRows] = {}
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         return self._ranker.best(self._queries(histories), histories, wanted)
@@ -85,41 +88,46 @@ class ItemTable(Scorer):
         )
 
     def beyond(self, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
-        (whole, width), every = self._whole(wanted.allowed), self._queries(histories)
+        return self.beyond_by(self._full_rows(wanted.allowed), histories, wanted)
+
+    def beyond_by(self, full: FullRows, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
+        """`beyond`, among the columns that `full` has."""
+        every = self._queries(histories)
         queries = strongest(every)
-        sizes = np.minimum(self.unpruned().reach[queries.columns], width)
+        sizes = np.minimum(full.reach[queries.columns], full.width)
         ends = starts_of(sizes)[queries.starts]
         for start, stop in spans(ends[1:] - ends[:-1], MOST_ENTRIES):
             some = queries.part(start, stop)
             if ends[stop] - ends[start] <= MOST_ENTRIES:
-                table, slots = whole.rows(some.columns)
+                table, slots = full.rows(some.columns)
                 ranker = self._ranker.on(table, self._ranker.average)
                 further = ranker.totals(some._replace(columns=slots))
             else:
                 own = sizes[queries.starts[start] : queries.starts[stop]]
-                further = self._totals_in_pieces(some, own, whole)
+                further = self._totals_in_pieces(some, own, full)
             floors, _ = self._ranker.leave_out_reached(further, every.part(start, stop))
-            factors = self.factors(some, floors)
+            factors = self._factors(some, floors)
             yield self._ranker.best_of(further, factors, histories.part(start, stop), wanted)
 
-    def _whole(self, allowed: Mask | None) -> _Whole:
+    def _full_rows(self, allowed: Mask | None) -> FullRows:
         height = self.table.height
         if allowed is not None and np.count_nonzero(allowed) * 4 >= height:
             allowed = None
         key = b"" if allowed is None else np.packbits(allowed).tobytes()
-        if (whole := self._wholes.get(key)) is None:
-            if len(self._wholes) >= REMEMBERED_FILTERS:
-                self._wholes.clear()
+        if (full := self._full_by_filter.get(key)) is None:
+            if len(self._full_by_filter) >= REMEMBERED_FILTERS:
+                self._full_by_filter.clear()
             among = self.unpruned().among(allowed)
             rows = partial(self.unpruned().positive_rows, among=among)
-            whole = self._wholes[key] = _Whole(Remembered(rows, height, height), len(among.numbers))
-        return whole
+            remembered, reach = Remembered(rows, height, height), self.unpruned().reach
+            full = self._full_by_filter[key] = FullRows(remembered.rows, reach, len(among.numbers))
+        return full
 
-    def _totals_in_pieces(self, query: CSR, sizes: Array, whole: Remembered) -> CSR:
+    def _totals_in_pieces(self, query: CSR, sizes: Array, full: FullRows) -> CSR:
         """For one history whose rows are too many to hold at once."""
         totals, divisors = np.zeros((2, self.table.height))
         for start, stop in spans(sizes, MOST_ENTRIES):
-            table, slots = whole.rows(query.columns[start:stop])
+            table, slots = full.rows(query.columns[start:stop])
             rows, weights = taken(table, slots), query.values[start:stop]
             totals += np.bincount(rows.columns, rows.values * rows.per_entry(weights), len(totals))
             if self._averaged:
@@ -137,7 +145,7 @@ class ItemTable(Scorer):
             chosen[items[missed]] = True
             among = similarity.among(chosen)
             floors, query = ranker.floors(query), strongest(query)
-            (factor,) = self.factors(query, floors)
+            (factor,) = self._factors(query, floors)
             rows = similarity.dense_rows(query.columns, among).astype(float)
             for place in missed:
                 entries = rows[:, among.places[items[place]]]
@@ -164,7 +172,7 @@ class ItemTable(Scorer):
     def _queries(self, histories: Histories) -> CSR:
         return histories.weighted if self._averaged is None else self._averaged(histories)
 
-    def factors(self, queries: CSR, floors: Array) -> Array:
+    def _factors(self, queries: CSR, floors: Array) -> Array:
         """What scales each query's scores past the table, given its lowest from the table."""
         if self._averaged:
             return np.ones(queries.height)

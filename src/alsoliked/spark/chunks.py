@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,9 +21,10 @@ from alsoliked.files.columns.roles import Roles
 from alsoliked.files.formats.table import Batch, Table
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
-from alsoliked.spark import numbers, owners
-from alsoliked.spark.parcels import Batches, Keyed
-from alsoliked.spark.surveys import Survey, sample_of_events
+from alsoliked.spark.decimal_marks import Examples, finish
+from alsoliked.spark.ids import ROLES, cleaned, format_of
+from alsoliked.spark.shuffle import Batches
+from alsoliked.spark.statistics import Statistics, sample_of_events
 
 # Columns that say where a row lies, in a frame that was read from files.
 FILE, ROW = "alsoliked file", "alsoliked row"
@@ -34,42 +35,63 @@ class Chunk(msgspec.Struct):
 
     place: tuple[str, int]
     """Sorts as the rows came, which settles the later of two ratings with no time."""
-    owners: dict[str, pl.Series]
+    ids: dict[str, pl.Series]
     """The id of the user and of the basket, or null."""
     columns: dict[str, Array]
-    """`item` and `type`, as places in the survey's lists; `value` and `time` if there are any."""
-    survey: Survey | None = None
+    """`item` and `type`, as places in the lists of `stats`; `value` and `time` if there are any;
+    and `ROW`, which then overrides `place`, if the rows were shuffled."""
+    stats: Statistics | None = None
 
 
-def chunks_of(
-    batches: Batches, roles: Roles, examples: numbers.Examples, settings: Settings, size: int
-) -> Keyed[Chunk]:
+class Lines(NamedTuple):
+    """Rows as Spark holds them."""
+
+    source: str
+    first: int
+    frame: pl.DataFrame
+
+
+def partition_id() -> int:
     context = TaskContext.get()
-    partition = context.partitionId() if context else 0
-    for name, first, frame in _runs(batches, f"the frame, partition {partition}", size):
-        frame.columns = list(dict.fromkeys(roles.values()))
-        place = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), first
-        try:
-            yield partition, _read(frame, name, place, roles, examples, settings)
-        except InputError as error:
-            # Raised here, it would be tried three times more and come back wrapped in Java.
-            yield partition, Chunk(place, {}, {}, Survey(problem=(place, str(error))))
+    return context.partitionId() if context else 0
 
 
-def _runs(batches: Batches, name: str, size: int) -> Iterator[tuple[str, int, pl.DataFrame]]:
-    """Up to `size` rows that follow one another, with their source and first row."""
+def sort_key(name: str) -> str:
+    """By which part-9 comes before part-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def in_order(batches: Batches, size: int) -> Iterator[Lines]:
+    """Up to `size` rows at a time that follow one another in their source."""
     held: list[Any] = []
-    source, first, count = name, 0, 0
-    for file, row, batch in _located(batches, name, size):
+    source, first, count = f"the frame, partition {partition_id()}", 0, 0
+    for file, row, batch in _located(batches, source, size):
         if held and (file != source or row != first + count or count + len(batch) > size):
-            yield source, first, pl.DataFrame(pa.Table.from_batches(held))
+            yield Lines(source, first, pl.DataFrame(pa.Table.from_batches(held)))
             held = []
         if not held:
             source, first, count = file, row, 0
         held.append(batch)
         count += len(batch)
     if held:
-        yield source, first, pl.DataFrame(pa.Table.from_batches(held))
+        yield Lines(source, first, pl.DataFrame(pa.Table.from_batches(held)))
+
+
+def regrouped(batches: Batches) -> Iterator[Lines]:
+    """The whole of a partition that a shuffle made."""
+    if held := list(filter(len, batches)):
+        frame = pl.DataFrame(pa.Table.from_batches(held)).sort(ROW)
+        yield Lines(f"the orders, partition {partition_id()}", 0, frame)
+
+
+def parsed(lines: Lines, roles: Roles, examples: Examples, settings: Settings) -> Chunk:
+    place, names = (sort_key(lines.source), lines.first), dict.fromkeys(roles.values())
+    frame = lines.frame.rename({str(at): name for at, name in enumerate(names)})
+    try:
+        return _read(frame, lines.source, place, roles, examples, settings)
+    except InputError as error:
+        # Raised here, it would be tried three times more and come back wrapped in Java.
+        return Chunk(place, {}, {}, Statistics(problem=(place, str(error))))
 
 
 def _located(batches: Batches, name: str, size: int) -> Iterator[tuple[str, int, Any]]:
@@ -92,26 +114,26 @@ def _read(
     name: str,
     place: tuple[str, int],
     roles: Roles,
-    examples: numbers.Examples,
+    examples: Examples,
     settings: Settings,
 ) -> Chunk:
     frame, ids = given, {}
     if "value" in roles and "type" not in roles and not given[roles["value"]].count():
         # The other chunks' numbers are ratings, so these are blank ones.
         roles = {"rating" if role == "value" else role: name for role, name in roles.items()}
-    for role in filter(roles.__contains__, owners.ROLES):
-        ids[role], stand_in = owners.cleaned(given[roles[role]])
+    for role in filter(roles.__contains__, ROLES):
+        ids[role], stand_in = cleaned(given[roles[role]])
         if list(roles.values()).count(roles[role]) == 1:
             frame = frame.with_columns(stand_in.alias(roles[role]))
     options, batches = settings.reading, iter([Batch(frame, place[1] + 1)])
     table = Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
     orders: list[str] = [options.date_order] if options.date_order else []
     rows = ParsedTable(table, roles, options, orders)
-    numbers.finish(rows, examples)
+    finish(rows, examples)
     part, report = part_of(rows, id_was_named=False), rows.report
-    survey = Survey(report.rows, report.without_user, dict(report.skipped), report.remarks)
+    stats = Statistics(report.rows, report.without_user, dict(report.skipped), report.remarks)
     if not len(part.events):
-        return Chunk(place, {}, {}, survey)
+        return Chunk(place, {}, {}, stats)
 
     events = merge([part.events])
     # The row that each event came from.
@@ -120,25 +142,27 @@ def _read(
     ids = {role: each.gather(sources) for role, each in ids.items()}
     ids = {role: each for role, each in ids.items() if each.null_count() < len(each)}
     for role, each in ids.items():
-        survey.spellings[role] = owners.spelling_of(each, given[roles[role]].dtype)
-        survey.samples[role] = sample_of_events(each.drop_nulls())
-    _survey_items(survey, events, given[roles["item"]].gather(sources))
-    survey.types, survey.summaries = events.types, [Summary.of(events, settings.rules)]
-    survey.date_orders = orders[:1]
+        stats.id_formats[role] = format_of(each, given[roles[role]].dtype)
+        stats.samples[role] = sample_of_events(each.drop_nulls())
+    _add_items(stats, events, given[roles["item"]].gather(sources))
+    stats.types, stats.summaries = events.types, [Summary.of(events, settings.rules)]
+    stats.date_orders = orders[:1]
     if "time" in roles and (times := given[roles["time"]]).dtype.is_numeric():
-        survey.counted_times = _extreme_times(times.gather(sources), events)
+        stats.counted_times = _extreme_times(times.gather(sources), events)
     types = np.zeros(len(events), np.int16) if events.type is None else events.type
     columns: dict[str, Array | None] = {"item": events.item, "type": types}
     columns |= {"value": events.value, "time": events.time}
-    return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, survey)
+    if ROW in given.columns:
+        columns[ROW] = given[ROW].to_numpy()[sources]
+    return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, stats)
 
 
-def _survey_items(survey: Survey, events: Events, given: pl.Series) -> None:
-    spelling = owners.spelling_of(owners.cleaned(given)[0], given.dtype)
+def _add_items(stats: Statistics, events: Events, given: pl.Series) -> None:
+    id_format = format_of(cleaned(given)[0], given.dtype)
     items = pl.Series(events.items.texts, dtype=pl.String)
     # Only the whole column can say whether the `.0` is to go, so it is put back.
-    survey.items = items + ".0" if spelling.whole_floats else items
-    survey.spellings["item"] = spelling
+    stats.items = items + ".0" if id_format.whole_floats else items
+    stats.id_formats["item"] = id_format
 
 
 def _extreme_times(given: pl.Series, events: Events) -> list[tuple[float, float]]:

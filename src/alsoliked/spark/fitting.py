@@ -16,11 +16,11 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
 from alsoliked.models.settings import Model
 from alsoliked.notices import notice
-from alsoliked.spark.parcels import Store
 from alsoliked.spark.people import People, Shared
 from alsoliked.spark.reading import read
 from alsoliked.spark.recommender import SparkRecommender
-from alsoliked.spark.sessions import explained, read_parquet
+from alsoliked.spark.sessions import cores_of, explained, read_parquet
+from alsoliked.spark.shuffle import Cache
 from alsoliked.spark.sizing import Sizing
 
 MODELS = (ItemKNN, UserKNN)
@@ -56,29 +56,27 @@ def fit(
         frame, path = data, None
     else:
         frame = read_parquet(master, path := os.fspath(data))
-    if type(frame).__module__.startswith("pyspark.sql.connect"):
-        raise InputError("This does not run over Spark Connect. Run the job with spark-submit.")
     if frame.isStreaming:
         raise InputError("The frame is a stream. Fit on the table or folder that it is written to.")
 
-    chunks, store = Store(), Store()
+    chunks, cache = Cache(), Cache()
     try:
         reading = read(frame, path, settings, sizing, chunks)
         # By now the executors have joined.
-        sizing = changed(sizing, cores=frame.sparkSession.sparkContext.defaultParallelism)
+        sizing = changed(sizing, cores=cores_of(frame.sparkSession))
         items = reading.items if catalog is None else reading.items.union(catalog.items)
         shared = Shared(Ids(items.texts, items.integer), reading.summary, settings.rules)
         by = {
-            role: People.of(reading, role, shared, sizing, store) for role in reading.survey.samples
+            role: People.of(reading, role, shared, sizing, cache) for role in reading.stats.samples
         }
     except BaseException:
-        store.clear()
+        cache.clear()
         raise
     finally:
         chunks.clear()
     # With nobody named, each basket stands for a person.
     people = by.get("user") or by["basket"]
-    return SparkRecommender(knn, people, by.get("basket"), catalog and catalog.over(items), store)
+    return SparkRecommender(knn, people, by.get("basket"), catalog and catalog.over(items), cache)
 
 
 def _settings(config: Config | None, model: Any, options: dict[str, Any]) -> tuple[Settings, KNN]:

@@ -1,105 +1,84 @@
 """Item-kNN's lists. The table goes to every task, and each block of people stays where it is."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple, NoReturn
 
 import numpy as np
-from msgspec.structs import replace
 from pyspark.sql import DataFrame
 
-from alsoliked.data.histories import Histories
-from alsoliked.kernels.arrays import CSR, Array, most_reached, spans
+from alsoliked.kernels.arrays import CSR, narrowed
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import stacked, where
-from alsoliked.models.item_table import ItemTable
+from alsoliked.models.item_table import FullRows, ItemTable
 from alsoliked.models.knn.settings import KNN
-from alsoliked.models.scorer import MEAN_BY_TABLE, SCORES_AT_ONCE, SUM, TableRanker, Wanted
+from alsoliked.models.scorer import Wanted
 from alsoliked.models.settings import neighbour_count
-from alsoliked.spark.comparing import Side, Vectors
-from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
-from alsoliked.spark.parcels import Parcels, Store
+from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch
 from alsoliked.spark.people import Block, People, Shared
-from alsoliked.spark.tiles import Tile, even_edges, joined, onto, split
+from alsoliked.spark.shuffle import Cache, Distributed
+from alsoliked.spark.similarity import BlockSimilarity, Vectors
+from alsoliked.spark.tiles import Tile, even_edges, joined, split
 
 
 def recommend(
-    people: People, items: Vectors, table: CSR, finish: Finish, store: Store
+    people: People, items: Vectors, table: CSR, output: Output, cache: Cache
 ) -> DataFrame:
-    model, ask, sizing = items.matrix.model, finish.ask, people.sizing
-    scoring = _Scoring(model, table, people.shared, ask)
-    width, average = table.height, scoring.average
+    request, sizing = output.paging.request, people.sizing
+    scoring = _Scoring(items.matrix.model, table, people.shared, output.paging.from_top)
 
-    def go_on(asked: Parcels[Asked], shortfall: Shortfall) -> tuple[Parcels[Asked], Parcels[Tile]]:
-        """Work out the unpruned rows of the short histories' items, in slabs of allowed columns."""
-        asking, allowed = np.zeros(width, bool), ask.request.allowed
-        asking[shortfall.items] = True
-        columns = np.ones(width, bool) if allowed is None else allowed
-        edges = even_edges(columns, sizing.blocks(len(shortfall.items) * int(columns.sum())))
+    def past_table(
+        users: Distributed[UserBatch], short_lists: ShortLists
+    ) -> tuple[Distributed[UserBatch], Distributed[Tile]]:
+        """Work out the full rows of those people's items, in blocks of allowed columns."""
+        needed, allowed = np.zeros(table.height, bool), request.allowed
+        needed[short_lists.items] = True
+        columns = np.ones(table.height, bool) if allowed is None else allowed
+        edges = even_edges(columns, sizing.blocks(len(short_lists.items) * int(columns.sum())))
         batch = sizing.rows(np.diff(items.matrix.edges).max())
-        unpruned = items.compared(Side.every, batch, allowed, asking)
-        slabs = unpruned.send(lambda _, tile: split(tile, edges), Tile, len(edges) - 1)
-
-        def further(groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
-            slab = Slab(joined(tiles), edges, key, average, ask)
-            return (slab.further(group, _scores_of(slab, group)) for group in groups)
-
-        short = shortfall.batched(asked, people.batch(slabs.keys * ask.request.stop))
-        return short, short.map(scoring.past_table, Asked).cross(slabs, further, Tile)
+        full_rows = items.compared(BlockSimilarity.every, batch, allowed, needed)
+        blocks = full_rows.flat_map(lambda _, tile: split(tile, edges), Tile, len(edges) - 1)
+        short = short_lists.batched(users, people.batch(blocks.keys * request.stop))
+        return short, short.cross(blocks, scoring.further, Tile)
 
     is_pruned = scoring.item_table().ceilings.any()
-    return finish.frame(
-        people.blocks.map(scoring.first, Asked), store, go_on if is_pruned else None
-    )
+    users = people.blocks.map(scoring.best, UserBatch)
+    return output.frame(users, cache, past_table if is_pruned else None)
 
 
 class _Scoring(NamedTuple):
     model: KNN
     table: CSR
     shared: Shared
-    ask: Ask
-
-    @property
-    def average(self) -> int:
-        return MEAN_BY_TABLE if self.model.score == "average" else SUM
+    paging: Paging
 
     def item_table(self) -> ItemTable:
-        averaged = self.shared.basis.values if self.average else None
+        averaged = self.shared.basis.values if self.model.score == "average" else None
         neighbours = neighbour_count(self.model.neighbors)
         return ItemTable(self.model.name, self.table, neighbours, _not_here, averaged)
 
-    def first(self, _: int, block: Block) -> Asked:
+    def best(self, _: int, block: Block) -> UserBatch:
         table, histories = self.item_table(), block.histories
 
-        def best(start: int, stop: int, wanted: Wanted) -> Lists:
-            return table.best(histories.part(start, stop), wanted)
+        def best(start: int, stop: int, wanted: Wanted) -> list[Lists]:
+            return [table.best(histories.part(start, stop), wanted)]
 
-        listed = self.ask.from_top.lists(best, histories.height)
-        return Asked(
-            block.ids, histories, listed, self.ask.is_short(listed) & table.is_cut(histories)
-        )
+        listed = self.paging.lists(best, histories.height)
+        is_short = self.paging.is_short(listed) & table.is_cut(histories)
+        return UserBatch(block.ids, histories, listed, is_short)
 
-    def past_table(self, _: int, asked: Asked) -> Asked:
-        """What `ItemTable.beyond` takes from the pruned table."""
-        weights, allowed = self._weights(asked.histories), self.ask.request.allowed
-        ranker = TableRanker(self.table, self.table.height, self.average)
-        floors, reached = np.empty(weights.height), []
-        sizes = most_reached(weights, self.table.starts, ranker.width)
-        for start, stop in spans(sizes, SCORES_AT_ONCE):
-            some = weights.part(start, stop)
-            floors[start:stop], found = ranker.floors(some), ranker.totals(some)
-            reached.append(found if allowed is None else where(found, allowed[found.columns]))
-        factors = self.item_table().factors(weights, floors)
-        return replace(
-            asked, listed=None, weights=weights, reached=stacked(reached), factors=factors
-        )
+    def further(self, users: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
+        """The best items past the table, among one block of the full rows' columns."""
+        table, height = self.item_table(), self.table.height
+        rows = joined(tiles).rows_for(np.arange(height))
+        rows = rows._replace(columns=narrowed(rows.columns, height))
+        full = FullRows(lambda numbers: (rows, numbers), rows.sizes, int(rows.sizes.max()))
 
-    def _weights(self, histories: Histories) -> CSR:
-        return self.shared.basis.values(histories) if self.average else histories.weighted
+        def further(batch: UserBatch) -> Tile:
+            def best(start: int, stop: int, wanted: Wanted) -> Iterable[Lists]:
+                return table.beyond_by(full, batch.histories.part(start, stop), wanted)
 
+            return Tile(batch.numbers, self.paging.lists(best, len(batch.ids), full.width), key)
 
-def _scores_of(slab: Slab, asked: Asked) -> Callable[[int], Array]:
-    weights = onto(known(asked.weights), slab.tile)
-    return lambda person: slab.ranker.scores(weights.part(person, person + 1))
+        return map(further, users)
 
 
 def _not_here() -> NoReturn:

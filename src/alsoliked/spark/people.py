@@ -26,12 +26,12 @@ from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Basis, Dataset
 from alsoliked.models.measures import Measure
 from alsoliked.models.rating.baselines import ITEM_RIDGE, ROUNDS, Baselines
-from alsoliked.spark import owners
-from alsoliked.spark.chunks import Chunk
-from alsoliked.spark.parcels import Keyed, Parcels, Store
+from alsoliked.spark.chunks import ROW, Chunk
+from alsoliked.spark.ids import numbered
 from alsoliked.spark.reading import Reading
+from alsoliked.spark.shuffle import Cache, Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
-from alsoliked.spark.surveys import Spelling, sample_of
+from alsoliked.spark.statistics import IdFormat, sample_of
 
 NO_PROFILES = Histories.of_cart(np.empty(0, np.int32)).part(0, 0)
 BOTS_NAMED = 5
@@ -42,7 +42,7 @@ class Block(msgspec.Struct):
     histories: Histories
 
 
-class Census(msgspec.Struct):
+class Counts(msgspec.Struct):
     people: dict[int, int]
     """How many each block holds."""
     entries: int
@@ -51,8 +51,8 @@ class Census(msgspec.Struct):
     bots: list[str]
 
     @staticmethod
-    def of_all(parts: list["Census"]) -> "Census":
-        return Census(
+    def of_all(parts: list["Counts"]) -> "Counts":
+        return Counts(
             {key: count for part in parts for key, count in part.people.items()},
             sum(part.entries for part in parts),
             np.sum([part.likers for part in parts], axis=0),
@@ -116,37 +116,41 @@ class Shared(NamedTuple):
 class People:
     """People, or baskets in their place. In `blocks`, histories carry their numbers among all."""
 
-    blocks: Parcels[Block]
+    blocks: Distributed[Block]
     firsts: Array
     """The number of each block's first person, and then the count of all."""
     integer: bool
-    census: Census
+    counts: Counts
     shared: Shared
     sizing: Sizing
 
     @classmethod
     def of(
-        cls, reading: Reading, role: str, shared: Shared, sizing: Sizing, store: Store
+        cls, reading: Reading, role: str, shared: Shared, sizing: Sizing, cache: Cache
     ) -> "People":
-        sample, spellings = reading.survey.samples[role], reading.survey.spellings
-        lasts = sample_of(*sample, sizing.pieces(int(sample.events.sum()))).texts.unique().sort()
-        cutter = _Cutter(role, lasts, pl.Series(shared.items.texts), spellings, shared.summary)
-        spelling = spellings[role]
-        blocks, counts = (
-            reading.chunks.send(cutter.cut, Chunk, len(lasts))
-            .gather(lambda chunks: _weighed(chunks, spelling, shared), Block)
-            .noted(store, lambda key, block: _census(key, block, shared), Census)
+        sample, id_formats = reading.stats.samples[role], reading.stats.id_formats
+        lasts = sample_of(*sample, sizing.batches(int(sample.events.sum()))).texts.unique().sort()
+        partitioner = _Partitioner(
+            role, lasts, pl.Series(shared.items.texts), id_formats, shared.summary
         )
-        census = counts.total(Census.of_all)
-        firsts = starts_of(np.array([census.people.get(key, 0) for key in range(len(lasts))]))
+        id_format = id_formats[role]
+        blocks, by_block = (
+            reading.chunks.flat_map(partitioner.cut, Chunk, len(lasts))
+            .group(lambda chunks: _weighed(chunks, id_format, shared), Block)
+            .summarised(cache, lambda key, block: _counts(key, block, shared), Counts)
+        )
+        counts = by_block.reduce(Counts.of_all)
+        firsts = starts_of(np.array([counts.people.get(key, 0) for key in range(len(lasts))]))
 
-        def numbered(key: int, block: Block) -> Block:
+        def with_numbers(key: int, block: Block) -> Block:
             users = np.arange(firsts[key], firsts[key + 1], dtype=np.int32)
             if len(users) != len(block.ids):
                 raise _changed_meanwhile()
             return Block(block.ids, block.histories._replace(users=users))
 
-        return cls(blocks.map(numbered, Block), firsts, spelling.integer, census, shared, sizing)
+        return cls(
+            blocks.map(with_numbers, Block), firsts, id_format.integer, counts, shared, sizing
+        )
 
     @property
     def count(self) -> int:
@@ -154,13 +158,13 @@ class People:
 
     def batch(self, entries_a_row: float) -> int:
         """How many people to take at once, given what each needs besides their history."""
-        return self.sizing.rows(max(entries_a_row, self.census.entries / self.count))
+        return self.sizing.rows(max(entries_a_row, self.counts.entries / self.count))
 
     def sums(self, of_block: Callable[[Block], tuple[CSR, Array]]) -> Sums:
         """From each block's rows, and what to add up for each of their entries."""
         width = len(self.shared.items)
         parts = self.blocks.map(lambda _, block: Sums.of(*of_block(block), width), Sums)
-        return parts.total(Sums.of_all)
+        return parts.reduce(Sums.of_all)
 
     def marked(self, ids: Iterable[object]) -> Mask:
         """Which people have one of these ids."""
@@ -198,27 +202,27 @@ class People:
         return replace(self, shared=shared._replace(baselines=baselines))
 
 
-class _Cutter(NamedTuple):
+class _Partitioner(NamedTuple):
     """Cuts a chunk by block, and gives its items and types their numbers among all."""
 
     role: str
     lasts: pl.Series
     """The last id of each block."""
     items: pl.Series
-    spellings: dict[str, Spelling]
+    id_formats: dict[str, IdFormat]
     summary: Summary
 
     def cut(self, _: int, chunk: Chunk) -> Keyed[Chunk]:
-        if (ids := chunk.owners.get(self.role)) is None or (survey := chunk.survey) is None:
+        if (ids := chunk.ids.get(self.role)) is None or (stats := chunk.stats) is None:
             return
         numbers = {
-            "item": _numbers(self.items, self.spellings["item"].settled(survey.items)),
-            "type": _numbers(pl.Series(self.summary.types), pl.Series(survey.types)),
+            "item": _numbers(self.items, self.id_formats["item"].normalised(stats.items)),
+            "type": _numbers(pl.Series(self.summary.types), pl.Series(stats.types)),
         }
         columns = chunk.columns | {name: numbers[name][chunk.columns[name]] for name in numbers}
         count = len(self.lasts)
         blocks = self.lasts[:-1].search_sorted(ids.cast(pl.String)).to_numpy().astype(np.uint16)
-        # Events with no owner go past the last block.
+        # Events with no id go past the last block.
         blocks[ids.is_null().to_numpy()] = count
         order = np.argsort(blocks, kind="stable")
         starts = starts_of(np.bincount(blocks, minlength=count)[:count]).tolist()
@@ -239,9 +243,13 @@ def _changed_meanwhile() -> InputError:
     return InputError("The events changed while Spark was reading them. Fit on a fixed copy.")
 
 
-def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
+def _weighed(chunks: list[Chunk], id_format: IdFormat, shared: Shared) -> Block:
     chunks.sort(key=attrgetter("place"))
-    ids, users = owners.numbered(pl.concat([chunk.owners["user"] for chunk in chunks]))
+    ids, users = numbered(pl.concat([chunk.ids["user"] for chunk in chunks]))
+    order: Array | slice = slice(None)
+    if ROW in chunks[0].columns:
+        rows = np.concatenate([chunk.columns[ROW] for chunk in chunks])
+        order = np.append(np.argsort(rows, kind="stable"), len(rows))
 
     def column(name: str, last: float, kind: type) -> Array:
         """One more event, of nobody's, tells the block the newest time of all."""
@@ -249,13 +257,13 @@ def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
             columns[name] if name in columns else np.full(len(columns["item"]), np.nan, kind)
             for columns in (chunk.columns for chunk in chunks)
         )
-        return np.concatenate([*parts, np.array([last], kind)], dtype=kind)
+        return np.concatenate([*parts, np.array([last], kind)], dtype=kind)[order]
 
     summary, valued = shared.summary, any("value" in chunk.columns for chunk in chunks)
     events = Events(
         Ids(ids.to_list()),
         shared.items,
-        np.append(users, np.int32(-1)),
+        np.append(users, np.int32(-1))[order],
         column("item", 0, np.int32),
         summary.types,
         column("type", 0, np.int16),
@@ -264,12 +272,12 @@ def _weighed(chunks: list[Chunk], spelling: Spelling, shared: Shared) -> Block:
     )
     rules = changed(summary.with_bottom(shared.rules), scale=summary.top_rating)
     histories = Preferences.from_events(events, rules, quiet=True).histories
-    return Block(spelling.settled(ids), histories)
+    return Block(id_format.normalised(ids), histories)
 
 
-def _census(key: int, block: Block, shared: Shared) -> Census:
+def _counts(key: int, block: Block, shared: Shared) -> Counts:
     histories = block.histories
     likers = np.bincount(histories.liked.columns, minlength=len(shared.items))
     bots = np.flatnonzero(np.diff(histories.starts) > shared.rules.max_history)
     named = block.ids.gather(bots[:BOTS_NAMED]).to_list()
-    return Census({key: histories.height}, len(histories.items), likers, len(bots), named)
+    return Counts({key: histories.height}, len(histories.items), likers, len(bots), named)

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -26,25 +26,34 @@ from alsoliked.files.formats.table import SAMPLE_ROWS, Table
 from alsoliked.files.options import DEFAULTS, ReadOptions
 from alsoliked.files.report import Report, SourceReport
 from alsoliked.models.configuration import Settings
-from alsoliked.spark.chunks import FILE, ROW, Chunk, chunks_of
-from alsoliked.spark.numbers import examples_in
-from alsoliked.spark.parcels import Parcels, Store
+from alsoliked.spark.chunks import (
+    FILE,
+    ROW,
+    Chunk,
+    in_order,
+    parsed,
+    partition_id,
+    regrouped,
+    sort_key,
+)
+from alsoliked.spark.decimal_marks import examples_in
 from alsoliked.spark.sessions import explained
+from alsoliked.spark.shuffle import Batches, Cache, Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
-from alsoliked.spark.surveys import Survey, combined
+from alsoliked.spark.statistics import Statistics, combined
 
 _FOR_FILES_ALONE = ("baskets", "query", "encoding", "separator", "header", "sheet")
 
 
 class Reading(NamedTuple):
-    chunks: Parcels[Chunk]
-    survey: Survey
+    chunks: Distributed[Chunk]
+    stats: Statistics
     items: Ids
     summary: Summary
 
 
 def read(
-    frame: DataFrame, path: str | None, settings: Settings, sizing: Sizing, store: Store
+    frame: DataFrame, path: str | None, settings: Settings, sizing: Sizing, cache: Cache
 ) -> Reading:
     """One pass over the events. `path` names the files, if `frame` is nothing but those."""
     name, options = path or "the frame", settings.reading
@@ -77,36 +86,56 @@ def read(
         place = frame.metadataColumn("_metadata")
         chosen += [place["file_path"].alias(FILE), place["row_index"].alias(ROW)]
 
-    size = sizing.piece // 2
-    make = functools.partial(
-        chunks_of, roles=roles, examples=examples, settings=settings, size=size
-    )
-    chunks, surveys = Parcels(frame.select(chosen), make, Chunk, 0).noted(
-        store, lambda _, chunk: cast(Survey, chunk.survey), Survey
-    )
-    survey = surveys.counted().total(combined)
-    if survey.problem is not None:
-        if len(survey.date_orders) == 1 and options.date_order is None:
+    lines, size = frame.select(chosen), sizing.batch_size // 2
+    parse = functools.partial(parsed, roles=roles, examples=examples, settings=settings)
+    chunks, stats = _chunks(lines, lambda batches: map(parse, in_order(batches, size)), cache)
+    if stats.problem is None and VOID & stats.skipped.keys():
+        # A status may be on one line of an order, so its other lines must be read with it.
+        cache.clear()
+        order = str(list(dict.fromkeys(roles.values())).index(roles["order"]))
+        count = math.ceil((stats.rows + sum(stats.skipped.values())) / size)
+        lines = _by_order(lines, sql.col(order), count)
+        chunks, stats = _chunks(lines, lambda batches: map(parse, regrouped(batches)), cache)
+    if stats.problem is not None:
+        if len(stats.date_orders) == 1 and options.date_order is None:
             # A part whose own dates could be either way round follows the rest.
-            store.clear()
-            settled = changed(options, date_order=survey.date_orders[0])
-            return read(frame, path, settings._replace(reading=settled), sizing, store)
-        raise InputError(survey.problem[1])
-    _check_times(survey, options)
-    if void := sorted(VOID & survey.skipped.keys()):
-        raise InputError(
-            f"{name} has orders that did not stand ({', '.join(void)}). A status may be on one "
-            "line of an order, and Spark reads lines apart. Filter those orders out first, or "
-            "count them with status_column='none' (--status-column none)."
-        )
-    source = SourceReport(name, rows=survey.rows, without_user=survey.without_user)
-    source.skipped, source.remarks = Counter(survey.skipped), remarks + survey.remarks
-    if not survey.rows:
+            cache.clear()
+            settled = changed(options, date_order=stats.date_orders[0])
+            return read(frame, path, settings._replace(reading=settled), sizing, cache)
+        raise InputError(stats.problem[1])
+    _check_times(stats, options)
+    source = SourceReport(name, rows=stats.rows, without_user=stats.without_user)
+    source.skipped, source.remarks = Counter(stats.skipped), remarks + stats.remarks
+    if not stats.rows:
         raise no_rows(Report([source]))
     tell(Report([source]))
-    spelling = survey.spellings["item"]
-    items = Ids(spelling.settled(survey.items).to_list(), spelling.integer)
-    return Reading(chunks, survey, items, _summary(survey.summaries, settings.rules))
+    id_format = stats.id_formats["item"]
+    items = Ids(id_format.normalised(stats.items).to_list(), id_format.integer)
+    return Reading(chunks, stats, items, _summary(stats.summaries, settings.rules))
+
+
+def _chunks(
+    lines: DataFrame, read_partition: Callable[[Batches], Iterable[Chunk]], cache: Cache
+) -> tuple[Distributed[Chunk], Statistics]:
+    def keyed(batches: Batches) -> Keyed[Chunk]:
+        return ((partition_id(), chunk) for chunk in read_partition(batches))
+
+    chunks, parts = Distributed(lines, keyed, Chunk, 0).summarised(
+        cache, lambda _, chunk: cast(Statistics, chunk.stats), Statistics
+    )
+    return chunks, parts.counted().reduce(combined)
+
+
+def _by_order(lines: DataFrame, order: Column, partitions: int) -> DataFrame:
+    """With an order's lines in one partition, and a `ROW` that sorts as they came."""
+    row = sql.monotonically_increasing_id()
+    if FILE in lines.columns:
+        with explained():
+            files = sorted((f for (f,) in lines.select(FILE).distinct().collect()), key=sort_key)
+        row = sql.array_position(sql.lit(files), sql.col(FILE)) * 2**40 + sql.col(ROW)
+    name = sql.nullif(sql.trim(order.cast("string")), sql.lit(""))
+    key = sql.coalesce(name, sql.col(ROW).cast("string"))
+    return lines.withColumn(ROW, row).drop(FILE).repartition(partitions, key)
 
 
 def _columns(frame: DataFrame) -> dict[str, Column]:
@@ -147,15 +176,15 @@ def _described(frame: DataFrame, name: str, columns: dict[str, Column]) -> Table
     return table
 
 
-def _check_times(survey: Survey, options: ReadOptions) -> None:
+def _check_times(stats: Statistics, options: ReadOptions) -> None:
     """Each chunk guesses how times are written from its own, so the guesses may differ."""
-    if len(survey.date_orders) > 1:
+    if len(stats.date_orders) > 1:
         raise InputError(
             "Some dates have the day first and some the month. "
             "Set date_order (--date-order) to find the rows that do not fit."
         )
-    if survey.counted_times:
-        numbers, seconds = zip(*survey.counted_times, strict=True)
+    if stats.counted_times:
+        numbers, seconds = zip(*stats.counted_times, strict=True)
         times = Times(options, [])
         times.add(pl.Series(numbers))
         times.finish(None)

@@ -1,5 +1,6 @@
 """A model fitted on Spark: every list at once, as Spark frames, and its item table as a file."""
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Self, Unpack
@@ -29,31 +30,31 @@ from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.ranking.stages.listing import Listing
 from alsoliked.ranking.stages.request import Request, at_least, for_items, for_users, several
 from alsoliked.spark import item_knn, user_knn
-from alsoliked.spark.comparing import Vectors
-from alsoliked.spark.lists import Ask, Finish
-from alsoliked.spark.parcels import Parcels, Store
+from alsoliked.spark.lists import Output, Paging
 from alsoliked.spark.people import Block, People
+from alsoliked.spark.shuffle import Cache, Distributed
+from alsoliked.spark.similarity import Vectors
 from alsoliked.spark.tiles import Tile, joined, paged
 
 
 class _Items:
     """Items compared by their people, or by their baskets."""
 
-    def __init__(self, people: People, model: KNN, store: Store) -> None:
-        self._people, self._model, self._store = people, model, store
+    def __init__(self, people: People, model: KNN, cache: Cache) -> None:
+        self._people, self._model, self._cache = people, model, cache
         self._count = len(people.shared.items)
 
     @lazy
     def vectors(self) -> Vectors:
-        if (census := self._people.census).bot_count:
-            named = ", ".join(f'"{bot}"' for bot in census.bots)
+        if (counts := self._people.counts).bot_count:
+            named = ", ".join(f'"{bot}"' for bot in counts.bots)
             notice(
-                f"{census.bot_count:,} of the histories ({named}) count for the item table with a "
+                f"{counts.bot_count:,} of the histories ({named}) count for the item table with a "
                 f"sample of {self._people.shared.rules.max_history:,} items, which is max_history."
             )
         return Vectors.of_items(self._people, self._model)
 
-    def nearest(self, request: Request) -> Parcels[Tile]:
+    def nearest(self, request: Request) -> Distributed[Tile]:
         plain = request.allowed is None and request.groups is None
         if plain and request.stop <= neighbour_count(self._model.neighbors):
             return self._pruned
@@ -64,9 +65,9 @@ class _Items:
         return joined(self._pruned.collect()).rows_for(np.arange(self._count))
 
     @lazy
-    def _pruned(self) -> Parcels[Tile]:
+    def _pruned(self) -> Distributed[Tile]:
         length = min(neighbour_count(self._model.neighbors), self._count)
-        return self.vectors.nearest(Request(0, length, self._count, None)).kept(self._store)
+        return self.vectors.nearest(Request(0, length, self._count, None)).persist(self._cache)
 
 
 class SparkRecommender:
@@ -81,12 +82,12 @@ class SparkRecommender:
         people: People,
         baskets: People | None,
         catalog: Catalog | None,
-        store: Store,
+        cache: Cache,
     ) -> None:
-        self.model, self._people, self._store = model, people, store
-        self._by = {"user": _Items(people, model, store)}
+        self.model, self._people, self._cache = model, people, cache
+        self._by = {"user": _Items(people, model, cache)}
         if baskets is not None:
-            self._by["basket"] = _Items(baskets, model, store)
+            self._by["basket"] = _Items(baskets, model, cache)
         # The items, their catalogue and the rules, with no people: enough to check a request.
         # Its ids are its own, so that the look-up tables they grow are not sent to every task.
         items = people.shared.items
@@ -121,18 +122,18 @@ class SparkRecommender:
     ) -> DataFrame:
         """`user, item, rank, score, source` for every user."""
         people, request = self._people, for_items(self._outline, n, filters, strict=True)
-        finish = Finish(
-            Ask(request, BLOCKED if include_seen else BLOCKED | SEEN),
+        output = Output(
+            Paging(request, BLOCKED if include_seen else BLOCKED | SEEN),
             people.shared.items,
             people.integer,
-            people.census.likers.astype(np.float32) if fallback else None,
+            people.counts.likers.astype(np.float32) if fallback else None,
             self.model.name,
             self._outline.titles,
         )
         if isinstance(self.model, UserKNN):
-            return user_knn.recommend(people, self._people_compared, finish, self._store)
+            return user_knn.recommend(people, self._people_compared, output, self._cache)
         items = self._by["user"]
-        return item_knn.recommend(people, items.vectors, items.table, finish, self._store)
+        return item_knn.recommend(people, items.vectors, items.table, output, self._cache)
 
     def similar_items_all(
         self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
@@ -147,19 +148,13 @@ class SparkRecommender:
                 else f'by must be "user" or "basket", not {by!r}.'
             )
         items, titles = self._people.shared.items, self._outline.titles
-        return (
-            self._by[by]
-            .nearest(request)
-            .frame(
-                lambda tile: _item_rows(tile, request, items, titles),
-                _item_rows(joined([]), request, items, titles),
-            )
-        )
+        rows = functools.partial(_item_rows, request=request, items=items, titles=titles)
+        return self._by[by].nearest(request).to_frame(rows, rows(joined([])))
 
     def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> DataFrame:
         """`user, similar, rank, score` for every user."""
         people, request = self._people, self._for_users(n, filters)
-        numbered = self._people_compared.nearest(request).frame(
+        numbered = self._people_compared.nearest(request).to_frame(
             lambda tile: _numbered_rows(tile, request), _numbered_rows(joined([]), request)
         )
         kind = pl.Int64 if people.integer else pl.String
@@ -168,7 +163,7 @@ class SparkRecommender:
             return pl.DataFrame({"number": block.histories.users, "id": block.ids.cast(kind)})
 
         # No one place holds every user's id, so Spark puts them in.
-        ids = people.blocks.frame(names, pl.DataFrame(schema={"number": pl.Int32, "id": kind}))
+        ids = people.blocks.to_frame(names, pl.DataFrame(schema={"number": pl.Int32, "id": kind}))
         for column in ("similar", "user"):
             numbered = numbered.join(ids.toDF(f"{column}_number", column), f"{column}_number")
         return numbered.select("user", "similar", "rank", "score")
@@ -187,7 +182,7 @@ class SparkRecommender:
         # With every stored neighbour declared to be all there are, nothing looks past the table.
         model = changed(ItemKNN(**msgspec.structs.asdict(self.model)), neighbors="all")
         data = self._without_people("user")
-        data.keep("popularity", lambda: self._people.census.likers.astype(np.float32))
+        data.keep("popularity", lambda: self._people.counts.likers.astype(np.float32))
         vars(data)["baskets"] = self._without_people("basket") if "basket" in self._by else None
         snapshot = Snapshot.of(model, data)
         vars(snapshot.engine)["predictor"] = None
@@ -195,7 +190,7 @@ class SparkRecommender:
 
     def unpersist(self) -> None:
         """Free the executors' disks. A frame that is used after this starts from the events."""
-        self._store.clear()
+        self._cache.clear()
 
     @lazy
     def _people_compared(self) -> Vectors:

@@ -17,19 +17,19 @@ class Sizing(Options, frozen=True, kw_only=True):
     cores: int = 1
 
     @property
-    def piece(self) -> int:
+    def batch_size(self) -> int:
         """The entries in what travels as one value, or is worked on as a whole by NumPy."""
         return self.block_size // 4
 
-    def pieces(self, entries: int) -> int:
-        return _count(entries, self.piece, self.cores)
+    def batches(self, entries: int) -> int:
+        return _count(entries, self.batch_size, self.cores)
 
     def blocks(self, entries: int) -> int:
         """Enough that each fits a task, and that their pairs keep every core busy."""
         return _count(entries, self.block_size, math.ceil(math.sqrt(2 * self.cores)))
 
     def rows(self, entries_a_row: float) -> int:
-        return max(1, int(self.piece / max(1, entries_a_row)))
+        return max(1, int(self.batch_size / max(1, entries_a_row)))
 
 
 def _count(entries: int, size: int, wished: int) -> int:

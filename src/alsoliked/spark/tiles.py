@@ -37,10 +37,6 @@ class Tile(msgspec.Struct):
         return rows._replace(starts=starts_of(sizes))
 
 
-def no_rows(height: int) -> CSR:
-    return CSR(np.zeros(height + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
-
-
 def places_in(ascending: Array, numbers: Array) -> Array:
     """Where each number stands, or -1."""
     places = np.searchsorted(ascending, numbers).astype(np.int32)
@@ -61,32 +57,32 @@ def onto(queries: CSR, tile: Tile) -> CSR:
 def split(tile: Tile, edges: Array) -> Iterator[tuple[int, Tile]]:
     """A tile for each range of columns between two edges, without its empty rows."""
     rows, count = tile.rows, len(edges) - 1
-    sides = np.repeat(np.arange(count, dtype=np.int32), np.diff(edges))[rows.columns]
-    entries = grouped(sides, rows.columns, rows.values, count)
-    owners = rows.per_entry(np.arange(rows.height, dtype=np.int32))
-    owners = grouped(sides, owners, rows.values, count).columns
-    for side, (start, stop) in enumerate(pairwise(entries.starts.tolist())):
+    keys = np.repeat(np.arange(count, dtype=np.int32), np.diff(edges))[rows.columns]
+    entries = grouped(keys, rows.columns, rows.values, count)
+    row_of = rows.per_entry(np.arange(rows.height, dtype=np.int32))
+    row_of = grouped(keys, row_of, rows.values, count).columns
+    for key, (start, stop) in enumerate(pairwise(entries.starts.tolist())):
         if start < stop:
-            own = owners[start:stop]
+            own = row_of[start:stop]
             starts = np.flatnonzero(np.diff(own, prepend=-1, append=-1))
             held = own[starts[:-1]]
             sizes, sums = (None if each is None else each[held] for each in (tile.sizes, tile.sums))
-            part = CSR(starts, *entries.row(side))
-            yield side, Tile(tile.numbers[held], part, tile.origin, sizes, sums)
+            part = CSR(starts, *entries.row(key))
+            yield key, Tile(tile.numbers[held], part, tile.origin, sizes, sums)
 
 
 def joined(tiles: Sequence[Tile]) -> Tile:
     """One tile of them all. Where several hold a row, its entries follow by origin."""
     if not tiles:
-        return Tile(np.empty(0, np.int32), no_rows(0))
+        return Tile(np.empty(0, np.int32), Listing.empty().rows)
     tiles = sorted(tiles, key=attrgetter("origin"))
     numbers = np.concatenate([tile.numbers for tile in tiles])
     rows = stacked([tile.rows for tile in tiles])
     if (numbers[1:] > numbers[:-1]).all():
         return Tile(numbers, rows, tiles[0].origin)
     numbers, places = np.unique(numbers, return_inverse=True)
-    owners = rows.per_entry(places.astype(np.int32))
-    return Tile(numbers, grouped(owners, rows.columns, rows.values, len(numbers)), tiles[0].origin)
+    row_of = rows.per_entry(places.astype(np.int32))
+    return Tile(numbers, grouped(row_of, rows.columns, rows.values, len(numbers)), tiles[0].origin)
 
 
 def best_of(tiles: Sequence[Tile], request: Request) -> Tile:
@@ -102,16 +98,6 @@ def best_of(tiles: Sequence[Tile], request: Request) -> Tile:
 
 def paged(rows: CSR, request: Request) -> CSR:
     return page(lambda length: Listing(rows), request).rows
-
-
-def narrowed(request: Request, start: int, stop: int) -> Request:
-    """What to ask of a range of columns, so that its lists hold all that the request may need."""
-    allowed, groups = (
-        None if column is None else column[start:stop]
-        for column in (request.allowed, request.groups)
-    )
-    width = stop - start
-    return Request(0, min(request.stop, width), width, allowed, groups, request.max_per_group)
 
 
 def batches(first: int, count: int, size: int) -> Iterator[tuple[int, int, int]]:

@@ -3,7 +3,7 @@
 Each item's score is so summed in one place, nearest neighbour first, as on one machine.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,66 +12,68 @@ from pyspark.sql import DataFrame
 
 from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import where
 from alsoliked.models.knn.settings import KNN
-from alsoliked.models.knn.user_knn import CANCELLED
-from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, factors_below
+from alsoliked.models.knn.user_knn import CANCELLED, scores_by_everyone
+from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, TableRanker, Wanted, factors_below
 from alsoliked.models.settings import neighbour_count
 from alsoliked.ranking.stages.request import Request
-from alsoliked.spark.comparing import Side, Vectors, prepared
-from alsoliked.spark.lists import Ask, Asked, Finish, Shortfall, Slab, known
-from alsoliked.spark.parcels import Keyed, Parcels, Store
+from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch, known
 from alsoliked.spark.people import Block, People, Shared
+from alsoliked.spark.shuffle import Cache, Distributed, Keyed
+from alsoliked.spark.similarity import BlockSimilarity, Vectors, prepared
 from alsoliked.spark.tiles import Tile, best_of, even_edges, joined, onto, split
 
 
 class Bounds(NamedTuple):
-    """For each of a group of people, the lowest score that pruning reached and the top past it."""
+    """For each of a batch of people, the lowest score that pruning reached and the top past it."""
 
     first_person: int
     floors: Array
-    ceilings: Array
+    tops: Array
 
 
-def recommend(people: People, vectors: Vectors, finish: Finish, store: Store) -> DataFrame:
-    matrix, ask = vectors.matrix, finish.ask
+def recommend(people: People, vectors: Vectors, output: Output, cache: Cache) -> DataFrame:
+    matrix, request = vectors.matrix, output.paging.request
     assert matrix.by_item is not None
-    sizes = matrix.by_item.sizes + 1
-    edges = even_edges(sizes, people.sizing.blocks(people.census.entries))
-    scoring = _Scoring(
-        matrix.model, prepared(people, matrix.model).shared, edges, people.count, ask
-    )
-    slabs = people.blocks.send(scoring.cut, Tile, len(edges) - 1)
-    listed_a_row = min(slabs.keys * ask.request.stop, ask.request.width)
+    edges = even_edges(matrix.by_item.sizes + 1, people.sizing.blocks(people.counts.entries))
+    shared = prepared(people, matrix.model).shared
+    scoring = _Scoring(matrix.model, shared, edges, people.count, output.paging.from_top)
+    preferences = people.blocks.flat_map(scoring.by_items, Tile, len(edges) - 1)
+    listed_a_row = min(preferences.keys * request.stop, request.width)
 
-    batch = people.batch(max(listed_a_row, vectors.entries_a_row(scoring.neighbours.stop)))
-    parts = vectors.compared(scoring.compare, batch)
+    size = people.batch(max(listed_a_row, vectors.entries_a_row(scoring.neighbours.stop)))
+    nearest = vectors.compared(scoring.compare, size)
 
-    def in_batches(_: int, block: Block) -> Keyed[Asked]:
-        return Asked(block.ids, block.histories).in_batches(int(block.histories.users[0]), batch)
+    def in_batches(_: int, block: Block) -> Keyed[UserBatch]:
+        return UserBatch(block.ids, block.histories).in_batches(int(block.histories.users[0]), size)
 
-    asked = people.blocks.send(in_batches, Asked, parts.keys)
-    asked = asked.join(parts, scoring.with_nearest, Asked).kept(store)
-    asked = asked.join(asked.cross(slabs, scoring.best, Tile), scoring.with_lists, Asked)
+    users = people.blocks.flat_map(in_batches, UserBatch, nearest.keys)
+    users = users.join(nearest, scoring.with_nearest, UserBatch).persist(cache)
+    users = users.join(users.cross(preferences, scoring.best, Tile), scoring.with_lists, UserBatch)
 
-    def go_on(asked: Parcels[Asked], shortfall: Shortfall) -> tuple[Parcels[Asked], Parcels[Tile]]:
+    def past_nearest(
+        users: Distributed[UserBatch], short_lists: ShortLists
+    ) -> tuple[Distributed[UserBatch], Distributed[Tile]]:
         """Let everyone who is at all similar have a say."""
 
-        def similar(groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
-            (side,) = matrix.sides({key: tiles}, None)
-            for group in groups:
-                own = scoring.shared.basis.vectors(group.histories, side.measure)
-                yield Tile(group.numbers, side.every(own, group.numbers), side.first)
+        def similar(batches: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
+            (block,) = matrix.blocks({key: tiles}, None)
+            for batch in batches:
+                own = shared.basis.vectors(batch.histories, block.measure)
+                yield Tile(batch.numbers, block.every(own, batch.numbers), block.first)
 
-        short = shortfall.batched(asked, people.batch(max(listed_a_row, people.count)))
-        widened = short.join(short.cross(vectors.tiles, similar, Tile), _with_everyone, Asked)
+        short = short_lists.batched(users, people.batch(max(listed_a_row, people.count)))
+        widened = short.join(short.cross(vectors.tiles, similar, Tile), _with_everyone, UserBatch)
         if not scoring.average:
-            widened = widened.kept(store)
-            bounds = widened.cross(slabs, scoring.bounds, Bounds)
-            widened = widened.join(bounds, _with_factors, Asked)
-        return short, widened.cross(slabs, scoring.further, Tile)
+            widened = widened.persist(cache)
+            bounds = widened.cross(preferences, scoring.bounds, Bounds)
+            widened = widened.join(bounds, _with_factors, UserBatch)
+        return short, widened.cross(preferences, scoring.further, Tile)
 
-    return finish.frame(asked, store, go_on if scoring.is_pruned else None)
+    is_pruned = scoring.neighbours.stop < people.count
+    return output.frame(users, cache, past_nearest if is_pruned else None)
 
 
 class _Scoring(NamedTuple):
@@ -79,7 +81,7 @@ class _Scoring(NamedTuple):
     shared: Shared
     edges: Array
     people: int
-    ask: Ask
+    paging: Paging
 
     @property
     def is_signed(self) -> bool:
@@ -94,88 +96,86 @@ class _Scoring(NamedTuple):
         count = self.people if self.is_signed else neighbour_count(self.model.neighbors)
         return Request(0, min(count, self.people), self.people, None)
 
-    @property
-    def is_pruned(self) -> bool:
-        return self.neighbours.stop < self.people
-
-    def compare(self, side: Side, vectors: CSR, numbers: Array) -> CSR:
+    def compare(self, block: BlockSimilarity, vectors: CSR, numbers: Array) -> CSR:
         if self.is_signed:
-            return side.every(vectors, numbers, signed=True)
-        return side.best(vectors, numbers, self.neighbours)
+            return block.every(vectors, numbers, signed=True)
+        return block.best(vectors, numbers, self.neighbours)
 
-    def with_nearest(self, groups: list[Asked], parts: list[Tile]) -> Iterable[Asked]:
+    def with_nearest(self, users: list[UserBatch], parts: list[Tile]) -> Iterable[UserBatch]:
         nearest = joined(parts) if self.is_signed else best_of(parts, self.neighbours)
-        return (replace(group, nearest=nearest.rows_for(group.numbers)) for group in groups)
+        return (replace(batch, nearest=nearest.rows_for(batch.numbers)) for batch in users)
 
-    def cut(self, _: int, block: Block) -> Keyed[Tile]:
+    def by_items(self, _: int, block: Block) -> Keyed[Tile]:
         users = block.histories.users
         return split(Tile(users, self._values(block.histories), int(users[0])), self.edges)
 
-    def best(self, groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
-        slab = self._slab(key, tiles)
-        return (slab.best(group, onto(known(group.nearest), slab.tile)) for group in groups)
+    def best(self, users: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
+        tile, ranker = self._ranker(tiles)
 
-    def with_lists(self, groups: list[Asked], parts: list[Tile]) -> Iterable[Asked]:
-        lists = best_of(parts, self.ask.request)
-        for group in groups:
-            listed = lists.rows_for(group.numbers)
+        def lists(batch: UserBatch) -> Tile:
+            nearest, histories = onto(known(batch.nearest), tile), batch.histories
+
+            def best(start: int, stop: int, wanted: Wanted) -> list[Lists]:
+                return [ranker.best(nearest.part(start, stop), histories.part(start, stop), wanted)]
+
+            return Tile(batch.numbers, self.paging.lists(best, histories.height), key)
+
+        return map(lists, users)
+
+    def with_lists(self, users: list[UserBatch], parts: list[Tile]) -> Iterable[UserBatch]:
+        lists = best_of(parts, self.paging.request)
+        for batch in users:
+            listed = lists.rows_for(batch.numbers)
             if self.is_signed:
                 listed = where(listed, listed.values > CANCELLED)
-            is_cut = known(group.nearest).sizes >= self.neighbours.stop
-            yield replace(group, listed=listed, is_short=self.ask.is_short(listed) & is_cut)
+            is_cut = known(batch.nearest).sizes >= self.neighbours.stop
+            yield replace(batch, listed=listed, is_short=self.paging.is_short(listed) & is_cut)
 
-    def bounds(self, groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Bounds]:
-        slab = self._slab(key, tiles)
-        for group in groups:
-            found = [
-                (reached.min(initial=np.inf, where=reached > 0), further.max())
-                for reached, further in map(_scores_of(slab, group), range(len(group.ids)))
-            ]
-            yield Bounds(int(group.numbers[0]), *np.array(found).T)
+    def bounds(self, users: list[UserBatch], _: int, tiles: list[Tile]) -> Iterable[Bounds]:
+        tile, ranker = self._ranker(tiles)
+        for batch in users:
+            everyone, nearest = (onto(known(r), tile) for r in (batch.everyone, batch.nearest))
+            found = [(s.floors, s.tops) for s in scores_by_everyone(ranker, everyone, nearest)]
+            yield Bounds(int(batch.numbers[0]), *np.concatenate(found, axis=1))
 
-    def further(self, groups: list[Asked], key: int, tiles: list[Tile]) -> Iterable[Tile]:
-        slab = self._slab(key, tiles)
+    def further(self, users: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
+        tile, ranker = self._ranker(tiles)
 
-        def best(group: Asked) -> Tile:
-            scores_of = _scores_of(slab, group)
-            return slab.further(group, lambda person: scores_of(person)[1])
+        def lists(batch: UserBatch) -> Tile:
+            everyone, nearest = (onto(known(r), tile) for r in (batch.everyone, batch.nearest))
+            factors = np.ones(len(batch.ids)) if batch.factors is None else batch.factors
 
-        return map(best, groups)
+            def best(start: int, stop: int, wanted: Wanted) -> Iterable[Lists]:
+                queries = everyone.part(start, stop), nearest.part(start, stop)
+                for some in scores_by_everyone(ranker, *queries):
+                    first, last = start + some.start, start + some.stop
+                    histories = batch.histories.part(first, last)
+                    yield ranker.best_of(some.scores, factors[first:last], histories, wanted)
+
+            return Tile(batch.numbers, self.paging.lists(best, len(batch.ids), ranker.width), key)
+
+        return map(lists, users)
 
     def _values(self, histories: Histories) -> CSR:
         if self.is_signed:
             return histories.votes
         return self.shared.basis.values(histories) if self.average else histories.felt
 
-    def _slab(self, key: int, tiles: list[Tile]) -> Slab:
-        tile = joined(tiles)
+    def _ranker(self, tiles: list[Tile]) -> tuple[Tile, TableRanker]:
+        rows = (tile := joined(tiles)).rows
         if self.is_signed:
-            votes = tile.rows
-            tile.rows = votes.with_values(votes.values / np.bincount(votes.columns)[votes.columns])
-        return Slab(tile, self.edges, key, self.average, self.ask)
+            rows = rows.with_values(rows.values / np.bincount(rows.columns)[rows.columns])
+        return tile, TableRanker(rows, len(self.shared.items), self.average)
 
 
-def _scores_of(slab: Slab, asked: Asked) -> Callable[[int], tuple[Array, Array]]:
-    """For a person: the scores by their neighbours, and by everyone where those give none."""
-    nearest, everyone = (onto(known(rows), slab.tile) for rows in (asked.nearest, asked.weights))
-
-    def scores(person: int) -> tuple[Array, Array]:
-        reached, further = (
-            slab.ranker.scores(rows.part(person, person + 1)) for rows in (nearest, everyone)
-        )
-        return reached, np.where(reached > 0, 0, further)
-
-    return scores
-
-
-def _with_everyone(groups: list[Asked], parts: list[Tile]) -> Iterable[Asked]:
+def _with_everyone(users: list[UserBatch], parts: list[Tile]) -> Iterable[UserBatch]:
     everyone = joined(parts)
-    return (replace(g, weights=everyone.rows_for(g.numbers), reached=g.listed) for g in groups)
+    return (replace(batch, everyone=everyone.rows_for(batch.numbers)) for batch in users)
 
 
-def _with_factors(groups: list[Asked], parts: list[Bounds]) -> Iterable[Asked]:
-    for group in groups:
-        own = [part for part in parts if part.first_person == group.numbers[0]]
+def _with_factors(users: list[UserBatch], parts: list[Bounds]) -> Iterable[UserBatch]:
+    for batch in users:
+        own = [part for part in parts if part.first_person == batch.numbers[0]]
         floors = np.min([part.floors for part in own], axis=0)
-        ceilings = np.max([part.ceilings for part in own], axis=0)
-        yield replace(group, factors=factors_below(floors, ceilings))
+        tops = np.max([part.tops for part in own], axis=0)
+        yield replace(batch, factors=factors_below(floors, tops))

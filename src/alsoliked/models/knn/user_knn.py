@@ -1,6 +1,7 @@
 """User-kNN: recommend what a person's nearest people like."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,26 @@ from alsoliked.models.settings import neighbour_count
 
 # Votes for and against that cancel leave no more than this, by rounding.
 CANCELLED = 1e-7
+
+
+class Further(NamedTuple):
+    """For a range of people, the scores by everyone of the items that the nearest do not reach."""
+
+    start: int
+    stop: int
+    scores: CSR
+    floors: Array
+    """Each person's lowest score by the nearest."""
+    tops: Array
+    """Their highest in `scores`."""
+
+
+def scores_by_everyone(ranker: TableRanker, everyone: CSR, nearest: CSR) -> Iterator[Further]:
+    sizes = most_reached(everyone, ranker.table.starts, ranker.width)
+    for start, stop in spans(sizes, SCORES_AT_ONCE):
+        scores = ranker.totals(everyone.part(start, stop))
+        floors, tops = ranker.leave_out_reached(scores, nearest.part(start, stop))
+        yield Further(start, stop, scores, floors, tops)
 
 
 class Neighbourhood(Scorer):
@@ -70,18 +91,15 @@ class Neighbourhood(Scorer):
         return np.full(histories.height, is_cut)
 
     def beyond(self, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
-        ranker, everyone = self._ranker, self._everyone(histories)
-        sizes = most_reached(everyone, ranker.table.starts, ranker.width)
-        for start, stop in spans(sizes, SCORES_AT_ONCE):
-            some = histories.part(start, stop)
-            further, factors = self._further(everyone.part(start, stop), self._nearest(some))
-            yield ranker.best_of(further, factors, some, wanted)
+        everyone, nearest = self._everyone(histories), self._nearest(histories)
+        for some in scores_by_everyone(self._ranker, everyone, nearest):
+            own = histories.part(some.start, some.stop)
+            yield self._ranker.best_of(some.scores, self._factors(some), own, wanted)
 
-    def _further(self, everyone: CSR, nearest: CSR) -> tuple[CSR, Array]:
-        """The scores by everyone of what the nearest do not reach, and what scales them."""
-        further = self._ranker.totals(everyone)
-        floors, tops = self._ranker.leave_out_reached(further, nearest)
-        return further, np.ones(len(tops)) if self._ranker.average else factors_below(floors, tops)
+    def _factors(self, further: Further) -> Array:
+        if self._ranker.average:
+            return np.ones(len(further.tops))
+        return factors_below(further.floors, further.tops)
 
     def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
         ranker, nearest = self._ranker, self._nearest(history)
@@ -89,7 +107,7 @@ class Neighbourhood(Scorer):
         missed = [place for place, (people, _) in enumerate(found) if not len(people)]
         if missed and self.is_cut(history)[0]:
             everyone = self._everyone(history)
-            (factor,) = self._further(everyone, nearest)[1]
+            (factor,) = self._factors(next(scores_by_everyone(ranker, everyone, nearest)))
             for place, entries in zip(missed, ranker.entries(everyone, items[missed]), strict=True):
                 people, parts = ranker.parts(everyone, entries)
                 found[place] = people, parts * factor

@@ -4,24 +4,27 @@ A row for each event would cost the JVM far more than the kernels take. Steps be
 are chained in Python, so that a task is one call through Arrow.
 """
 
+import functools
 import gc
 import math
 import os
+import pickle
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 import polars as pl
 import pyarrow as pa
 from pyspark import StorageLevel
+from pyspark.serializers import CloudPickleSerializer
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from alsoliked.errors import InputError
-from alsoliked.spark.encoding import decoded, encoded
+from alsoliked.spark.serialization import decoded, encoded
 from alsoliked.spark.sessions import explained
 
 T = TypeVar("T")
@@ -34,10 +37,11 @@ BATCH_BYTES = 8 * 2**20
 # More values than this are combined on executors before they go to the driver.
 MOST_TO_COLLECT = 32
 MOST_TASKS = 1_000_000
-_SQL_TYPES = {pl.Int64: "long", pl.Int32: "int", pl.Float32: "float", pl.String: "string"}
+_TYPES = {pl.Int64: "int64", pl.Int32: "int32", pl.Float32: "float", pl.String: "string"}
+_SQL_TYPES = {"int64": "long", "int32": "int"}
 
 
-class Store:
+class Cache:
     """What a model has left on executors' disks."""
 
     def __init__(self) -> None:
@@ -53,7 +57,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Parcels(Generic[T]):
+class Distributed(Generic[T]):
     """Values of one `kind`, each under a key below `keys`. Nothing runs until it must."""
 
     source: DataFrame
@@ -62,10 +66,12 @@ class Parcels(Generic[T]):
     kind: type[T]
     keys: int
 
-    def map(self, work: Callable[[int, T], U], kind: type[U]) -> "Parcels[U]":
-        return self.send(lambda key, value: [(key, work(key, value))], kind, self.keys)
+    def map(self, work: Callable[[int, T], U], kind: type[U]) -> "Distributed[U]":
+        return self.flat_map(lambda key, value: [(key, work(key, value))], kind, self.keys)
 
-    def send(self, work: Callable[[int, T], Keyed[U]], kind: type[U], keys: int) -> "Parcels[U]":
+    def flat_map(
+        self, work: Callable[[int, T], Keyed[U]], kind: type[U], keys: int
+    ) -> "Distributed[U]":
         """Turn each value into any number of others, under new keys."""
         values = self._values()
 
@@ -73,47 +79,50 @@ class Parcels(Generic[T]):
             for key, value in values(batches):
                 yield from work(key, value)
 
-        return Parcels(self.source, make, kind, keys)
+        return Distributed(self.source, make, kind, keys)
 
-    def gather(self, work: Callable[[list[T]], U], kind: type[U]) -> "Parcels[U]":
+    def group(self, work: Callable[[list[T]], U], kind: type[U]) -> "Distributed[U]":
         """One value from all those under a key."""
-        routes = [(self, sql.col("key"))]
-        return _meet(routes, self.keys, lambda key, own: [(key, work(own[key]))], kind, self.keys)
+        inputs, keys = [(self, sql.col("key"))], self.keys
+        return _shuffle(inputs, keys, lambda key, own: [(key, work(own[key]))], kind, keys)
 
     def join(
-        self, other: "Parcels[U]", work: Callable[[list[T], list[U]], Iterable[V]], kind: type[V]
-    ) -> "Parcels[V]":
-        """Meet the other's values that have the same key, if it has any."""
+        self,
+        other: "Distributed[U]",
+        work: Callable[[list[T], list[U]], Iterable[V]],
+        kind: type[V],
+    ) -> "Distributed[V]":
+        """With the other's values that have the same key, if it has any."""
 
-        def meet(key: int, own: Any, others: Any) -> Keyed[V]:
+        def run(key: int, own: Any, others: Any) -> Keyed[V]:
             return ((key, value) for value in (work(own[key], others[key]) if own else ()))
 
-        routes: Any = [(self, sql.col("key")), (other, sql.col("key"))]
-        return _meet(routes, self.keys, meet, kind, self.keys)
+        inputs: Any = [(self, sql.col("key")), (other, sql.col("key"))]
+        return _shuffle(inputs, self.keys, run, kind, self.keys)
 
     def cross(
         self,
-        other: "Parcels[U]",
+        other: "Distributed[U]",
         work: Callable[[list[T], int, list[U]], Iterable[V]],
         kind: type[V],
-    ) -> "Parcels[V]":
+    ) -> "Distributed[V]":
         """A task for each key here with each key there. Results take the key they had here."""
         key, width = sql.col("key"), other.keys
 
-        def meet(task: int, own: Any, others: Any) -> Keyed[V]:
+        def run(task: int, own: Any, others: Any) -> Keyed[V]:
             if own and others:
                 here, there = divmod(task, width)
                 yield from ((here, value) for value in work(own[here], there, others[there]))
 
-        routes: Any = [
+        inputs: Any = [
             (self, sql.explode(_each(width, lambda there: key * width + there))),
             (other, sql.explode(_each(self.keys, lambda here: here * width + key))),
         ]
-        return _meet(routes, self.keys * width, meet, kind, self.keys)
+        return _shuffle(inputs, self.keys * width, run, kind, self.keys)
 
     def pairs(
         self, work: Callable[[dict[int, list[T]]], Keyed[U]], kind: type[U], keys: int
-    ) -> "Parcels[U]":
+    ) -> "Distributed[U]":
         """A task for each key alone, and one for every two keys."""
         count = self.keys
 
@@ -123,27 +132,27 @@ class Parcels(Generic[T]):
             two = (high * (high - 1) / 2).cast("int") + low
             return sql.when(low == high, low + math.comb(count, 2)).otherwise(two)
 
-        def meet(task: int, sides: Any) -> Keyed[U]:
+        def run(task: int, sides: Any) -> Keyed[U]:
             return work(sides) if len(sides) == 2 or task >= math.comb(count, 2) else ()
 
-        routes = [(self, sql.explode(_each(count, task_of)))]
-        return _meet(routes, math.comb(count + 1, 2), meet, kind, keys)
+        inputs = [(self, sql.explode(_each(count, task_of)))]
+        return _shuffle(inputs, math.comb(count + 1, 2), run, kind, keys)
 
-    def kept(self, store: Store) -> "Parcels[T]":
+    def persist(self, cache: Cache) -> "Distributed[T]":
         """The same values, made once however often they are used."""
-        return replace(self, source=store.keep(self._rows()), make=None)
+        return replace(self, source=cache.keep(self._rows()), make=None)
 
-    def noted(
-        self, store: Store, note: Callable[[int, T], U], kind: type[U]
-    ) -> "tuple[Parcels[T], Parcels[U]]":
-        """`kept`, and a small note on each value that is read without the value."""
-        rows = store.keep(self._rows(note))
-        notes = rows.select("key", sql.col("note").alias("data"))
+    def summarised(
+        self, cache: Cache, summary: Callable[[int, T], U], kind: type[U]
+    ) -> "tuple[Distributed[T], Distributed[U]]":
+        """`persist`, and a small summary of each value that is read without the value."""
+        rows = cache.keep(self._rows(summary))
+        summaries = rows.select("key", sql.col("summary").alias("data"))
         kept = replace(self, source=rows.select("key", "data"), make=None)
-        return kept, Parcels(notes, None, kind, self.keys)
+        return kept, Distributed(summaries, None, kind, self.keys)
 
-    def counted(self) -> "Parcels[T]":
-        """For kept values whose number was not known."""
+    def counted(self) -> "Distributed[T]":
+        """For persisted values whose number was not known."""
         with explained():
             return replace(self, keys=self.source.count())
 
@@ -151,53 +160,48 @@ class Parcels(Generic[T]):
         """All the values, on the driver, by key."""
         with explained():
             table = self._rows().toArrow()
-        return _in_order(_grouped(_unpacked(table.to_batches(), self.kind)))
+        values = _unpacked(table.to_batches(), self.kind)
+        return [value for _, value in sorted(values, key=itemgetter(0))]
 
-    def total(self, combine: Callable[[list[T]], T]) -> T:
+    def reduce(self, combine: Callable[[list[T]], T]) -> T:
         """The values combined, always in the same order."""
         if self.keys <= MOST_TO_COLLECT:
             return combine(self.collect())
         count = math.isqrt(self.keys)
 
-        def meet(task: int, own: Any) -> Keyed[T]:
-            return [(task, combine(_in_order(own)))]
+        def run(task: int, own: Any) -> Keyed[T]:
+            return [(task, combine([value for key in sorted(own) for value in own[key]]))]
 
-        routes = [(self, sql.col("key") % count)]
-        return _meet(routes, count, meet, self.kind, count).total(combine)
+        inputs = [(self, sql.col("key") % count)]
+        return _shuffle(inputs, count, run, self.kind, count).reduce(combine)
 
-    def frame(self, work: Callable[[T], pl.DataFrame], like: pl.DataFrame) -> DataFrame:
+    def to_frame(self, work: Callable[[T], pl.DataFrame], like: pl.DataFrame) -> DataFrame:
         """An ordinary Spark frame with the columns of `like`."""
-        values = self._values()
+        values, schema = self._values(), [(n, _TYPES[type(k)]) for n, k in like.schema.items()]
 
         def run(batches: Batches) -> Iterator[Any]:
             for _, value in values(batches):
-                if len(rows := work(value)):
-                    table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
-                    kinds = [
-                        pa.string() if k == pa.large_string() else k for k in table.schema.types
-                    ]
-                    schema = pa.schema(zip(table.column_names, kinds, strict=True))
-                    for start in range(0, len(table), 100_000):
-                        yield from table.slice(start, 100_000).cast(schema).to_batches()
+                for rows in work(value).iter_slices(100_000):
+                    yield from rows.to_arrow().cast(pa.schema(schema)).to_batches()
 
-        columns = (f"{name} {_SQL_TYPES[type(kind)]}" for name, kind in like.schema.items())
+        columns = (f"{name} {_SQL_TYPES.get(kind, kind)}" for name, kind in schema)
         return self.source.mapInArrow(_as_task(run), ", ".join(columns))
 
     def _values(self) -> Callable[[Batches], Keyed[T]]:
         kind = self.kind
         return self.make or (lambda batches: _unpacked(batches, kind))
 
-    def _rows(self, note: Callable[[int, T], object] | None = None) -> DataFrame:
-        if self.make is None and note is None:
+    def _rows(self, summary: Callable[[int, T], object] | None = None) -> DataFrame:
+        if self.make is None and summary is None:
             return self.source
-        values, names = self._values(), ["key", "data", "note"][: 3 if note else 2]
+        values, names = self._values(), ["key", "data", "summary"][: 3 if summary else 2]
 
         def run(batches: Batches) -> Iterator[Any]:
             rows: list[tuple[Any, ...]] = []
             size = 0
             for key, value in values(batches):
-                notes = [encoded(note(key, value))] if note else []
-                rows.append((key, encoded(value), *notes))
+                summaries = [encoded(summary(key, value))] if summary else []
+                rows.append((key, encoded(value), *summaries))
                 if (size := size + len(rows[-1][1])) >= BATCH_BYTES:
                     yield _batch(rows, names)
                     rows, size = [], 0
@@ -208,38 +212,38 @@ class Parcels(Generic[T]):
         return self.source.mapInArrow(_as_task(run), schema)
 
 
-def _meet(
-    routes: Sequence[tuple[Parcels[Any], Column]],
+def _shuffle(
+    inputs: Sequence[tuple[Distributed[Any], Column]],
     tasks: int,
     work: Callable[..., Keyed[V]],
     kind: type[V],
     keys: int,
-) -> Parcels[V]:
-    """Shuffle each of some parcels to the tasks that its column names.
+) -> Distributed[V]:
+    """Shuffle each of some collections to the tasks that its column names.
 
-    `work` gets the task's number and, for each route, its values by key.
+    `work` gets the task's number and, for each input, its values by key.
     """
     if tasks > MOST_TASKS:
         raise InputError(
             f"This would take {tasks:,} Spark tasks, and the limit is {MOST_TASKS:,}. "
             "Raise block_size (--block-size), or ask for fewer neighbours or shorter lists."
         )
-    kinds = [parcels.kind for parcels, _ in routes]
+    kinds = [values.kind for values, _ in inputs]
     sent = [
-        parcels._rows().select("key", "data", task.alias("task"), sql.lit(route).alias("route"))
-        for route, (parcels, task) in enumerate(routes)
+        values._rows().select("key", "data", task.alias("task"), sql.lit(input_).alias("input"))
+        for input_, (values, task) in enumerate(inputs)
     ]
 
     def make(batches: Batches) -> Keyed[V]:
         task, arrived = None, [defaultdict[int, list[Any]](list) for _ in kinds]
         for batch in batches:
-            columns = (batch[name].to_pylist() for name in ("task", "route", "key"))
-            for task, route, key, data in zip(*columns, batch["data"], strict=True):  # noqa: B007
-                arrived[route][key].append(decoded(data.as_buffer(), kinds[route]))
+            columns = (batch[name].to_pylist() for name in ("task", "input", "key"))
+            for task, input_, key, data in zip(*columns, batch["data"], strict=True):  # noqa: B007
+                arrived[input_][key].append(decoded(data.as_buffer(), kinds[input_]))
         return () if task is None else work(task, *arrived)
 
-    together = reduce(lambda first, second: first.union(second), sent)
-    return Parcels(together.repartitionById(tasks, "task"), make, kind, keys)
+    together = functools.reduce(lambda first, second: first.union(second), sent)
+    return Distributed(together.repartitionById(tasks, "task"), make, kind, keys)
 
 
 def _each(count: int, task_of: Callable[[Column], Column]) -> Column:
@@ -258,22 +262,15 @@ def _unpacked(batches: Batches, kind: type[T]) -> Keyed[T]:
             yield key, decoded(data.as_buffer(), kind)
 
 
-def _grouped(values: Keyed[T]) -> dict[int, list[T]]:
-    by_key = defaultdict(list)
-    for key, value in values:
-        by_key[key].append(value)
-    return by_key
-
-
-def _in_order(by_key: dict[int, list[T]]) -> list[T]:
-    return [value for key in sorted(by_key) for value in by_key[key]]
-
-
 def _as_task(run: Callable[[Batches], Iterator[Any]]) -> Callable[[Batches], Iterator[Any]]:
+    # Spark Connect pickles a task again for each query, and finds what it has persisted only if
+    # the bytes are the same. They would change as soon as the driver filled in a lazy attribute.
+    pickled = CloudPickleSerializer().dumps(run)  # type: ignore[no-untyped-call]
+
     def task(batches: Batches) -> Iterator[Any]:
         # A task has one core. Polars reads this when it first needs its threads.
         os.environ.setdefault("POLARS_MAX_THREADS", "1")
-        yield from run(batches)
+        yield from pickle.loads(pickled)(batches)
         _stop_tracing_imports()
 
     # Were two plans alike, Spark would answer from the first's cache, though the files had changed.
@@ -281,7 +278,7 @@ def _as_task(run: Callable[[Batches], Iterator[Any]]) -> Callable[[Batches], Ite
     return task
 
 
-@cache
+@functools.cache
 def _stop_tracing_imports() -> None:
     """PySpark collects garbage after every task, and walking Numba's objects is most of a task."""
     gc.collect()

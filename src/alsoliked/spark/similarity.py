@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
+from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, taken, transposed
 from alsoliked.models.knn.settings import KNN
 from alsoliked.models.measures import Whole
@@ -18,20 +19,10 @@ from alsoliked.models.similarity import Among, Similarity
 from alsoliked.ranking.stages.listing import Listing
 from alsoliked.ranking.stages.pipeline import page
 from alsoliked.ranking.stages.request import Request
-from alsoliked.spark.parcels import Keyed, Parcels
 from alsoliked.spark.people import Block, People, Sums
+from alsoliked.spark.shuffle import Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
-from alsoliked.spark.tiles import (
-    Tile,
-    batches,
-    best_of,
-    even_edges,
-    joined,
-    narrowed,
-    no_rows,
-    shifted,
-    split,
-)
+from alsoliked.spark.tiles import Tile, batches, best_of, even_edges, joined, shifted, split
 
 
 class Matrix(NamedTuple):
@@ -51,21 +42,23 @@ class Matrix(NamedTuple):
     def height(self) -> int:
         return int(self.edges[-1])
 
-    def sides(self, tiles: dict[int, list[Tile]], allowed: Mask | None) -> list["Side"]:
+    def blocks(self, tiles: dict[int, list[Tile]], allowed: Mask | None) -> list["BlockSimilarity"]:
         """Blocks, from their tiles, with their columns numbered alike. Empties `tiles`."""
         if self.by_item is not None:
             whole = Whole(self.height, self.span, self.by_item.sizes, self.by_item.sums)
             return [
-                Side(self, key, joined(tiles.pop(key)).rows, None, whole, allowed)
+                BlockSimilarity(self, key, joined(tiles.pop(key)).rows, None, whole, allowed)
                 for key in sorted(tiles)
             ]
         people, whole = self._columns([tile for own in tiles.values() for tile in own])
-        sides = []
+        blocks = []
         for key in sorted(tiles):
             first, stop = self.edges[key : key + 2]
             turned = shifted(joined(tiles.pop(key)).rows_for(people), -first)
-            sides.append(Side(self, key, transposed(turned, stop - first), turned, whole, allowed))
-        return sides
+            blocks.append(
+                BlockSimilarity(self, key, transposed(turned, stop - first), turned, whole, allowed)
+            )
+        return blocks
 
     def _columns(self, tiles: list[Tile]) -> tuple[Array, Whole]:
         """Only people in these tiles get a column. One more, empty, stands for all the rest."""
@@ -79,7 +72,7 @@ class Matrix(NamedTuple):
         return people, Whole(self.height, self.span, sizes, sums)
 
 
-class Side(Similarity):
+class BlockSimilarity(Similarity):
     """One block, whose allowed vectors are ready to be compared with. Its columns may be few."""
 
     def __init__(
@@ -117,13 +110,17 @@ class Side(Similarity):
             return Listing(self.nearest(vectors, selves, length, self._allowed))
 
         if not len(self._among.numbers):
-            return no_rows(vectors.height)
-        return shifted(page(rank, narrowed(request, self.first, self.stop)).rows, self.first)
+            return Lists.empty(vectors.height, 0).packed()
+        # The lists must hold all that the request may need from this range of columns.
+        width, groups = self.vectors.height, request.groups
+        groups = None if groups is None else groups[self.first : self.stop]
+        own = Request(0, min(request.stop, width), width, None, groups, request.max_per_group)
+        return shifted(page(rank, own).rows, self.first)
 
     def every(self, vectors: CSR, numbers: Array, signed: bool = False) -> CSR:
         """For some vectors, each positive similarity here, or each that is not 0, by number."""
         if not len(self._among.numbers):
-            return no_rows(vectors.height)
+            return Lists.empty(vectors.height, 0).packed()
         scores = self.dense(vectors, self._selves(numbers), self._among)
         counted = scores != 0 if signed else scores > 0
         columns = self._among.numbers[np.nonzero(counted)[1]]
@@ -135,7 +132,7 @@ class Side(Similarity):
 
 @dataclass(frozen=True)
 class Vectors:
-    tiles: Parcels[Tile]
+    tiles: Distributed[Tile]
     """Under the key of their block. Rows are always people, and columns items."""
     matrix: Matrix
     sizing: Sizing
@@ -152,7 +149,7 @@ class Vectors:
             return split(Tile(users, rows, int(users[0]), rows.sizes, sums), edges)
 
         matrix = Matrix(model, edges, people.count, span, float(by_item.sums.sum()), None)
-        return cls(people.blocks.send(cut, Tile, len(edges) - 1), matrix, people.sizing)
+        return cls(people.blocks.flat_map(cut, Tile, len(edges) - 1), matrix, people.sizing)
 
     @classmethod
     def of_people(cls, people: People, model: KNN) -> "Vectors":
@@ -165,39 +162,41 @@ class Vectors:
             return [(key // together, Tile(users, vectors(block), int(users[0])))]
 
         matrix = Matrix(model, edges, len(by_item.sizes), span, float(by_item.sums.sum()), by_item)
-        return cls(people.blocks.send(whole, Tile, len(edges) - 1), matrix, people.sizing)
+        return cls(people.blocks.flat_map(whole, Tile, len(edges) - 1), matrix, people.sizing)
 
     def entries_a_row(self, length: int) -> int:
         """The most that the partial lists of one vector hold together."""
         return min(self.tiles.keys * length, self.matrix.height)
 
-    def nearest(self, request: Request) -> Parcels[Tile]:
+    def nearest(self, request: Request) -> Distributed[Tile]:
         """Every vector's list, from the top down to the request's last rank."""
         batch = self.sizing.rows(self.entries_a_row(request.stop))
-        parts = self.compared(lambda side, *some: side.best(*some, request), batch, request.allowed)
-        return parts.gather(lambda tiles: best_of(tiles, request), Tile)
+        parts = self.compared(
+            lambda block, *some: block.best(*some, request), batch, request.allowed
+        )
+        return parts.group(lambda tiles: best_of(tiles, request), Tile)
 
     def compared(
         self,
-        compare: Callable[[Side, CSR, Array], CSR],
+        compare: Callable[[BlockSimilarity, CSR, Array], CSR],
         batch: int,
         allowed: Mask | None = None,
-        asking: Mask | None = None,
-    ) -> Parcels[Tile]:
-        """What each block says of each `asking` vector, under the key of its number // `batch`."""
+        needed: Mask | None = None,
+    ) -> Distributed[Tile]:
+        """What each block says of each `needed` vector, under the key of its number // `batch`."""
         matrix = self.matrix
 
-        def some_of(side: Side) -> Iterator[tuple[int, CSR, Array]]:
-            for key, start, stop in batches(side.first, side.vectors.height, batch):
-                numbers = np.arange(start + side.first, stop + side.first, dtype=np.int32)
-                if asking is None:
-                    yield key, side.vectors.part(start, stop), numbers
-                elif len(numbers := numbers[asking[numbers]]):
-                    yield key, taken(side.vectors, numbers - side.first), numbers
+        def some_of(block: BlockSimilarity) -> Iterator[tuple[int, CSR, Array]]:
+            for key, start, stop in batches(block.first, block.vectors.height, batch):
+                numbers = np.arange(start + block.first, stop + block.first, dtype=np.int32)
+                if needed is None:
+                    yield key, block.vectors.part(start, stop), numbers
+                elif len(numbers := numbers[needed[numbers]]):
+                    yield key, taken(block.vectors, numbers - block.first), numbers
 
         def work(tiles: dict[int, list[Tile]]) -> Keyed[Tile]:
-            sides = matrix.sides(tiles, allowed)
-            for own, other in zip(sides, reversed(sides), strict=True):
+            blocks = matrix.blocks(tiles, allowed)
+            for own, other in zip(blocks, reversed(blocks), strict=True):
                 for key, vectors, numbers in some_of(own):
                     if len((rows := compare(other, vectors, numbers)).values):
                         yield key, Tile(numbers, rows, other.first)
@@ -215,7 +214,7 @@ def _measured(
 ) -> tuple[Callable[[Block], CSR], Sums, float]:
     """The way to a block's vectors; the sums of their values' sizes; the values' span."""
     shared = prepared(people, model).shared
-    for_tables = for_tables and people.census.bot_count > 0
+    for_tables = for_tables and people.counts.bot_count > 0
 
     def vectors(block: Block) -> CSR:
         return shared.vectors(block, model.resolved_measure(), for_tables)

@@ -11,7 +11,7 @@ from alsoliked.data.ids import MAX_ID_LENGTH, WHOLE_FLOAT, clean_id
 from alsoliked.files.columns.interning import Interner
 from alsoliked.files.columns.labels import as_text
 from alsoliked.kernels.arrays import Array
-from alsoliked.spark.surveys import Spelling
+from alsoliked.spark.statistics import IdFormat
 
 ROLES = ("user", "basket")
 
@@ -32,7 +32,7 @@ def cleaned(given: pl.Series) -> tuple[pl.Series, pl.Series]:
     return texts.replace("", None), stand_in
 
 
-def spelling_of(ids: pl.Series, given: pl.DataType) -> Spelling:
+def format_of(ids: pl.Series, given: pl.DataType) -> IdFormat:
     """Of some clean ids, from a column of this type."""
 
     def all_like(pattern: str) -> bool:
@@ -40,10 +40,10 @@ def spelling_of(ids: pl.Series, given: pl.DataType) -> Spelling:
         return all(some.str.contains(f"^(?:{pattern})$").all() for some in texts)
 
     if given.is_integer():
-        return Spelling(integer=True, whole_floats=False)
+        return IdFormat(integer=True, whole_floats=False)
     # A longer number may not fit the 64 bits of the results' column.
     integer = given.is_numeric() and all_like("-?[0-9]{1,18}")
-    return Spelling(integer, all_like(WHOLE_FLOAT.pattern))
+    return IdFormat(integer, all_like(WHOLE_FLOAT.pattern))
 
 
 def numbered(ids: pl.Series) -> tuple[pl.Series, Array]:

@@ -16,13 +16,13 @@ from alsoliked.kernels.arrays import Array
 SAMPLE_SIZE = 32_768
 
 
-class Spelling(NamedTuple):
+class IdFormat(NamedTuple):
     """What holds for every id of a column."""
 
     integer: bool
     whole_floats: bool
 
-    def settled(self, texts: pl.Series) -> pl.Series:
+    def normalised(self, texts: pl.Series) -> pl.Series:
         return texts.str.strip_suffix(".0") if self.whole_floats else texts
 
 
@@ -47,7 +47,7 @@ def sample_of_events(ids: pl.Series) -> Sample:
     return Sample(drawn.cast(pl.String).sort(), shares)
 
 
-class Survey(msgspec.Struct):
+class Statistics(msgspec.Struct):
     rows: int = 0
     without_user: int = 0
     skipped: dict[str, int] = {}
@@ -55,7 +55,7 @@ class Survey(msgspec.Struct):
     items: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     types: tuple[str, ...] = ()
     """Of one chunk only. The summaries hold them for several."""
-    spellings: dict[str, Spelling] = {}
+    id_formats: dict[str, IdFormat] = {}
     samples: dict[str, Sample] = {}
     summaries: list[Summary] = []
     date_orders: list[str] = []
@@ -64,26 +64,26 @@ class Survey(msgspec.Struct):
     """The first row that cannot be read: its chunk's place, and the message."""
 
 
-def combined(surveys: list[Survey]) -> Survey:
+def combined(parts: list[Statistics]) -> Statistics:
     def distinct(name: str) -> list:  # type: ignore[type-arg]
-        return list(dict.fromkeys(chain.from_iterable(getattr(each, name) for each in surveys)))
+        return list(dict.fromkeys(chain.from_iterable(getattr(each, name) for each in parts)))
 
-    whole = Survey(
-        rows=sum(survey.rows for survey in surveys),
-        without_user=sum(survey.without_user for survey in surveys),
-        skipped=dict(sum((Counter(survey.skipped) for survey in surveys), Counter[str]())),
+    whole = Statistics(
+        rows=sum(stats.rows for stats in parts),
+        without_user=sum(stats.without_user for stats in parts),
+        skipped=dict(sum((Counter(stats.skipped) for stats in parts), Counter[str]())),
         remarks=distinct("remarks"),
         summaries=distinct("summaries"),
         date_orders=distinct("date_orders"),
         counted_times=distinct("counted_times"),
-        problem=min((survey.problem for survey in surveys if survey.problem), default=None),
+        problem=min((stats.problem for stats in parts if stats.problem), default=None),
     )
-    whole.items = pl.concat([whole.items, *(survey.items for survey in surveys)]).unique().sort()
-    for role in distinct("spellings"):
-        found = [survey.spellings[role] for survey in surveys if role in survey.spellings]
-        whole.spellings[role] = Spelling(*map(all, zip(*found, strict=True)))
+    whole.items = pl.concat([whole.items, *(stats.items for stats in parts)]).unique().sort()
+    for role in distinct("id_formats"):
+        found = [stats.id_formats[role] for stats in parts if role in stats.id_formats]
+        whole.id_formats[role] = IdFormat(*map(all, zip(*found, strict=True)))
     for role in distinct("samples"):
-        samples = [survey.samples[role] for survey in surveys if role in survey.samples]
+        samples = [stats.samples[role] for stats in parts if role in stats.samples]
         texts = pl.concat([sample.texts for sample in samples])
         order = texts.arg_sort().to_numpy()
         events = np.concatenate([sample.events for sample in samples])
