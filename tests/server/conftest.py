@@ -5,6 +5,7 @@ from alsoliked.server import create_app
 from alsoliked.server.access import API_KEY, READ_KEY, WRITE_KEY
 from alsoliked.server.tokens import TOKEN_SECRET
 from tests.server import bookshop
+from tests.server.browser import browser, page  # noqa: F401
 from tests.server.clients import client_of, ready
 from tests.servers import postgres, postgres_url  # noqa: F401
 

@@ -2,11 +2,13 @@
 
 const KEY = "alsoliked key";
 const IDS = new Set(["item", "user", "popular"]);
+const PATIENCE_SECONDS = 15;
 
-export class Refusal extends Error {
-  constructor(status, message) {
+export class ApiError extends Error {
+  // With `isInDoubt`, the service may have done what was asked all the same.
+  constructor(status, message, isInDoubt = false) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, isInDoubt });
   }
 }
 
@@ -18,26 +20,39 @@ export const forgetKey = () => sessionStorage.removeItem(KEY);
 const idsAsText = (name, value, context) =>
   IDS.has(name) && typeof value === "number" ? (context?.source ?? String(value)) : value;
 
-async function call(method, path, body) {
+function parsed(text) {
+  try {
+    return JSON.parse(text, idsAsText);
+  } catch {
+    return null;
+  }
+}
+
+async function call(method, path, body, seconds = PATIENCE_SECONDS) {
   const headers = hasKey() ? { authorization: `Bearer ${sessionStorage.getItem(KEY)}` } : {};
   if (body) headers["content-type"] = "application/json";
+  const waiting = new AbortController();
+  const timer = setTimeout(() => waiting.abort(), seconds * 1000);
   let response, reply;
   try {
-    response = await fetch(`v1/${path}`, { method, headers, body: body && JSON.stringify(body) });
-    reply = JSON.parse(await response.text(), idsAsText);
+    response = await fetch(path, { method, headers, body: body && JSON.stringify(body), signal: waiting.signal });
+    reply = parsed(await response.text());
   } catch {
-    throw new Refusal(0, "The service does not answer. Is it still running?");
+    const problem = waiting.signal.aborted ? `gave no answer in ${seconds} seconds.` : "does not answer. Is it still running?";
+    throw new ApiError(0, `The service ${problem}`, true);
+  } finally {
+    clearTimeout(timer);
   }
-  if (!response.ok) throw new Refusal(response.status, reply.error);
-  return reply;
+  if (response.ok && reply) return reply;
+  if (typeof reply?.error === "string") throw new ApiError(response.status, reply.error, response.status >= 500);
+  throw new ApiError(0, `Something in front of the service answered in its place, with status ${response.status}.`, true);
 }
 
-function inQuery(path, ask) {
-  const pairs = Object.entries(ask).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one]));
-  return `${path}?${new URLSearchParams(pairs)}`;
-}
+export const queryOf = (fields) =>
+  new URLSearchParams(Object.entries(fields).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one])));
 
-export const get = (path, ask = {}) => call("GET", inQuery(path, ask));
-export const remove = (path, ask) => call("DELETE", inQuery(path, ask));
-export const post = (path, body) => call("POST", path, body);
-export const put = (path, body) => call("PUT", path, body);
+export const get = (path, fields = {}) => call("GET", `v1/${path}?${queryOf(fields)}`);
+export const remove = (path, fields) => call("DELETE", `v1/${path}?${queryOf(fields)}`);
+export const post = (path, body, seconds) => call("POST", `v1/${path}`, body, seconds);
+export const put = (path, body) => call("PUT", `v1/${path}`, body);
+export const description = () => call("GET", "openapi.json");

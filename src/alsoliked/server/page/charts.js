@@ -18,6 +18,7 @@ export function timelinePlot(periods, period) {
   const width = 80 / periods.length;
   return plot({
     label: "Events over time",
+    axes: [`${period[0].toUpperCase()}${period.slice(1)}, in UTC`, "Events"],
     points: periods.map(({ events }, place) => ({
       x: middle(place),
       y: events,
@@ -33,6 +34,7 @@ export function popularityPlot(ranks) {
   const span = Math.log10(Math.max(2, ranks.at(-1).rank));
   return plot({
     label: "Popularity curve",
+    axes: ["Rank of the item, on a log scale", "People who like it"],
     points: ranks.map(({ rank, liked_by }) => ({
       x: Math.log10(rank) / span,
       y: liked_by,
@@ -52,7 +54,7 @@ function roundStep(most) {
   return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step * 4 >= most);
 }
 
-function plot({ label, points, ticks, draw }) {
+function plot({ label, axes: [across, up], points, ticks, draw }) {
   const most = Math.max(1, ...points.map((point) => point.y));
   const step = roundStep(most);
   const steps = Math.ceil(most / step);
@@ -94,6 +96,8 @@ function plot({ label, points, ticks, draw }) {
       levels.map((value) => h("div", { class: "level", style: { bottom: `${height(value)}%` } }, h("span", {}, compact(value)))),
       svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, draw(points.map(({ x, y }) => [x * 100, 100 - height(y)]))),
       marker,
+      h("span", { class: "axis across" }, across),
+      h("span", { class: "axis up" }, up),
       ticks.map(([x, text]) => h("span", { class: edge(x), style: { left: `${x * 100}%` } }, text)),
     ),
   );

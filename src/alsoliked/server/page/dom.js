@@ -1,5 +1,7 @@
 // Building the page. Text only ever becomes text nodes, so no id or title can act as markup.
 
+import { addressOf } from "./address.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 function filled(node, attributes, children) {
@@ -38,24 +40,29 @@ export const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
 export const count = (number, one, many = `${one}s`) => `${whole(number)} ${number === 1 ? one : many}`;
 
 export const nameOf = (row) => row.title ?? row.item ?? row.user;
-export const addressOf = (row) =>
-  `#${new URLSearchParams("item" in row ? { item: row.item } : { user: row.user })}`;
 
 // bdi keeps a right-to-left title from turning the sentence around it.
-export const linkTo = (row, attributes = {}) =>
-  h("a", { href: addressOf(row), ...attributes }, h("bdi", {}, nameOf(row)));
+export const named = (row) => h("bdi", {}, nameOf(row));
+export const linkTo = (row, attributes = {}) => h("a", { href: addressOf(row), ...attributes }, named(row));
+
+// The second click of a double click would land on whatever had taken the first one's place.
+export function ignoreDoubleClicks() {
+  const ignore = (event) => {
+    if (event.detail < 2 || !event.target.closest("a, button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", ignore, { capture: true });
+}
 
 let toastTimer;
 
-export function toast(message, undo) {
+// A message that `stays` does so until the next takes its place, or it is closed.
+export function toast(message, { undo, stays } = {}) {
   const place = document.getElementById("toast");
-  const undone = () => {
-    place.replaceChildren();
-    undo();
-  };
-  place.replaceChildren(
-    h("div", {}, h("span", {}, message), undo && h("button", { onclick: undone }, "Undo")),
-  );
+  const close = () => place.replaceChildren();
+  const button = undo ? h("button", { onclick: undo }, "Undo") : stays && h("button", { onclick: close }, "Close");
+  place.replaceChildren(h("div", {}, h("span", {}, message), button));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => place.replaceChildren(), 10_000);
+  if (!stays) toastTimer = setTimeout(close, 10_000);
 }

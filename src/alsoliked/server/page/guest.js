@@ -1,61 +1,84 @@
-import { post } from "./api.js";
+// A guest's picks are in the address. The tab remembers the last ones, for the way back here.
+
+import { address, addressWith, keepInAddress } from "./address.js";
+import { get, post } from "./api.js";
 import { h, nameOf } from "./dom.js";
-import { categoryChooser, heading, iconButton, panel, resultRow, row } from "./lists.js";
+import { categoryChooser, heading, panel } from "./panels.js";
+import { iconButton, resultRow, row } from "./rows.js";
 import { searchBox } from "./search.js";
 
 const PICKS = "alsoliked picks";
 
-const picks = () => JSON.parse(sessionStorage.getItem(PICKS) ?? "[]");
-const keep = (rows) => sessionStorage.setItem(PICKS, JSON.stringify(rows));
-const drop = ({ item }) => keep(picks().filter((each) => each.item !== item));
+const remembered = () => JSON.parse(sessionStorage.getItem(PICKS) ?? "[]");
+export const guestAddress = (...more) => addressWith({ guest: "", pick: [...new Set([...remembered(), ...more])] });
 
-export function pick({ item, title }) {
-  drop({ item });
-  keep([...picks(), { item, title }]);
+async function lookUp(item) {
+  try {
+    return await get("items", { item });
+  } catch (error) {
+    if (![400, 404].includes(error.status)) throw error;
+    return { item, isUnknown: true };
+  }
 }
 
-export function guestView({ categories }) {
-  let category;
+export async function guestView({ categories }) {
+  const wanted = address().has("pick") ? address().getAll("pick").filter(Boolean) : remembered();
+  let picks = await Promise.all([...new Set(wanted)].map(lookUp));
   let shown = [];
   let before = [];
 
-  const changing = (change) => (subject) => {
-    change(subject);
+  function keep() {
+    const items = picks.map((each) => each.item);
+    sessionStorage.setItem(PICKS, JSON.stringify(items));
+    // The reader may have gone elsewhere while the picks were looked up.
+    if (address().has("guest")) keepInAddress("pick", items);
+  }
+
+  function change({ item }, ...added) {
+    picks = [...picks.filter((each) => each.item !== item), ...added];
     before = shown;
+    keep();
     chosen.load();
     recommended.load();
-  };
-  const [add, takeOut] = [changing(pick), changing(drop)];
+  }
 
   function movement(item, place) {
-    if (!before.length) return null;
     const was = before.indexOf(item);
     if (was < 0) return h("span", { class: "badge new" }, "new");
     if (was === place) return null;
     return h("span", { class: was > place ? "badge up" : "badge" }, `${was > place ? "up" : "down"} ${Math.abs(was - place)}`);
   }
 
+  const add = (subject) => change(subject, subject);
+  const category = categoryChooser(categories, () => {
+    before = [];
+    recommended.load();
+  });
+  keep();
   const chosen = panel({
     title: "Your picks",
     empty: "Search above, or press + beside anything in the list.",
     size: Infinity,
     tools: searchBox({ label: "Add an item", people: false, choose: add }),
-    fetch: async () => ({ results: picks() }),
-    row: (subject) => row(subject, { actions: iconButton("remove", `Remove ${nameOf(subject)}`, () => takeOut(subject)) }),
+    fetch: async () => ({ results: picks, total: picks.length }),
+    row: (subject) =>
+      row(subject, {
+        note: subject.isUnknown && "No item has this id, so it counts for nothing",
+        actions: iconButton("remove", `Remove ${nameOf(subject)}`, () => change(subject)),
+      }),
   });
   const recommended = panel({
     title: "Recommended",
     hint: "Changes with every pick",
     empty: "There is nothing left to recommend.",
-    tools: categoryChooser(categories, (name) => {
-      [category, before] = [name, []];
-      recommended.load();
-    }),
-    fetch: async (n) => {
-      const items = picks().map((each) => each.item);
-      const reply = await post("recommend", { items, n, category, explain: true });
-      shown = reply.results.map((result) => result.item);
-      return reply;
+    tools: category.node,
+    fetch: (page) => {
+      const items = picks.filter((each) => !each.isUnknown).map((each) => each.item);
+      return post("recommend", { items, ...page, category: category.value(), explain: true });
+    },
+    arrange: ({ results }) => {
+      shown = results.map((result) => result.item);
+      return results;
     },
     row: (result, list) =>
       resultRow(result, list, {

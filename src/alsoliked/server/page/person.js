@@ -1,39 +1,19 @@
-import { get, put, remove } from "./api.js";
-import { count, decimal, h, linkTo, nameOf, toast } from "./dom.js";
-import { categoryChooser, heading, iconButton, panel, resultRow, row, scoreBar, sentence } from "./lists.js";
+import { get } from "./api.js";
+import { count, decimal, h, linkTo } from "./dom.js";
+import { marksOf } from "./marks.js";
+import { categoryChooser, heading, panel } from "./panels.js";
+import { resultRow, row, scoreBar, sentence } from "./rows.js";
 
 const JUST_MARKED = 10;
-const MARKS = {
-  like: ["Like", "Liked"],
-  dislike: ["Dislike", "Disliked"],
-  hide: ["Hide", "Hidden"],
-};
 
 export function personView(user, { categories, canWrite, canSeePeople }) {
   const summary = h("p", { class: "summary" });
-  const touched = new Set();
-  let category;
-
-  async function mark(subject, name, on, before) {
-    const ask = { user, item: subject.item, mark: name };
-    touched.add(subject.item);
-    const undo = async () => {
-      if (on) await remove("marks", ask);
-      for (const earlier of before) await put("marks", { ...ask, mark: earlier });
-    };
-    const change = (work) => work.then(reload, (error) => toast(error.message));
-    const said = on ? `${MARKS[name][1]}: ` : `No longer ${MARKS[name][1].toLowerCase()}: `;
-    const write = on ? put("marks", ask) : remove("marks", ask);
-    await change(write.then(() => toast([said, h("bdi", {}, nameOf(subject))], () => change(undo()))));
-  }
-
-  function markButtons(subject) {
-    const marks = subject.marks ?? [];
-    return canWrite && Object.entries(MARKS).map(([name, [verb]]) => {
-      const isOn = marks.includes(name);
-      return iconButton(name, `${verb} ${nameOf(subject)}`, () => mark(subject, name, !isOn, marks), isOn);
-    });
-  }
+  const saved = new Set();
+  const category = categoryChooser(categories, () => recommended.load());
+  const marks = !canWrite ? null : marksOf(user, (item) => {
+    saved.add(item);
+    return Promise.all([history, recommended, nearest, marks.list].map((each) => each.load()));
+  });
 
   // Pointing at a recommendation lights up the parts of the history that it came from.
   function trace(reasons = []) {
@@ -48,23 +28,19 @@ export function personView(user, { categories, canWrite, canSeePeople }) {
     hint: "Strongest preference first",
     empty: "Nothing is known of this person yet.",
     size: 12,
-    longest: 1000,
-    fetch: async (n) => {
+    fetch: (page) => get("history", { user, ...page }),
+    arrange: async ({ results, total }) => {
+      summary.textContent = total ? `Has met ${count(total, "item")}` : "Nobody has this id. A stranger gets what is popular";
       // A new like weighs little, and would otherwise land out of sight.
-      const only = [...touched].slice(-JUST_MARKED);
-      const [reply, fresh] = await Promise.all([
-        get("history", { user, n }),
-        only.length ? get("history", { user, only }) : { results: [] },
-      ]);
-      summary.textContent = reply.total ? `Has met ${count(reply.total, "item")}` : "A stranger, who gets what is popular";
-      const rest = reply.results.filter((met) => !only.includes(met.item));
-      return { ...reply, results: [...fresh.results.map((met) => ({ ...met, isFresh: true })), ...rest] };
+      const only = [...saved].slice(-JUST_MARKED);
+      const fresh = only.length ? (await get("history", { user, only })).results : [];
+      return [...fresh.map((met) => ({ ...met, isFresh: true })), ...results.filter((met) => !only.includes(met.item))];
     },
     row: (met) =>
       row(met, {
-        figure: decimal(met.score),
+        figure: met.rating === undefined ? decimal(met.score) : `★ ${decimal(met.rating)}`,
         badge: met.isFresh && h("span", { class: "badge new" }, "just now"),
-        actions: markButtons(met),
+        actions: marks?.buttons(met),
         "data-item": met.item,
       }),
   });
@@ -72,15 +48,12 @@ export function personView(user, { categories, canWrite, canSeePeople }) {
     title: "Recommended",
     hint: canSeePeople ? "Each bar is a score, shaded by its strongest reasons" : "The read-only key shows no history or reasons",
     empty: "There is nothing left to recommend.",
-    tools: categoryChooser(categories, (chosen) => {
-      category = chosen;
-      recommended.load();
-    }),
-    fetch: (n) => get("recommend", { user, n, category, explain: canSeePeople }),
+    tools: category.node,
+    fetch: (page) => get("recommend", { user, ...page, category: category.value(), explain: canSeePeople }),
     row: (result, list) => {
       const [light, dim] = [() => trace(result.because), () => trace()];
       const pointing = { onpointerenter: light, onfocusin: light, onpointerleave: dim, onfocusout: dim };
-      return resultRow(result, list, { actions: markButtons(result), ...pointing });
+      return resultRow(result, list, { actions: marks?.buttons(result), ...pointing });
     },
   });
   const nearest = panel({
@@ -88,19 +61,21 @@ export function personView(user, { categories, canWrite, canSeePeople }) {
     hint: "By similarity of taste",
     empty: "Nobody has enough in common with them.",
     size: 8,
-    fetch: (n) => get("similar-users", { user, n, explain: canSeePeople }),
+    fetch: (page) => get("similar-users", { user, ...page, explain: canSeePeople }),
     row: (person, { top }) => {
-      const shared = person.because ?? [];
-      const named = shared.slice(0, 1).map((item) => linkTo(item, { tabindex: -1 }));
-      const note = shared.length > 0 && ["Shares ", sentence(named, shared.length)];
+      const note = person.because?.length > 0 && ["Shares ", sentence(person.because, 1, linkTo)];
       return row(person, { figure: decimal(person.score), bar: scoreBar(person.score, top), note });
     },
   });
-  const panels = [history, recommended, nearest].filter(Boolean);
-  const reload = () => Promise.all(panels.map((each) => each.load()));
   recommended.node.classList.add("leading");
   return [
     heading("Person", user, summary),
-    h("div", { class: history ? "columns thirds" : "columns halves" }, panels.map((each) => each.node)),
+    h(
+      "div",
+      { class: history ? "columns thirds" : "columns halves" },
+      history?.node,
+      recommended.node,
+      h("div", { class: "stack" }, marks?.list.node, nearest.node),
+    ),
   ];
 }

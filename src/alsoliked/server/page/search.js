@@ -1,14 +1,49 @@
 // A search box with suggestions, after the ARIA combobox pattern.
 
 import { get } from "./api.js";
-import { count, h, nameOf } from "./dom.js";
+import { count, h, named } from "./dom.js";
+import { fetched } from "./panels.js";
 
 const PAUSE_MS = 90;
+const FIRST = { items: 6, users: 4 };
+const MORE = 20;
 let boxes = 0;
+
+// Items and people; then a row for more, if there are more, and one for an id that nobody has.
+async function matches(q, people, extra) {
+  const some = async (kind) => {
+    const n = FIRST[kind] + extra;
+    const { results } = await fetched((page) => get(`search/${kind}`, { q, ...page }), n + 1);
+    return [results.slice(0, n), results.length > n];
+  };
+  const [[items, moreItems], [users, moreUsers], own] = await Promise.all([
+    some("items"),
+    people ? some("users") : [[]],
+    // Someone who is newer than the table is not in its index.
+    people && q ? get("history", { user: q, n: 1 }) : {},
+  ]);
+  const isListed = users.some((row) => row.user === q);
+  const all = [...items, ...users, ...(own.total && !isListed ? [{ user: q, items: own.total }] : [])];
+  const isExact = (row) => [row.user, row.item, row.title].some((text) => text?.toLowerCase() === q.toLowerCase());
+  return [
+    ...all.filter(isExact),
+    ...all.filter((row) => !isExact(row)),
+    ...(moreItems || moreUsers ? [{ more: true }] : []),
+    ...(people && q && !own.total && !isListed ? [{ user: q, stranger: true }] : []),
+  ];
+}
+
+function describe(row) {
+  if (row.more) return ["Show more matches"];
+  if (row.stranger) return [named(row), h("span", {}, "Nobody has this id. Open as a stranger")];
+  const detail = "item" in row ? `Item, liked by ${count(row.liked_by, "person", "people")}` : `Person, ${count(row.items, "item")}`;
+  return [named(row), h("span", {}, detail)];
+}
 
 export function searchBox({ label, people, choose }) {
   const id = `search-${++boxes}`;
-  const list = h("div", { id, role: "listbox", "aria-label": label, hidden: true });
+  const keepFocus = (event) => event.preventDefault();
+  const list = h("div", { id, role: "listbox", "aria-label": label, hidden: true, onmousedown: keepFocus });
   const input = h("input", {
     type: "search",
     role: "combobox",
@@ -23,65 +58,41 @@ export function searchBox({ label, people, choose }) {
     maxlength: 4096,
     oninput: () => {
       clearTimeout(timer);
-      timer = setTimeout(suggest, PAUSE_MS);
+      timer = setTimeout(suggest, PAUSE_MS, 0);
     },
     onkeydown: press,
     onblur: close,
   });
   let found = [];
   let foundFor = null;
-  let active = 0;
+  let active = -1;
+  let extra = 0;
   let timer;
 
-  async function matches(q) {
-    const [items, users] = await Promise.all([
-      get("search/items", { q, n: 6 }),
-      people ? get("search/users", { q, n: 4 }) : { results: [] },
-    ]);
-    const isExact = (row) => [row.user, row.item, row.title].some((text) => text?.toLowerCase() === q.toLowerCase());
-    const all = [...items.results, ...users.results];
-    // Someone who is not in the table yet can still be looked at, and given a first like.
-    const stranger = people && q && !users.results.some((row) => row.user === q) ? [{ user: q }] : [];
-    return [...all.filter(isExact), ...all.filter((row) => !isExact(row)), ...stranger];
-  }
-
-  async function suggest() {
+  async function suggest(more = 0) {
     const q = input.value.trim();
-    let problem = "Nothing matches.";
-    const rows = await matches(q).catch((error) => ((problem = error.message), []));
+    let problem = `Nothing matches “${q}”.`;
+    const rows = await matches(q, people, more).catch((error) => ((problem = error.message), []));
     if (q !== input.value.trim() || document.activeElement !== input) return;
-    [found, foundFor] = [rows, q];
-    list.replaceChildren(...(rows.length ? rows.map(option) : [h("p", { class: "empty" }, problem)]));
+    const place = more ? found.findIndex((row) => row.more) : 0;
+    [found, foundFor, extra, active] = [rows, q, more, -1];
+    const isEmpty = rows.every((row) => row.stranger);
+    list.replaceChildren(...(isEmpty ? [h("p", { class: "empty", role: "alert" }, problem)] : []), ...rows.map(option));
     list.hidden = false;
     input.setAttribute("aria-expanded", "true");
-    activate(0);
+    input.removeAttribute("aria-activedescendant");
+    if (!isEmpty) activate(place);
   }
 
-  function option(row, place) {
-    const detail =
-      "item" in row
-        ? `Item, liked by ${count(row.liked_by, "person", "people")}`
-        : "items" in row
-          ? `Person, ${count(row.items, "item")}`
-          : "Open as a person";
-    const onmousedown = (event) => {
-      event.preventDefault();
-      take(row);
-    };
-    return h(
-      "div",
-      { id: `${id}-${place}`, role: "option", onmousedown },
-      h("bdi", {}, nameOf(row)),
-      h("span", {}, detail),
-    );
-  }
+  const option = (row, place) => h("div", { id: `${id}-${place}`, role: "option", onclick: () => take(row) }, describe(row));
 
   function activate(place) {
     if (!found.length) return;
     active = (place + found.length) % found.length;
-    [...list.children].forEach((node, at) => node.setAttribute("aria-selected", at === active));
+    const options = list.querySelectorAll("[role=option]");
+    options.forEach((node, at) => node.setAttribute("aria-selected", at === active));
     input.setAttribute("aria-activedescendant", `${id}-${active}`);
-    list.children[active].scrollIntoView({ block: "nearest" });
+    options[active].scrollIntoView({ block: "nearest" });
   }
 
   function close() {
@@ -92,6 +103,7 @@ export function searchBox({ label, people, choose }) {
   }
 
   function take(row) {
+    if (row.more) return suggest(extra + Math.max(MORE, extra));
     input.value = "";
     close();
     choose(row);
@@ -109,7 +121,7 @@ export function searchBox({ label, people, choose }) {
       // A quick typist gets what they typed, not what was suggested three letters ago.
       clearTimeout(timer);
       if (foundFor !== input.value.trim() && input.value.trim()) await suggest();
-      if (found.length) take(found[active]);
+      if (found[active]) take(found[active]);
     }
   }
 
