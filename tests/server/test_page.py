@@ -49,7 +49,7 @@ def films(tmp_path_factory):
     ]
     rated += [("fan", n, 5) for n in range(46)]
     rows = [{"user": user, "item": item, "rating": rating} for user, item, rating in rated]
-    alsoliked.fit(rows, "item-knn", catalog=catalog).save(path)
+    alsoliked.fit(rows, "blend", catalog=catalog).save(path)
     with serving(path) as running:
         yield running.url
 

@@ -12,7 +12,7 @@ from alsoliked.server import create_app, sign_token
 from alsoliked.server.parsing import MAX_BODY_BYTES
 from alsoliked.server.requests import MAX_BATCH
 from alsoliked.server.store_routes import STORE_ROUTES
-from tests.server.clients import client_of, ids, ready, results
+from tests.server.clients import client_of, ids, ready, results, wait_until
 from tests.servers import PASSWORD
 
 JACCARD = alsoliked.ItemKNN(measure="jaccard", shrink=0)
@@ -104,6 +104,29 @@ def test_marks(client):
     assert (top["item"], top["score"]) == ("Cinder", approx(0.2065, abs=1e-4))
     assert client.delete("/v1/marks", params=pair | {"mark": "like"}).json() == {"changed": 1}
     assert marks() == {}
+
+
+def test_an_undone_dislike_is_back_at_once_though_the_table_was_built_with_it(tmp_path, book_files):
+    with alsoliked.connect(tmp_path / "books.db", auto_refresh=False) as store:
+        store.import_events(book_files[0])
+        before = store.recommend("reader-3")
+        store.dislike("reader-3", before[0].id)
+        store.refresh()
+        store.undislike("reader-3", before[0].id)
+        after = store.recommend("reader-3")
+        assert store.status().stale and [row.id for row in after] == [row.id for row in before]
+        assert after[0].score == approx(before[0].score, rel=0.001)
+
+
+def test_a_database_that_takes_no_writes_is_ready_only_for_reading(postgres, postgres_url):
+    alsoliked.connect(postgres_url).close()
+    name = postgres_url.rpartition("/")[2]
+    postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    with alsoliked.connect(postgres_url, create=False) as store:
+        ready(client_of(create_app(store, read_key="read")))
+        writer = client_of(create_app(store, api_key="full"))
+        wait_until(lambda: "warming" not in writer.get("/health/ready").text)
+        assert writer.get("/health/ready").status_code == 503
 
 
 def test_the_catalogue_changes_field_by_field(client):

@@ -18,7 +18,7 @@ VIEW = [{"item": "Dune"}]
 
 @pytest.fixture
 def store(tmp_path, examples):
-    with alsoliked.connect(tmp_path / "shop.db", "item-knn", weights={"click": 0.1}) as store:
+    with alsoliked.connect(tmp_path / "shop.db", "item-knn") as store:
         store.import_events(examples / "shop.csv")
         yield store
 

@@ -70,6 +70,10 @@ class Guard:
     def has_keys(self) -> bool:
         return bool(self._callers)
 
+    @property
+    def lets_anyone_write(self) -> bool:
+        return [caller.access for caller in self._callers.values()] != [Access.READ]
+
     def caller_with(self, key: bytes) -> Caller | None:
         # Digests have one length, so the time taken tells nothing of a key, not even its size.
         given = _digest(key)

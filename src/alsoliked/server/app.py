@@ -31,7 +31,7 @@ class App:
         self._service, self._guard, self._visitors = service, guard, visitors
         self._metrics, self._logs = Metrics(), access_log
         self._paths: dict[str, dict[str, Route]] = {}
-        for route in Routes(service, self._metrics, guard.has_keys, visitors.are_welcome):
+        for route in Routes(service, self._metrics, guard, visitors.are_welcome):
             self._paths.setdefault(route.path, {})[route.method] = route
         if access_log:
             ACCESS_LOG.setLevel(logging.INFO)

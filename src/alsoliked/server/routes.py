@@ -10,7 +10,7 @@ import msgspec
 from alsoliked.live.store import Store
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.server import asgi, metrics, parsing, privacy, replies, requests
-from alsoliked.server.access import Access, Caller
+from alsoliked.server.access import Access, Caller, Guard
 from alsoliked.server.asgi import Incoming
 from alsoliked.server.errors import HTTPError
 from alsoliked.server.explore_routes import EXPLORE_ROUTES
@@ -48,10 +48,11 @@ class Route(NamedTuple):
 
 class Routes:
     def __init__(
-        self, service: Service, counts: metrics.Metrics, has_keys: bool, has_visitors: bool
+        self, service: Service, counts: metrics.Metrics, guard: Guard, has_visitors: bool
     ) -> None:
         self._service, self._metrics = service, counts
-        self._has_keys, self._has_visitors = has_keys, has_visitors
+        self._has_keys, self._has_visitors = guard.has_keys, has_visitors
+        self._may_write = guard.lets_anyone_write or has_visitors
 
     def __iter__(self) -> Iterator[Route]:
         operations = [*READ_ROUTES, *EXPLORE_ROUTES, *self._own_operations()]
@@ -112,7 +113,10 @@ class Routes:
     async def _ready(self, incoming: Incoming, caller: Caller) -> bytes:
         if not self._service.is_warm():
             raise HTTPError(503, "Still warming up.")
-        await self._service.run("health", self._service.recommender.snapshot)
+        source = self._service.recommender
+        await self._service.run("health", source.snapshot)
+        if self._may_write and isinstance(source, Store):
+            await self._service.run("health", source.check_writable)
         return b'{"status":"ready"}'
 
     async def _measure(self, incoming: Incoming, caller: Caller) -> bytes:

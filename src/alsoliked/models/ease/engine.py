@@ -96,7 +96,8 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
 
 def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[CSR, Mask]:
     """X turned, and which columns are broad terms. Each term counts as one more person."""
-    people = strengths.rows(data.preferences.for_tables.histories.felt)
+    # Weights that had learnt a dislike would keep the item from that person after its undoing.
+    people = strengths.rows(data.preferences.for_tables.histories.liked)
     sizes = people.sizes
     usual = len(people.values) / max(1, int(np.count_nonzero(sizes))) or 1
     discounts = (sizes.clip(1) / usual) ** -model.activity_discount
