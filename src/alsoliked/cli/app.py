@@ -1,8 +1,9 @@
 """The list of commands. Each lives in a module that imports nothing heavy until it runs."""
 
 import importlib
+import re
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import islice, takewhile
 from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +29,7 @@ COMMANDS = {
     "demo": "demo",
 }
 _STYLE: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": None}
+_NEGATIVE = re.compile(r"-\d")
 _HELP = {"help_option_names": ["-h", "--help"]}
 
 
@@ -39,6 +41,8 @@ def run(arguments: list[str]) -> None:
         app.command(context_settings=_HELP)(command)
         if "source" in command.__annotations__:
             rest = _with_files_joined(rest)
+        if any(map(_NEGATIVE.match, rest)):
+            rest = _with_ids_last(rest, app)
         app(rest, prog_name=f"alsoliked {arguments[0]}")
     else:
         only_listed = arguments in (["--help"], ["-h"], ["--version"])
@@ -63,6 +67,25 @@ def _with_files_joined(arguments: list[str]) -> list[str]:
 
     files = list(takewhile(is_alike, arguments))
     return [BETWEEN_FILES.join(files), *arguments[len(files) :]] if files else arguments
+
+
+def _with_ids_last(arguments: list[str], app: typer.Typer) -> list[str]:
+    """The options, then `--` and the rest, so that an id such as -501 is taken for no option."""
+    parameters = typer.main.get_command(app).params
+    valued = {
+        name for each in parameters if not getattr(each, "is_flag", True) for name in each.opts
+    }
+    options: list[str] = []
+    ids: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "--":
+            ids += rest
+        elif argument.startswith("-") and argument != "-" and not _NEGATIVE.match(argument):
+            options += [argument, *islice(rest, int(argument in valued))]
+        else:
+            ids.append(argument)
+    return [*options, "--", *ids]
 
 
 def _command(name: str) -> Any:

@@ -58,7 +58,7 @@ def _facts(source: str, given: flags.Given) -> dict[str, Any]:
     catalogs = given.pop("catalog", None)
     settings = settings_from(**given)
     catalog = read_catalog(catalogs, settings.reading) if catalogs else None
-    reading = read_events(source, settings.reading)
+    reading = read_events(source, settings.reading, revenue=True)
     preferences = Preferences.from_events(reading.events, settings.rules)
     return facts.of_reading(reading, preferences, catalog)
 
@@ -97,5 +97,7 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     if catalog := facts["catalog"]:
         text = "{items:,} items, {titles:,} titles, {categories:,} categories, {groups:,} groups, "
         lines.append(("Catalogue", (text + "{unavailable:,} unavailable").format(**catalog)))
+        if catalog["fields"]:
+            lines.append(("Fields", ", ".join(catalog["fields"])))
         lines.append(("", f"{catalog['missing']:,} item(s) with events have no entry"))
     return lines

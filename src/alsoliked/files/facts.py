@@ -10,7 +10,10 @@ from alsoliked.data.events import RATING
 from alsoliked.data.preferences import Preferences
 from alsoliked.files.report import Reading
 
-_ROLES = ("user", "item", "type", "rating", "amount", "time", "clock", "basket", "id")
+_ROLES = (
+    *("user", "visitor", "item", "item name", "type", "rating", "amount", "time", "clock"),
+    *("position", "basket", "id"),
+)
 
 
 def of_fitted(preferences: Preferences, catalog: Catalog | None) -> dict[str, Any]:
@@ -67,7 +70,7 @@ def of_reading(
         "skipped_because": dict(report.reasons.most_common()),
         "without_user": report.without_user,
         "events": len(events),
-        "baskets": len(events.baskets or ()),
+        "baskets": len(events.by_basket().users),
         "negative_amounts": int(np.sum(negative)),
         "time": span,
         "sources": sources,
@@ -75,17 +78,18 @@ def of_reading(
 
 
 def _in_order(columns: dict[str, str]) -> dict[str, str]:
-    roles = [*_ROLES, *(role for role in columns if role.startswith("status"))]
+    roles = [*_ROLES, *(role for role in columns if role not in _ROLES)]
     return {role: columns[role] for role in roles if role in columns}
 
 
-def _of_catalog(catalog: Catalog, preferences: Preferences) -> dict[str, int]:
+def _of_catalog(catalog: Catalog, preferences: Preferences) -> dict[str, Any]:
     return {
         "items": sum(entry != BLANK for entry in catalog.entries),
         "titles": sum(entry.title is not None for entry in catalog.entries),
         "categories": len(catalog.categories),
         "groups": int(catalog.groups.max(initial=-1)) + 1,
         "unavailable": int((~catalog.available).sum()),
+        "fields": list(dict.fromkeys(name for entry in catalog.entries for name in entry.fields)),
         "missing": sum(entry == BLANK for entry in catalog.over(preferences.items).entries),
     }
 

@@ -25,6 +25,22 @@ class ReadOptions(Options, frozen=True, kw_only=True):
         str | None, Meta(description="The column that says which orders were cancelled.")
     ] = None
     id_column: Annotated[str | None, Meta(description="The column of each event's own id.")] = None
+    position_column: Annotated[
+        str | None, Meta(description="The column that puts a person's events in order.")
+    ] = None
+    revenue_column: Annotated[
+        str | None, Meta(description="The column of what each line of an order earned.")
+    ] = None
+    price_column: Annotated[
+        str | None, Meta(description="The column of unit prices, for revenue by quantity.")
+    ] = None
+    type: Annotated[
+        str | None, Meta(description="The type of events that have none, such as purchase.")
+    ] = None
+    unrated: Annotated[
+        float | Literal["none"] | None,
+        Meta(description='The rating that means "met, not rated", such as 0.'),
+    ] = None
     baskets: Annotated[bool, Meta(description="Each line is one basket of items.")] = False
     query: Annotated[str | None, Meta(description="The SQL to run on a database URL.")] = None
     skip_bad_rows: Annotated[

@@ -11,10 +11,13 @@ from alsoliked.files.report import Reading
 __all__ = ["Reading", "read_events", "read_pairs"]
 
 
-def read_events(source: Any, options: ReadOptions = DEFAULTS, to_store: bool = False) -> Reading:
+def read_events(
+    source: Any, options: ReadOptions = DEFAULTS, to_store: bool = False, revenue: bool = False
+) -> Reading:
     """Read a path, glob, "-", database URL, frame, SciPy matrix, iterable, or a list of sources.
 
-    With `to_store`, the events will meet those of other readings.
+    With `to_store`, the events will meet those of other readings, and there may be none but
+    void ones. Revenue is read for a store, with `revenue`, or where an option names its column.
     """
     if isinstance(source, Events):
         if not len(source):
@@ -24,7 +27,7 @@ def read_events(source: Any, options: ReadOptions = DEFAULTS, to_store: bool = F
         return Reading.of(matrix_events(source, options), "the matrix", "sparse matrix")
     from alsoliked.files.columns.reading import collect
 
-    return collect(source, options, to_store=to_store)
+    return collect(source, options, to_store=to_store, revenue=revenue or to_store)
 
 
 def read_pairs(source: Any, options: ReadOptions = DEFAULTS) -> tuple[list[str], list[str]]:

@@ -32,6 +32,10 @@ class SourceReport:
     """Rows left out, by reason."""
     remarks: list[str] = field(default_factory=list)
     """Guesses that the user should know of."""
+    implied_types: set[str] = field(default_factory=set)
+    """The types that were given by option or implied by other columns, and not read."""
+    fingerprint: int = 0
+    """For a store, a hash of all the source's rows, before later sources revise any."""
 
 
 @dataclass
@@ -75,6 +79,15 @@ class Reading:
     def event_ids(self) -> list[str | None] | None:
         """Each event's own id, or None if no source has any. Made on first use."""
         return self.find_event_ids()
+
+    @property
+    def type_is_implied(self) -> NDArray[np.bool_]:
+        """Which events the source itself gives no type."""
+        implied, numbers = np.zeros(len(self.events), bool), self.source_numbers
+        for types in {frozenset(source.implied_types) for source in self.report.sources}:
+            alike = np.array([source.implied_types == types for source in self.report.sources])
+            implied |= alike[numbers] & self.events.of_types(list(types))
+        return implied
 
     @property
     def source_numbers(self) -> NDArray[np.int32]:

@@ -15,9 +15,12 @@ from pyspark import TaskContext
 from alsoliked.data.events import Events
 from alsoliked.data.preferences import Summary
 from alsoliked.errors import InputError
-from alsoliked.files.columns.assembly import merge, part_of
-from alsoliked.files.columns.parsing import ParsedTable
-from alsoliked.files.columns.roles import Roles
+from alsoliked.files.columns.assembly import merge, part_of, tidy
+from alsoliked.files.columns.labels import as_text, visitor_ids
+from alsoliked.files.columns.lookup import Roles
+from alsoliked.files.columns.parsing import GUEST_WORD, ParsedTable
+from alsoliked.files.columns.ratings import with_unrated_apart
+from alsoliked.files.columns.roles import FALLBACKS
 from alsoliked.files.formats.table import Batch, Table
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
@@ -117,6 +120,8 @@ def _read(
     examples: Examples,
     settings: Settings,
 ) -> Chunk:
+    given = _with_fallbacks(given, roles)
+    roles = {role: column for role, column in roles.items() if role not in FALLBACKS.values()}
     frame, ids = given, {}
     if "value" in roles and "type" not in roles and not given[roles["value"]].count():
         # The other chunks' numbers are ratings, so these are blank ones.
@@ -130,12 +135,14 @@ def _read(
     orders: list[str] = [options.date_order] if options.date_order else []
     rows = ParsedTable(table, roles, options, orders)
     finish(rows, examples)
-    part, report = part_of(rows, id_was_named=False), rows.report
+    part, report = part_of(rows, options), rows.report
     stats = Statistics(report.rows, report.without_user, dict(report.skipped), report.remarks)
     if not len(part.events):
         return Chunk(place, {}, {}, stats)
 
     events = merge([part.events])
+    if options.unrated is not None:
+        events = tidy(with_unrated_apart(events, options, name))
     # The row that each event came from.
     sources = np.arange(len(frame)) if part.kept is None else np.flatnonzero(part.kept)
     sources = sources if part.twice is None else np.repeat(sources, 1 + part.twice)
@@ -155,6 +162,19 @@ def _read(
     if ROW in given.columns:
         columns[ROW] = given[ROW].to_numpy()[sources]
     return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, stats)
+
+
+def _with_fallbacks(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    """Ids are read apart from the other columns here, so their blanks are filled first."""
+    for role in (role for role in FALLBACKS if FALLBACKS[role] in roles):
+        own, other = frame[roles[role]], as_text(frame[roles[FALLBACKS[role]]], False)
+        texts = as_text(own, False)
+        blank = texts == ""
+        if role == "user":
+            blank, other = blank | texts.str.contains(GUEST_WORD), visitor_ids(other)
+        if (blank & (other != "")).any():
+            frame = frame.with_columns(other.zip_with(blank, texts).alias(own.name))
+    return frame
 
 
 def _add_items(stats: Statistics, events: Events, given: pl.Series) -> None:

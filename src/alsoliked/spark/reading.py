@@ -18,8 +18,11 @@ from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
+from alsoliked.files.columns.item_lists import item_splitter
+from alsoliked.files.columns.ratings import unrated_mark
 from alsoliked.files.columns.reading import no_rows, tell, unused_numbers
 from alsoliked.files.columns.roles import event_columns
+from alsoliked.files.columns.samples import is_shared
 from alsoliked.files.columns.statuses import VOID
 from alsoliked.files.columns.times import Times
 from alsoliked.files.formats.table import SAMPLE_ROWS, Table
@@ -64,11 +67,18 @@ def read(
     table = _described(frame, name, columns)
     roles = event_columns(table, options)
     remarks = unused_numbers(table, roles)
-    roles.pop("id", None)
+    for unused in ("id", "position", "revenue", "price"):
+        roles.pop(unused, None)
     kinds = {column: frame.select(columns[column]).schema[0].dataType for column in roles.values()}
     for column, kind in kinds.items():
-        if isinstance(kind, ArrayType | MapType):
+        listed = column == roles["item"] and item_splitter(table, column)
+        if listed or isinstance(kind, ArrayType | MapType):
             raise InputError(f"{name}: {column} holds several values a row. Explode it first.")
+    if "user" in roles and "basket" in roles and is_shared(table, roles["basket"], roles["user"]):
+        # Each customer's orders count from 1.
+        order, user = (columns[roles[role]].cast("string") for role in ("basket", "user"))
+        named = sql.concat_ws("\t", order, user)
+        columns = columns | {roles["basket"]: sql.when(sql.trim(order) != "", named)}
     if "value" in roles:
         with explained():
             if frame.where(columns[roles["value"]].isNotNull()).isEmpty():
@@ -92,7 +102,7 @@ def read(
     if stats.problem is None and VOID & stats.skipped.keys():
         # A status may be on one line of an order, so its other lines must be read with it.
         cache.clear()
-        order = str(list(dict.fromkeys(roles.values())).index(roles["order"]))
+        order = str(list(dict.fromkeys(roles.values())).index(roles.get("basket") or roles["user"]))
         count = math.ceil((stats.rows + sum(stats.skipped.values())) / size)
         lines = _by_order(lines, sql.col(order), count)
         chunks, stats = _chunks(lines, lambda batches: map(parse, regrouped(batches)), cache)
@@ -104,6 +114,13 @@ def read(
             return read(frame, path, settings._replace(reading=settled), sizing, cache)
         raise InputError(stats.problem[1])
     _check_times(stats, options)
+    is_open = options.unrated is None and "type" not in roles
+    if is_open and {summary.lowest_rating for summary in stats.summaries} & {0, -1}:
+        rating = columns[roles.get("rating") or roles["value"]]
+        if (mark := _unrated_mark(frame, rating, name)) is not None:
+            cache.clear()
+            settled = changed(options, unrated=mark)
+            return read(frame, path, settings._replace(reading=settled), sizing, cache)
     source = SourceReport(name, rows=stats.rows, without_user=stats.without_user)
     source.skipped, source.remarks = Counter(stats.skipped), remarks + stats.remarks
     if not stats.rows:
@@ -112,6 +129,14 @@ def read(
     id_format = stats.id_formats["item"]
     items = Ids(id_format.normalised(stats.items).to_list(), id_format.integer)
     return Reading(chunks, stats, items, _summary(stats.summaries, settings.rules))
+
+
+def _unrated_mark(frame: DataFrame, rating: Column, name: str) -> float | None:
+    number = sql.translate(rating.cast("string"), ",", ".").try_cast("float")
+    with explained():
+        tally = frame.groupBy(sql.round(number, 2)).count().dropna().collect()
+    ratings, counts = np.array(tally, float).reshape(-1, 2).T
+    return unrated_mark(ratings, counts, name) if tally else None
 
 
 def _chunks(

@@ -1,3 +1,4 @@
+import msgspec
 import polars as pl
 import pytest
 
@@ -8,8 +9,10 @@ from alsoliked.files.options import ReadOptions
 
 
 def entries(source, **options):
+    """Without their fields, which `test_fields` has."""
     catalog = read_catalog(source, ReadOptions(**options))
-    return dict(zip(catalog.items.labels, catalog.entries, strict=True))
+    plain = (msgspec.structs.replace(entry, fields={}) for entry in catalog.entries)
+    return dict(zip(catalog.items.labels, plain, strict=True))
 
 
 SHIRT = Entry("Shirt, red", ("Tops", "Sale"), ("cotton", "red"), "Soft.", False, "shirt")

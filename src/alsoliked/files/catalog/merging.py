@@ -1,23 +1,29 @@
-"""The fields that tables give for items, merged into one catalogue."""
+"""What several tables say of items, merged into one catalogue."""
 
+import functools
 from collections.abc import Container, Sequence
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
-import msgspec
 import polars as pl
 
-from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.catalog import ATTRIBUTES, BLANK, Catalog, Entry
+from alsoliked.data.fields import Fields, date_names
 from alsoliked.data.ids import Ids
 from alsoliked.files.columns.interning import Interner
+from alsoliked.kernels.arrays import Array
 
 
-class Fields(NamedTuple):
+class Entries(NamedTuple):
     items: Ids
     frame: pl.DataFrame
-    """A row for each item, in order: its number as `item`, and any of the fields of `Entry`.
+    """A row for each item, in order: its number as `item`, and any attributes of `Entry`.
 
     `untitled` is a text that may stand in for the title.
     """
+    fields: list[Fields]
+    """For each item, or empty where none has any."""
+    has_dates: bool
 
 
 def by_item(frame: pl.DataFrame, earliest: Container[str]) -> pl.DataFrame:
@@ -34,32 +40,45 @@ def by_item(frame: pl.DataFrame, earliest: Container[str]) -> pl.DataFrame:
     return frame.group_by("item").agg(fields).sort("item")
 
 
-def merged(parts: Sequence[Fields]) -> Catalog:
-    items, frame = parts[0]
+def united(parts: Sequence[Ids]) -> tuple[Ids, list[Array]]:
+    """All the ids, and where each part's are among them."""
+    whole = functools.reduce(Ids.union, parts) if parts else Ids([])
+    return whole, [part.numbers_in(whole) for part in parts]
+
+
+def merged_fields(count: int, places: list[Array], parts: list[list[Fields]]) -> list[Fields]:
+    if len(parts) == 1 and parts[0]:
+        return parts[0]
+    # Nothing changes an entry's dict, so the empty ones are one.
+    fields: list[Fields] = [{}] * count
+    for numbers, part in zip(places, parts, strict=True):
+        for number, some in zip(numbers.tolist() if part else (), part, strict=True):
+            fields[number] = fields[number] | some
+    return fields
+
+
+def merged(parts: Sequence[Entries]) -> Catalog:
+    items, places = united([part.items for part in parts])
+    frame = parts[0].frame
     if len(parts) > 1:
-        spellings = []
-        for part in parts:
-            items = items.union(part.items)
-            spellings.append([items.texts[at] for at in items.find_all(part.items.texts).tolist()])
-        frames = [
-            part.frame.with_columns(item=items.numbers_of(texts))
-            for part, texts in zip(parts, spellings, strict=True)
-        ]
+        frames = [part.frame.with_columns(item=at) for part, at in zip(parts, places, strict=True)]
         frame = by_item(pl.concat(frames, how="diagonal"), earliest={"untitled"})
     if titles := [name for name in ("title", "untitled") if name in frame.columns]:
         frame = frame.with_columns(title=pl.coalesce(titles))
-    said = frame.get_column("available", default=pl.Series(dtype=pl.Boolean).clear(len(frame)))
-    unsaid = {items.texts[at] for at in said.is_null().arg_true().to_list()}
-    columns = (_values(frame, field) for field in msgspec.structs.fields(Entry)[:6])
-    return Catalog(items, list(map(Entry, *columns)), unsaid)
+    unsaid = set(compress(items.texts, frame["available"].is_null().to_list()))
+    fields = merged_fields(len(items), places, [part.fields for part in parts])
+    dates = map(date_names, fields) if any(part.has_dates for part in parts) else repeat(())
+    columns = (_values(frame, name) for name in ATTRIBUTES)
+    return Catalog(items, list(map(Entry, *columns, fields, dates)), unsaid)
 
 
-def _values(frame: pl.DataFrame, field: msgspec.structs.FieldInfo) -> list[Any]:
-    if field.name not in frame.columns:
-        return [field.default] * len(frame)
-    column = frame[field.name]
+def _values(frame: pl.DataFrame, attribute: str) -> list[Any]:
+    default = getattr(BLANK, attribute)
+    if attribute not in frame.columns:
+        return [default] * len(frame)
+    column = frame[attribute]
     if not column.dtype.is_nested():
-        return (column if field.default is None else column.fill_null(field.default)).to_list()
+        return (column if default is None else column.fill_null(default)).to_list()
     # Items with the same categories share one tuple.
     codes, distinct = Interner().add(column)
     tuples = [tuple(dict.fromkeys(names or ())) for names in distinct.to_list()]

@@ -1,9 +1,10 @@
-"""Read a catalogue: titles, categories, tags, text, availability and groups."""
+"""Read a catalogue: titles, categories, tags, text, availability, groups and fields."""
 
 import re
 from typing import Any
 
 from alsoliked.data.catalog import Catalog
+from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS, ReadOptions
@@ -11,7 +12,9 @@ from alsoliked.files.options import DEFAULTS, ReadOptions
 _OWN_OPTIONS = ("separator", "sheet", "query")
 
 
-def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
+def read_catalog(
+    source: Any, options: ReadOptions = DEFAULTS, may_be_empty: bool = False
+) -> Catalog:
     """Read any source that events can come from, or a list of them.
 
     An item may have many rows and be in many sources. Its categories and tags add up; for the
@@ -19,7 +22,7 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
     """
     if isinstance(source, Catalog):
         return source
-    from alsoliked.files.catalog.entries import fields_of
+    from alsoliked.files.catalog.entries import entries_of
     from alsoliked.files.catalog.merging import merged
     from alsoliked.files.formats.opening import open_tables
     from alsoliked.files.vocabulary import CATALOG_NAMES
@@ -33,11 +36,13 @@ def read_catalog(source: Any, options: ReadOptions = DEFAULTS) -> Catalog:
     }
     try:
         with open_tables(source, CATALOG_NAMES, options) as tables:
-            parts = [fields_of(table, options, unmet) for table in tables if table.columns]
+            parts = [entries_of(table, options, unmet) for table in tables if table.columns]
     except InputError as error:
         message = re.sub(rf"--({'|'.join(_OWN_OPTIONS)})\b", r"--catalog-\1", str(error))
         raise InputError(message) from None
     if not (parts := [part for part in parts if len(part.items)]):
+        if may_be_empty:
+            return Catalog(Ids([]), [])
         raise InputError("There are no rows in the catalogue.")
     for role, name in unmet.items():
         raise InputError(

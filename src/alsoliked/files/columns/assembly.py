@@ -1,20 +1,21 @@
 """From the rows of tables to events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from alsoliked.data.events import RATING, UNTYPED, Events, clean_type
+from alsoliked.data.events import RATING, UNTYPED, Events
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
 from alsoliked.files.columns import baskets as basket_names
 from alsoliked.files.columns.interning import renumber
 from alsoliked.files.columns.labels import as_text
-from alsoliked.files.columns.matrices import fits_rating_scale
 from alsoliked.files.columns.parsing import ParsedTable
-from alsoliked.files.limits import MAX_EVENT_TYPES
+from alsoliked.files.columns.ratings import fits_rating_scale
+from alsoliked.files.columns.types import blank_idle_zeros
+from alsoliked.files.options import ReadOptions
 from alsoliked.kernels.arrays import Array, Mask
 
 
@@ -49,21 +50,7 @@ class Part:
         return None if texts.null_count() == len(texts) else texts.to_list()
 
 
-def _types(rows: ParsedTable) -> tuple[list[str], Array | None]:
-    """Names, which may repeat, and each row's position among them."""
-    if "type" not in rows.labels:
-        return [UNTYPED], None
-    labels = rows.labels["type"]
-    if len(labels.texts) > MAX_EVENT_TYPES:
-        raise InputError(
-            f"{rows.table.name}: {rows.table.label(rows.roles['type'])} has more than "
-            f"{MAX_EVENT_TYPES:,} different values, too many for event types. "
-            "Name the right column with --type-column, or pass --type-column none."
-        )
-    return list(map(clean_type, labels.texts)), labels.codes.astype(np.int16)
-
-
-def _settle_unnamed_number(rows: ParsedTable, typed: bool) -> None:
+def _settle_unnamed_number(rows: ParsedTable, options: ReadOptions) -> None:
     """With event types it is their amount. Alone, it is a rating if it looks like one."""
     if "value" not in rows.numbers:
         return
@@ -74,7 +61,12 @@ def _settle_unnamed_number(rows: ParsedTable, typed: bool) -> None:
         np.fmin.reduce(values, initial=np.inf),
         np.fmax.reduce(values, initial=-np.inf),
     )
-    if lowest > highest:
+    # The store's export always has a type column, so its untyped values stay amounts.
+    typed = rows.kind is not None or rows.types != [UNTYPED] or options.rating_column is not None
+    if lowest > highest or (
+        typed and options.amount_column is not None and RATING not in rows.types
+    ):
+        rows.report.unused.append(column)
         return
     if not typed and not fits_rating_scale(lowest, highest):
         raise InputError(
@@ -95,17 +87,20 @@ def _kept(column: Array | None, rows: ParsedTable) -> Array | None:
     return column if column is None or rows.kept is None else column[rows.kept]
 
 
-def _actions(rows: ParsedTable) -> tuple[list[str], Array | None, Array | None, Array | None]:
+def _actions(
+    rows: ParsedTable, options: ReadOptions
+) -> tuple[list[str], Array | None, Array | None, Array | None]:
     """Type names; and each row's type, value, and rating if that is an event besides."""
-    names, kind = _types(rows)
-    # The store's export always has a type column, so its untyped values stay amounts.
-    _settle_unnamed_number(rows, typed=kind is not None)
+    names, kind = rows.types, rows.kind
+    _settle_unnamed_number(rows, options)
     rating, value = (
         rows.numbers[role].values if role in rows.numbers else None for role in ("rating", "amount")
     )
+    if kind is not None and value is not None and not rows.is_exact:
+        blank_idle_zeros(names, kind, value)
     if rating is None and RATING not in names:
         return names, kind, value, None
-    if rating is not None and kind is None and value is None:
+    if rating is not None and kind is None and value is None and names == [UNTYPED]:
         rows.skip(np.isnan(rating), "blank rating")
         return [RATING], None, rating, None
     kind = np.zeros(rows.length, np.int16) if kind is None else kind
@@ -122,8 +117,19 @@ def _actions(rows: ParsedTable) -> tuple[list[str], Array | None, Array | None, 
     return names, kind, value, rating
 
 
-def part_of(rows: ParsedTable, id_was_named: bool) -> Part:
-    names, *columns = _actions(rows)
+def _revenue(rows: ParsedTable) -> Array | None:
+    numbers = {role: each.values for role, each in rows.numbers.items()}
+    if "price" in numbers and "revenue" not in numbers:
+        quantity = np.nan_to_num(numbers["amount"], nan=1) if "amount" in numbers else 1
+        numbers["revenue"] = np.round(numbers["price"] * quantity, 4)
+    if "revenue" not in numbers or rows.is_exact:
+        return numbers.get("revenue")
+    return np.where(rows.purchases(), numbers["revenue"], np.nan)
+
+
+def part_of(rows: ParsedTable, options: ReadOptions) -> Part:
+    revenue = _revenue(rows)
+    names, *columns = _actions(rows, options)
     kept = rows.kept
     kind, value, rating = (_kept(column, rows) for column in columns)
     time = _kept(rows.times.values if rows.times else None, rows)
@@ -135,6 +141,8 @@ def part_of(rows: ParsedTable, id_was_named: bool) -> Part:
     if rows.table.sheet_like:
         users.integer = False
     events = Events(users, items, user, item, tuple(names), kind, value, time, baskets, basket)
+    position = rows.numbers["position"].values if "position" in rows.numbers else None
+    events = replace(events, position=_kept(position, rows), revenue=_kept(revenue, rows))
     rows.report.rows = len(events)
     if "user" in ids and basket is not None:
         rows.report.without_user = int(np.count_nonzero(user < 0))
@@ -144,19 +152,20 @@ def part_of(rows: ParsedTable, id_was_named: bool) -> Part:
         events = _with_ratings_apart(events, twice, rating)
     rows.report.events = len(events)
     sheet_like, names_no_one = rows.table.sheet_like, "user" not in ids
-    return Part(events, rows.own_ids, sheet_like, kept, twice, not id_was_named, names_no_one)
+    return Part(
+        events, rows.own_ids, sheet_like, kept, twice, options.id_column is None, names_no_one
+    )
 
 
-def void_lines(rows: ParsedTable) -> Events | None:
-    """The user, order and item of each line that was left out for its status."""
-    if rows.void is None or "basket" not in rows.labels:
-        return None
-    ids = {role: labels.ids(rows.void) for role, labels in rows.labels.items() if role != "type"}
-    (baskets, basket), (items, item) = ids["basket"], ids["item"]
-    users, user = ids.get("user") or ids["basket"]
-    events = Events(users, items, user, item, baskets=baskets, basket=basket)
-    events = events.take((basket >= 0) & (item >= 0))
-    return events if "user" in ids else basket_names.orders(events)
+def void_lines(rows: ParsedTable) -> Iterator[Events]:
+    """The user, order and item of each line that did not stand, with the reason as its type."""
+    for reason, chosen in rows.void.items() if "basket" in rows.labels else ():
+        ids = {role: labels.ids(chosen) for role, labels in rows.labels.items() if role != "type"}
+        (baskets, basket), (items, item) = ids["basket"], ids["item"]
+        users, user = ids.get("user") or ids["basket"]
+        events = Events(users, items, user, item, (reason,), baskets=baskets, basket=basket)
+        if len(events := events.take((basket >= 0) & (item >= 0))):
+            yield events if "user" in ids else basket_names.orders(events)
 
 
 def _with_ratings_apart(events: Events, twice: Array, rating: Array) -> Events:
@@ -164,13 +173,15 @@ def _with_ratings_apart(events: Events, twice: Array, rating: Array) -> Events:
     second = np.flatnonzero(twice) + np.arange(1, twice.sum() + 1)
     assert events.type is not None and events.value is not None
     events.type[second], events.value[second] = len(events.types) - 1, rating[twice]
+    if events.revenue is not None:
+        events.revenue[second] = np.nan
     return events
 
 
 def merge(parts: Sequence[Events]) -> Events:
     """The parts end to end, with one numbering and no column that is wholly empty."""
     if len(parts) == 1:
-        return _tidy(parts[0])
+        return tidy(parts[0])
     users, user = _merge_ids([(part.users, part.user) for part in parts])
     items, item = _merge_ids([(part.items, part.item) for part in parts])
     types = tuple(dict.fromkeys(name for part in parts for name in part.types))
@@ -190,13 +201,15 @@ def merge(parts: Sequence[Events]) -> Events:
     ]
     value, time = joined("value", np.float32), joined("time", np.float64)
     events = Events(users, items, user, item, types, np.concatenate(kinds), value, time)
+    position, revenue = joined("position", np.float64), joined("revenue", np.float64)
+    events = replace(events, position=position, revenue=revenue)
     if any(part.baskets for part in parts):
         numbered = [
             (part.baskets or Ids([]), filled(part, "basket", -1, np.int32)) for part in parts
         ]
         baskets, basket = _merge_ids(numbered)
         events = replace(events, baskets=baskets, basket=basket)
-    return _tidy(events)
+    return tidy(events)
 
 
 def _merge_ids(parts: list[tuple[Ids, Array]]) -> tuple[Ids, Array]:
@@ -206,7 +219,8 @@ def _merge_ids(parts: list[tuple[Ids, Array]]) -> tuple[Ids, Array]:
     return whole, np.concatenate(numbers)
 
 
-def _tidy(events: Events) -> Events:
+def tidy(events: Events) -> Events:
+    """Without the types that do not occur, or the columns that are wholly empty."""
     if events.type is not None:
         used = np.zeros(len(events.types), bool)
         used[events.type] = True
@@ -214,7 +228,7 @@ def _tidy(events: Events) -> Events:
         places = np.array([types.index(name) if name in types else 0 for name in events.types])
         kind = renumber(events.type, places) if len(types) > 1 else None
         events = replace(events, types=types, type=kind)
-    for name in ("value", "time"):
+    for name in ("value", "time", "position", "revenue"):
         column = getattr(events, name)
         if column is not None and np.isnan(column[0]) and np.isnan(column).all():
             events = replace(events, **{name: None})  # type: ignore[arg-type]

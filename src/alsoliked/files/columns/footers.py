@@ -67,7 +67,7 @@ def _recurs(labels: Labels, row: int) -> bool:
     return bool(labels.texts[int(code)] and np.count_nonzero(labels.codes == code) > 1)
 
 
-def catalog_closing(ids: Labels, described: pl.Series) -> Array:
+def catalog_closing(ids: Labels, described: Array) -> Array:
     """The rows from a last id such as Total on, if none below it says anything of its item."""
     texts = ids.texts.gather(ids.codes)
     for row in reversed((texts != "").arg_true().tail(LAST_ROWS).to_list()):

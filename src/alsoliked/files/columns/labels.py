@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alsoliked.data.ids import MAX_ID_LENGTH, Ids
+from alsoliked.data.ids import MAX_ID_LENGTH, WHOLE_FLOAT, Ids
 from alsoliked.files.columns.interning import Fault, Growing, Interner, renumber
 from alsoliked.files.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
 from alsoliked.files.formats.table import (
@@ -19,6 +19,8 @@ from alsoliked.files.formats.table import (
 )
 from alsoliked.kernels.arrays import Mask
 
+# What Google Analytics writes for a blank.
+_NOT_SET = "(not set)"
 _LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"
 _COMPLAINTS = {
     f"^{LIST_MARK}": "is a list or an object, not one value",
@@ -37,7 +39,7 @@ def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
     if sheet_like and texts.str.contains("^['=]").any():
         # `="007"` is how exports keep a spreadsheet from dropping the zeros.
         texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED, "$1")
-    return texts.set(texts == NAN_TEXT, "")
+    return texts.set(texts.is_in([NAN_TEXT, _NOT_SET]), "")
 
 
 def _float_text(value: float | None, exact: float) -> str:
@@ -54,12 +56,16 @@ def stands_for_null(texts: pl.Series) -> pl.Series:
     if not words.any():
         return words
     others = texts.filter(~words & (texts != ""))
-    return words & (len(others) > 0 and others.str.contains(WHOLE_NUMBER).all())
+    # Beside codes such as 007, NA may well be one more.
+    coded = (texts == "NA").any() and others.str.contains("^0[0-9]").any()
+    return words & (len(others) > 0 and not coded and others.str.contains(WHOLE_NUMBER).all())
 
 
 class Labels:
-    def __init__(self, sheet_like: bool) -> None:
-        self._sheet_like = sheet_like
+    """With `exact`, no id is respelt. `add` reports values that match `doubted` as blank."""
+
+    def __init__(self, sheet_like: bool, exact: bool = False, doubted: str = "^$") -> None:
+        self._sheet_like, self._exact, self._doubted = sheet_like, exact, doubted
         self._interner = Interner()
         self._distinct = [pl.Series([], dtype=pl.String)]
         self._escaped = [pl.Series([], dtype=pl.Boolean)]
@@ -76,19 +82,19 @@ class Labels:
         if len(new):
             texts = as_text(new, self._sheet_like)
             self._distinct.append(texts)
-            if self._sheet_like:
-                self._escaped.append(as_strings(new).str.starts_with("'").fill_null(False))
-            blank = (texts == "").arg_true().to_numpy()
+            escaped = as_strings(new).str.starts_with("'") if self._sheet_like else texts.is_null()
+            self._escaped.append(escaped.fill_null(False))
+            blank = texts.str.contains(self._doubted).arg_true().to_numpy()
             self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
-            self._integer &= new.dtype.is_numeric() or len(blank) == len(new)
+            self._integer &= new.dtype.is_numeric() or (texts == "").all()
         return np.isin(codes, self._blank_codes, kind="sort") if self._blank_codes else None
 
     def finish(self) -> list[Fault]:
         self.codes = self._codes.array
         self.texts = texts = pl.concat(self._distinct, rechunk=True)
         doubted, complaints = texts, _COMPLAINTS
+        self.escaped = pl.concat(self._escaped, rechunk=True)
         if self._sheet_like:
-            self.escaped = pl.concat(self._escaped, rechunk=True)
             doubted, complaints = texts.set(self.escaped, "'"), _SHEET_COMPLAINTS
             if (missing := stands_for_null(doubted)).any():
                 self.texts = texts = texts.set(missing, "")
@@ -110,32 +116,56 @@ class Labels:
     def blank(self) -> Mask | None:
         return self.where(self.texts == "")
 
+    def hashes(self) -> NDArray[np.uint64]:
+        """For each distinct value, a number that other tables give it too, and 0 for a blank."""
+        texts = self._respelt(self.texts)
+        return texts.hash().set(texts == "", 0).to_numpy()
+
+    def fill_blanks(self, other: "Labels") -> None:
+        """Take another column's value wherever this one has none."""
+        if (blank := self.blank()) is not None:
+            used = np.zeros(len(other.texts), bool)
+            used[other.codes[blank]] = True
+            self._integer &= (other.texts.filter(used) == "").all()
+            self.codes[blank] = other.codes[blank] + len(self.texts)
+            self.texts = pl.concat([self._respelt(self.texts), other.texts])
+            self.escaped = pl.concat([self.escaped, other.escaped])
+
+    def _respelt(self, texts: pl.Series) -> pl.Series:
+        return texts if self._exact else _as_whole_numbers(texts, self._sheet_like)
+
     def ids(self, kept: Mask | None) -> tuple[Ids, NDArray[np.int32]]:
         """The ids of the rows kept, and each such row's number. Uses up `codes`."""
         codes = self.codes if kept is None else self.codes[kept]
         used = (self.texts != "").to_numpy(writable=True)
-        if kept is not None:
+        if kept is not None or len(self.texts) > self._interner.count:
             seen = np.zeros(len(used), bool)
             seen[codes] = True
             used &= seen
         positions = np.flatnonzero(used)
         positions = positions[self.texts.gather(positions).arg_sort().to_numpy()]
         texts = self.texts.gather(positions)
-        if self._sheet_like:
-            texts = _without_number_format(texts)
-        ids, places = Ids.intern(texts.to_list())
+        ids, places = Ids.intern(self._respelt(texts).to_list(), column=False)
         ids.integer = self._integer and bool(texts.str.contains("^-?[0-9]+$").all())
         numbers = np.full(len(used), -1, np.int32)
         numbers[positions] = places
         return ids, renumber(codes, numbers)
 
 
-def _without_number_format(texts: pl.Series) -> pl.Series:
-    """Whole numbers, where a spreadsheet wrote the whole column as 17850,0 or 1.785E+04."""
-    if texts.str.contains(r"^[0-9]+[.,]00?$|^[0-9]([.,][0-9]+)?E\+0[0-9]$").all():
-        numbers = texts.str.replace(",", ".", literal=True)
-        if not numbers.str.contains("E").any():
-            return numbers.str.replace(r"\.00$", ".0")
-        if ((numbers := numbers.cast(pl.Float64)) % 1 == 0).all():
-            return numbers.cast(pl.Int64).cast(pl.String)
-    return texts
+def _as_whole_numbers(texts: pl.Series, sheet_like: bool) -> pl.Series:
+    """Where a whole column was written as 17850.0 or, by a spreadsheet, 17850,00 or 1.785E+04."""
+    pattern = WHOLE_FLOAT.pattern + r"|[0-9]+[.,]00?|[0-9]([.,][0-9]+)?E\+0[0-9]" * sheet_like
+    if not all(some.str.contains(f"^(?:{pattern})?$").all() for some in (texts[:10], texts)):
+        return texts
+    if not texts.str.contains("E").any():
+        return texts.str.replace("[.,]0+$", "")
+    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return (
+        numbers.cast(pl.Int64).cast(pl.String).fill_null("") if (numbers % 1 == 0).all() else texts
+    )
+
+
+def visitor_ids(texts: pl.Series) -> pl.Series:
+    """Visit 17 is not customer 17."""
+    texts = texts.set(texts.str.contains(NULL_WORD).fill_null(False), "")
+    return texts.str.replace(r"^(-?[0-9]+)(?:\.0)?$", "visitor:$1")

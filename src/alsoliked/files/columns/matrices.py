@@ -5,55 +5,56 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from alsoliked.data.events import RATING, UNTYPED, Events
+from alsoliked.data.events import RATING, UNTYPED, Events, clean_type
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
+from alsoliked.files.columns.ratings import fits_rating_scale
 from alsoliked.files.options import ReadOptions
 from alsoliked.kernels.arrays import Array
 from alsoliked.notices import notice
 
-TOP_OF_UNNAMED_SCALE = 10
-
-
-def fits_rating_scale(lowest: float, highest: float) -> bool:
-    return lowest >= 0 and highest <= TOP_OF_UNNAMED_SCALE
-
 
 def matrix_events(matrix: Any, options: ReadOptions) -> Events:
-    """A stored zero is no entry, as everywhere in SciPy. The matrix is left unchanged."""
+    """Each stored entry is an event, as a row of a file is. A stored zero is none, as in SciPy."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError("A matrix needs users as rows, items as columns and real numbers.")
-    rows = matrix.tocsr()
-    lowest, highest = _extremes(rows.data)
-    if not rows.has_canonical_format or (lowest <= 0 <= highest and not rows.data.all()):
-        rows = rows.copy()
-        rows.sum_duplicates()
-        rows.eliminate_zeros()
-        lowest, highest = _extremes(rows.data)
-    if not rows.nnz:
+    users, user_numbers = _counting_ids(matrix.shape[0])
+    items, item_numbers = _counting_ids(matrix.shape[1])
+    if matrix.format == "csr":
+        user, columns = np.repeat(user_numbers, np.diff(matrix.indptr)), matrix.indices
+    else:
+        matrix = matrix.tocoo()
+        user, columns = _look_up(user_numbers, matrix.row), matrix.col
+    item, values = _look_up(item_numbers, columns[: len(user)]), matrix.data[: len(user)]
+    lowest, highest = _extremes(values)
+    if lowest <= 0 <= highest and not values.all():
+        user, item, values = (column[values != 0] for column in (user, item, values))
+        lowest, highest = _extremes(values)
+    if not len(values):
         raise InputError("The matrix has no entries, so there are no rows to learn from.")
     limit = float(np.finfo(np.float32).max)
     if not -limit <= lowest <= highest <= limit:
-        at = int(np.argmin(np.abs(rows.data) <= limit))
+        at = int(np.argmin(np.abs(values) <= limit))
         raise InputError(
-            f"The matrix holds {rows.data[at]} at row {rows.indptr.searchsorted(at, 'right') - 1}, "
-            f"column {rows.indices[at]}. Values must be finite, not NaN or infinite."
+            f"The matrix holds {values[at]} at row {users.texts[user[at]]}, "
+            f"column {items.texts[item[at]]}. Values must be finite, not NaN or infinite."
         )
-    users, user_numbers = _counting_ids(rows.shape[0])
-    items, item_numbers = _counting_ids(rows.shape[1])
-    user = np.repeat(user_numbers, np.diff(rows.indptr))
-    item = _look_up(item_numbers, rows.indices)
-    if options.rating_column is None and lowest == highest == 1:
-        return Events(users, items, user, item)
-    rated = options.rating_column is not None
-    if not rated and options.amount_column is None and fits_rating_scale(lowest, highest):
-        rated = True
+    kind = clean_type(options.type)
+    if options.rating_column is not None:
+        kind = RATING
+    elif lowest == highest == 1:
+        return Events(users, items, user, item, (kind,))
+    elif not kind and options.amount_column is None and fits_rating_scale(lowest, highest):
+        # SciPy sums a repeated pair as it makes a CSR matrix, which leaves mostly ones.
+        counts = lowest == 1 and 2 * np.count_nonzero(values == 1) > len(values)
+        kind, taken, other = (
+            (UNTYPED, "counts", "rating") if counts else (RATING, "ratings", "amount")
+        )
         notice(
-            f"Took the matrix's values ({lowest:g} to {highest:g}) as ratings. "
-            'If they are counts, pass amount_column="values".'
+            f"Took the matrix's values ({lowest:g} to {highest:g}) as {taken}. "
+            f'If they are {"ratings" if counts else "counts"}, pass {other}_column="values".'
         )
-    types = (RATING if rated else UNTYPED,)
-    return Events(users, items, user, item, types, value=rows.data.astype(np.float32))
+    return Events(users, items, user, item, (kind,), value=values.astype(np.float32))
 
 
 def _extremes(values: Array) -> tuple[float, float]:

@@ -10,12 +10,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.files.columns.interning import Fault, Growing, Interner, renumber
-from alsoliked.files.formats.table import MARKS, as_strings
+from alsoliked.files.formats.table import MARKS, Table, as_strings
+from alsoliked.kernels.arrays import Array
 
 BLANK_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>")
+YES_NO = {"yes": 1.0, "y": 1.0, "t": 1.0, "no": 0.0, "n": 0.0, "f": 0.0}
 
 _GROUPING = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
-_SIGNED = re.compile(r"'?([-+\u2212]?)\s*[$€£¥]?\s*(.*?)\s*[$€£¥]?(-?)", re.DOTALL)
+_CURRENCY = (
+    r"(?:(?:US|CA|AU|NZ|[ACR])?\$|[€£¥₹₩₽₺₪฿]|kr\.?|zł|Kč|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK"
+    r"|DKK|PLN|CZK|INR|BRL|MXN|CNY|ZAR)?"
+)
+_SIGNED = re.compile(rf"'?([-+\u2212]?)\s*{_CURRENCY}\s*(.*?)\s*{_CURRENCY}(-?)", re.DOTALL)
+_DURATION = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 _FORMS = {
     "point": re.compile(r"(\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3}|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
     "comma": re.compile(r"(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
@@ -53,19 +60,24 @@ class _Leftovers:
 
 
 class Numbers:
-    """`1,234` and `1.234` are settled by the column's other values, or are refused."""
+    """`1,234` and `1.234` are settled by the column's other values, or are refused.
 
-    def __init__(self, mark: str | None, usual_mark: str | None, grouped: bool) -> None:
-        self._mark = mark
-        self._usual_mark = usual_mark
-        self._grouped = grouped
-        self._numbers = Growing(np.float32)
+    `role` is what the numbers are. With `precise` they have 64 bits, as money needs.
+    """
+
+    def __init__(self, role: str, mark: str | None, table: Table, precise: bool = False) -> None:
+        self._role, self._mark = role, mark
+        # Where commas do not separate, they may be the decimal mark and points group thousands.
+        self._usual_mark = None if table.form.get("separator") in ("semicolon", "tab") else "point"
+        self._grouped = role != "rating"
+        self._dtype = pl.Float64 if precise else pl.Float32
+        self._numbers = Growing(np.float64 if precise else np.float32)
         self._leftovers = _Leftovers()
         self._marks_seen: set[str] = set()
         self._whole_seen = False
         # Ratings and quantities repeat. While few differ, the numbers start with each just once,
         # and the first rows are kept as places among those.
-        self._few: Interner | None = Interner()
+        self._few = None if precise else Interner()
         self._places, self._distinct = Growing(np.int32), 0
 
     def add(self, values: pl.Series) -> None:
@@ -90,9 +102,9 @@ class Numbers:
             left.codes.add(codes)
         self._numbers.add(numbers)
 
-    def _cast(self, values: pl.Series) -> tuple[NDArray[np.float32], pl.Series]:
+    def _cast(self, values: pl.Series) -> tuple[Array, pl.Series]:
         """The numbers, and which of the values a plain cast does not settle."""
-        numbers = values.cast(pl.Float32, strict=False)
+        numbers = values.cast(self._dtype, strict=False)
         odd = ~numbers.is_finite().fill_null(False)
         if values.dtype == pl.String:
             if self._mark == "comma":
@@ -108,7 +120,7 @@ class Numbers:
         return numbers.fill_null(math.nan).to_numpy(), odd & values.is_not_null()
 
     def finish(self, nan_is_blank: bool) -> list[Fault]:
-        self.values: NDArray[np.float32] = self._numbers.array
+        self.values: Array = self._numbers.array
         faults, places = self._settle_leftovers(nan_is_blank), self._places.array
         if not len(places):
             return faults
@@ -139,7 +151,7 @@ class Numbers:
         ]
         rows, codes = left.rows.array, left.codes.array
         numbers = [math.nan if isinstance(each, str) else each for each in settled]
-        self.values[rows] = np.array(numbers, np.float32)[codes]
+        self.values[rows] = np.array(numbers)[codes]
         faults = []
         for complaint in sorted({each for each in settled if isinstance(each, str)}):
             failing = np.array([each == complaint for each in settled])[codes]
@@ -153,12 +165,19 @@ class Numbers:
         if self._mark is not None:
             found = {each: value for each, value in found.items() if each == self._mark}
         values = set(found.values())
+        if self._role.startswith(("rating", "outcome")) and text.lower() in YES_NO:
+            return YES_NO[text.lower()]
+        if self._role == "amount" and (spent := _DURATION.fullmatch(text)):
+            return int(spent[1] or 0) * 3600 + int(spent[2]) * 60 + float(spent[3])
         if not values:
             return "is not a finite number" if looks_numeric(text) else "is not a number"
         if len(values) > 1:
             # Nothing that writes 2 for two would write 1.200 for one and a fifth.
             if mark is None and "." in text and not (self._whole_seen and text.endswith("0")):
                 mark = self._usual_mark
+            if mark is None and self._role in ("price", "revenue"):
+                # Money seldom has a third decimal.
+                mark = "comma" if "." in text else "point"
             if mark is None and self._grouped:
                 return _AMBIGUOUS
             values = {found[mark] if mark and self._grouped else min(values, key=abs)}

@@ -6,23 +6,32 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from alsoliked.data.event_types import PURCHASE, meaning_of
+from alsoliked.data.events import UNTYPED, clean_type, order_numbers
 from alsoliked.errors import InputError
 from alsoliked.files.columns.footers import Tail
 from alsoliked.files.columns.interning import Fault
-from alsoliked.files.columns.labels import Labels, as_text
+from alsoliked.files.columns.labels import Labels, as_text, visitor_ids
+from alsoliked.files.columns.lookup import Roles, listed
 from alsoliked.files.columns.numbers import Numbers
-from alsoliked.files.columns.roles import Roles, listed
+from alsoliked.files.columns.roles import FALLBACKS
 from alsoliked.files.columns.statuses import Statuses
 from alsoliked.files.columns.times import Times
+from alsoliked.files.columns.types import types_of
 from alsoliked.files.escapes import NULL_WORD, printable, quoted
 from alsoliked.files.formats.table import Batch, Table
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import SourceReport
+from alsoliked.files.vocabulary import is_store_export
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.notices import notice
 
 # How many times the orders of the best real customer it takes to be everyone with no account.
 GUEST_FACTOR = 3
+GUEST_WORD = f"{NULL_WORD}|^(?i:guest|anonymous|undefined|unknown)$"
+_MAYBE_GUEST = f"^(0|-1)?$|{GUEST_WORD}"
+# These never decide a list, so a value that cannot be read is a blank unless its column was named.
+_PRECISE = ("position", "revenue", "price")
 
 
 def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
@@ -36,26 +45,37 @@ def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
 class ParsedTable:
     """Reads every batch when made. `finish` waits until all tables have shown their dates."""
 
-    def __init__(self, table: Table, roles: Roles, options: ReadOptions, orders: list[str]) -> None:
+    def __init__(
+        self,
+        table: Table,
+        roles: Roles,
+        options: ReadOptions,
+        date_orders: list[str],
+        to_store: bool = False,
+    ) -> None:
         self.table, self.roles, self._options = table, roles, options
+        self.is_exact = exact = is_store_export(table.columns)
         self.labels: dict[str, Labels] = {
-            role: Labels(table.sheet_like)
+            role: Labels(table.sheet_like, exact, _MAYBE_GUEST if role == "user" else "^$")
             for role in ("item", "user", "type", "basket")
             if role in roles
         }
-        # Where commas do not separate, they may be the decimal mark and points group thousands.
-        usual_mark = None if table.form.get("separator") in ("semicolon", "tab") else "point"
-        self.numbers: dict[str, Numbers] = {
-            role: Numbers(options.decimal_mark, usual_mark, grouped=role != "rating")
-            for role in ("rating", "amount", "value")
-            if role in roles
+        self._fallbacks = {
+            role: Labels(table.sheet_like) for role in FALLBACKS if FALLBACKS[role] in roles
         }
-        self.times = Times(options, orders) if "time" in roles else None
+        self.numbers: dict[str, Numbers] = {
+            role: Numbers(
+                role, options.decimal_mark, table, role in _PRECISE or (exact and to_store)
+            )
+            for role in roles
+            if role.startswith(("rating", "amount", "value", "outcome", *_PRECISE))
+        }
+        self.times = Times(options, date_orders) if "time" in roles else None
         self.own_ids: list[pl.Series] = []
         self.length = 0
         self.kept: Mask | None = None
-        self.void: Mask | None = None
-        """The rows that were left out for their status."""
+        self.void: dict[str, Mask] = {}
+        """The rows that were left out for their status, by reason."""
         self.report = SourceReport(
             table.name,
             table.form,
@@ -78,6 +98,10 @@ class ParsedTable:
         for place in sorted(batch.broken):
             self._broken[place] = bad_row(self.table, place, batch.broken[place], self._options)
         blank = {role: labels.add(frame[roles[role]]) for role, labels in self.labels.items()}
+        for role, labels in self._fallbacks.items():
+            values = frame[roles[FALLBACKS[role]]]
+            needed = (rows := blank[role]) is not None and rows.any()
+            labels.add(values if needed else pl.Series(dtype=pl.Boolean).clear(len(values)))
         for role, numbers in self.numbers.items():
             numbers.add(frame[roles[role]])
         if self.times is not None:
@@ -123,14 +147,24 @@ class ParsedTable:
     def finish(self) -> None:
         faults = [(role, labels.finish()) for role, labels in self.labels.items()]
         # In pandas, NaN is how a rating is left out of a row that has something else to say.
-        nan_is_blank = self.table.nan_is_blank and len(self.numbers) + ("type" in self.roles) > 1
-        faults += [(role, numbers.finish(nan_is_blank)) for role, numbers in self.numbers.items()]
+        telling = self.roles.keys() & {"type", "rating", "amount", "value", "outcome"}
+        for role, numbers in self.numbers.items():
+            found = numbers.finish(
+                role in _PRECISE or (self.table.nan_is_blank and len(telling) > 1)
+            )
+            if role not in _PRECISE or getattr(self._options, f"{role}_column"):
+                faults.append((role, found))
         for rows in self._empty:
             self.skip(rows, None)
         if self.table.sheet_like:
             self._skip_closing()
             self.skip(self._repeated_headers(), "repeated header")
+        if not self.is_exact and (self.table.sheet_like or "user" in self._fallbacks):
             self._blank_guests()
+        for role, labels in self._fallbacks.items():
+            labels.finish()
+            labels.texts = visitor_ids(labels.texts) if role == "user" else labels.texts
+            self.labels[role].fill_blanks(labels)
         if self._statuses is not None:
             self._skip_void(self._statuses)
         nobody = [self.labels[role].blank() for role in ("user", "basket") if role in self.labels]
@@ -141,10 +175,23 @@ class ParsedTable:
         if self.times is not None:
             faults.append(("time", self.times.finish(self.kept)))
         self._judge([(role, fault) for role, found in faults for fault in found])
+        self.types, self.kind = types_of(
+            self.table, self.roles, self._options, self.labels.get("type"), self.numbers
+        )
+        if "type" not in self.roles or self._options.type:
+            given = [clean_type(self._options.type)] if "type" in self.roles else self.types
+            self.report.implied_types = set(given) - {UNTYPED}
+
+    def purchases(self) -> Mask:
+        """Which rows are purchases, or may be."""
+        rated = "rating" in self.roles and "amount" not in self.roles
+        meanings = (PURCHASE,) if rated else (PURCHASE, UNTYPED)
+        chosen = np.array([meaning_of(name) in meanings for name in self.types], bool)
+        return np.full(self.length, chosen[0]) if self.kind is None else chosen[self.kind]
 
     def _skip_closing(self) -> None:
         owners = self.labels["user" if "user" in self.labels else "basket"]
-        width = len(set(self.roles.values()))
+        width = len({self.roles[role] for role in self.roles.keys() - FALLBACKS.values()})
         rows = np.array(self._tail.closing(owners, self.labels["item"], width), int)
         self.skip(rows[:1], "totals row")
         self.skip(rows[1:], "footer line")
@@ -153,23 +200,36 @@ class ParsedTable:
         # On Spark, other partitions' numbers may follow the rows' own, to settle the decimal mark.
         amounts = self.numbers["amount"].values[: self.length] if "amount" in self.numbers else None
         before = self.report.skipped.total()
-        for reason, rows in statuses.void(self.labels["item"].codes, amounts):
+        for reason, rows in statuses.void(self._orders(), self.labels["item"].codes, amounts):
+            rows = rows if self.kept is None else rows & self.kept
             self.skip(rows, reason)
-            self.void = rows if self.void is None else self.void | rows
+            self.void[reason] = self.void.get(reason, False) | rows
         if self.report.skipped.total() > before:
             self.report.remarks.append(
                 f"Left out the orders that did not stand, going by {listed(statuses.columns)}. "
                 "To count them, pass --status-column none."
             )
 
+    def _orders(self) -> Array:
+        """A hash of each row's order, or of its user where there are none."""
+        users, baskets = self.labels.get("user"), self.labels.get("basket")
+        keys = [each.hashes()[each.codes] for each in (baskets, users) if each is not None]
+        if users is not None and baskets is not None:
+            user, basket = np.where(keys[1], users.codes, -1), np.where(keys[0], baskets.codes, -1)
+            shared = order_numbers(user, basket, len(baskets.texts)) != basket
+            keys[0][shared] += keys[1][shared] * np.uint64(3)
+        return keys[0]
+
     def _blank_guests(self) -> None:
         """Shops give every guest's order to one customer: 0 in WooCommerce, NULL in a dump."""
         users, orders = self.labels.get("user"), self.labels.get("basket")
         if users is None:
             return
-        suspect = users.texts.str.contains(NULL_WORD) & ~users.escaped
-        # Where there are no orders, 0 is usually just the first user.
-        suspect |= (users.texts == "0") & (orders is not None)
+        suspect = users.texts.str.contains(GUEST_WORD) & ~users.escaped
+        if visitors := "user" in self._fallbacks:
+            users.texts, suspect = users.texts.set(suspect, ""), suspect & False
+        # Where there are no orders or visitors, 0 is usually just the first user.
+        suspect |= users.texts.is_in(["0", "-1"]) & (orders is not None or visitors)
         if not suspect.any():
             return
         owners, unit = users.codes, "rows"

@@ -8,9 +8,14 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.errors import InputError
 from alsoliked.files.columns import baskets as basket_names
-from alsoliked.files.columns.assembly import Part, merge, part_of, void_lines
+from alsoliked.files.columns.assembly import Part, merge, part_of, tidy, void_lines
+from alsoliked.files.columns.item_lists import with_a_row_an_item
+from alsoliked.files.columns.lookup import Roles, listed
 from alsoliked.files.columns.parsing import ParsedTable, bad_row
-from alsoliked.files.columns.roles import Roles, event_columns, kind_of, listed
+from alsoliked.files.columns.ratings import with_unrated_apart
+from alsoliked.files.columns.revisions import drop_revised_lines, fingerprint
+from alsoliked.files.columns.roles import MOST_SAMPLED, event_columns
+from alsoliked.files.columns.samples import kind_of
 from alsoliked.files.formats.opening import open_tables
 from alsoliked.files.formats.table import Table
 from alsoliked.files.options import ReadOptions
@@ -20,9 +25,13 @@ from alsoliked.notices import notice
 
 
 def collect(
-    source: Any, options: ReadOptions, ids_only: bool = False, to_store: bool = False
+    source: Any,
+    options: ReadOptions,
+    ids_only: bool = False,
+    to_store: bool = False,
+    revenue: bool = False,
 ) -> Reading:
-    orders: list[str] = [options.date_order] if options.date_order else []
+    date_orders: list[str] = [options.date_order] if options.date_order else []
     read: list[ParsedTable] = []
     empty: list[SourceReport] = []
     with open_tables(source, EVENT_NAMES, options) as tables:
@@ -30,25 +39,33 @@ def collect(
             if not table.columns:
                 empty.append(_without_columns(table, options))
                 continue
-            roles = event_columns(table, options, ids_only) if table.named else None
-            roles = roles or _inherited(table, read) or event_columns(table, options, ids_only)
+            roles = None if table.named else _inherited(table, read)
+            roles = roles or event_columns(table, options, ids_only, revenue)
             remarks = [] if ids_only else unused_numbers(table, roles)
-            read.append(ParsedTable(table, roles, options, orders))
+            roles = with_a_row_an_item(table, roles)
+            read.append(ParsedTable(table, roles, options, date_orders, to_store))
             read[-1].report.remarks += remarks
-    parts, void, reports = [], [], [rows.report for rows in read]
-    while read:
-        rows = read.pop(0)
-        rows.finish()
-        if to_store and (lines := void_lines(rows)):
-            void.append(lines)
-        parts.append(part_of(rows, id_was_named=options.id_column is not None))
-    report = Report(reports + empty)
+    report = Report([parsed.report for parsed in read] + empty)
+    for parsed in read:
+        parsed.finish()
+        if to_store:
+            parsed.report.fingerprint = fingerprint(parsed)
+    if not options.baskets:
+        drop_revised_lines(read)
+    void = [lines for parsed in read if to_store for lines in void_lines(parsed)]
+    # One at a time, so that each table's columns are freed as its events are made.
+    parts = [part_of(read.pop(0), options) for _ in range(len(read))]
     parts = [part for part in parts if len(part.events)]
-    if not parts:
+    if not parts and not void:
         raise no_rows(report)
-    parts = _baskets_apart(parts, options.baskets, to_store)
     tell(report)
-    return Reading(merge([part.events for part in parts]), report, lambda: _event_ids(parts), void)
+    if not parts:
+        return Reading(Events.from_columns([], []), report, void=void)
+    parts = _baskets_apart(parts, options.baskets, to_store)
+    events = merge([part.events for part in parts])
+    if options.unrated is not None or any("rating" in each.columns for each in report.sources):
+        events = tidy(with_unrated_apart(events, options, _names(report)))
+    return Reading(events, report, lambda: _event_ids(parts), void)
 
 
 def _inherited(table: Table, earlier: list[ParsedTable]) -> Roles | None:
@@ -61,7 +78,7 @@ def _inherited(table: Table, earlier: list[ParsedTable]) -> Roles | None:
     if table.name != last.table.name:
         notice(f"{table.name} has no header, so it is read with that of {last.table.name}.")
     places = dict(zip(last.table.columns, table.columns, strict=True))
-    return {role: places[column] for role, column in last.roles.items()}
+    return {role: places[column] for role, column in last.roles.items() if column in places}
 
 
 def _without_columns(table: Table, options: ReadOptions) -> SourceReport:
@@ -77,9 +94,9 @@ def _without_columns(table: Table, options: ReadOptions) -> SourceReport:
 
 def unused_numbers(table: Table, roles: Roles) -> list[str]:
     """A rating under a name we do not know must not vanish without a word."""
-    if roles.keys() & {"rating", "amount", "value"}:
+    if roles.keys() & {"rating", "amount", "value", "outcome"}:
         return []
-    unused = [column for column in table.columns[:50] if column not in roles.values()]
+    unused = [column for column in table.columns[:MOST_SAMPLED] if column not in roles.values()]
     if not (numeric := [column for column in unused if kind_of(table, column) == "numbers"]):
         return []
     return [

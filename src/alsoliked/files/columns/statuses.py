@@ -6,10 +6,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from alsoliked.files.columns.interning import Growing
 from alsoliked.files.columns.labels import Labels
 from alsoliked.files.columns.numbers import BLANK_WORDS
-from alsoliked.files.formats.table import as_strings
 from alsoliked.files.vocabulary import CANCELLED_AT, plain_name
 from alsoliked.kernels.arrays import Array, Mask
 
@@ -29,7 +27,7 @@ _ZERO_DATE = re.compile(r"0+z?|(00010101|19700101)(t?\d*z?)?")
 
 
 class Statuses:
-    """Reads the roles "status", "status 2" and so on, and "order": what a status is about."""
+    """Reads the roles "status", "status 2" and so on."""
 
     def __init__(self, roles: Mapping[str, str], sheet_like: bool) -> None:
         self.columns = {
@@ -37,18 +35,16 @@ class Statuses:
             for role, column in roles.items()
             if role.startswith("status")
         }
-        self._order, self._has_orders = roles["order"], "basket" in roles
-        self._orders = Growing(np.uint64)
+        self._has_orders = "basket" in roles
 
     def add(self, frame: pl.DataFrame) -> None:
         for column, labels in self.columns.items():
             labels.add(frame[column])
-        orders = as_strings(frame[self._order]).fill_null("").str.strip_chars()
-        self._orders.add(orders.hash().set(orders == "", 0).to_numpy())
 
-    def void(self, items: Array, amounts: Array | None) -> Iterator[tuple[str, Mask]]:
-        """Each reason to leave rows out, and the rows."""
-        orders = self._orders.array
+    def void(
+        self, orders: Array, items: Array, amounts: Array | None
+    ) -> Iterator[tuple[str, Mask]]:
+        """Each reason to leave rows out, and the rows. `orders` are hashes, with 0 for none."""
         for column, labels in self.columns.items():
             labels.finish()
             reasons = pl.Series(self._reasons(column, labels.texts.to_list()), dtype=pl.String)

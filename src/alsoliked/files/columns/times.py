@@ -26,13 +26,18 @@ _DAY = 86_400
 _SERIAL_OF_1970 = 25_569
 # Spreadsheet days from 1954 to 2119. As seconds, all would fall on the first day of 1970.
 _SERIALS = (20_000, 80_000)
-_YEAR_1000, _YEAR_3000 = -3.06e10, 3.25e10
+_YEAR_1000, _YEAR_3001 = -30_610_224_000, 32_535_216_000
 _MAX_SHAPES = 200
 _ORDERS = ("day-first", "month-first")
 
 
 def looks_like_a_date(text: str) -> bool:
     return bool(formats_of(text))
+
+
+def is_date(text: str) -> bool:
+    formats = formats_of(text).values()
+    return any(not np.isnan(_parse(pl.Series([text]), format)[0]) for format in formats)
 
 
 def formats_of(text: str) -> dict[str | None, str]:
@@ -185,9 +190,9 @@ class Times:
         if counted.any():
             numbers = self.values if counted.all() else self.values[counted]
             seconds = self._from_numbers(numbers)
-            if (wild := (seconds < _YEAR_1000) | (seconds > _YEAR_3000)).any():
+            if (wild := (seconds < _YEAR_1000) | (seconds > _YEAR_3001)).any():
                 rows = np.flatnonzero(counted)[wild]
-                shown = pl.Series(numbers[wild]).cast(pl.String).str.strip_suffix(".0")
+                shown = pl.Series([f"{number:.15g}" for number in numbers[wild]])
                 self._faults.append(Fault(rows, shown, "is not a date or time"))
             if seconds is not self.values:
                 self.values[counted] = seconds

@@ -26,8 +26,8 @@ from alsoliked.files.vocabulary import Vocabulary
 from alsoliked.notices import notice
 
 _DECLARED = re.compile(rb'\s*"?sep=([ -~\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)
-# Stands for a line end inside a cell. No carriage return is left in the text by now.
-_NEWLINE = b"\r"
+# Stands for a line end inside a cell. Text with a NUL has been refused by now.
+_NEWLINE = b"\0"
 
 
 @dataclass
@@ -213,7 +213,7 @@ def _read_csv(data: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
 
 def _restored(cells: pl.Expr, block: _Block, dialect: Dialect) -> pl.Expr:
     if _NEWLINE in block.data:
-        cells = cells.str.replace_all("\r", "\n", literal=True)
+        cells = cells.str.replace_all("\0", "\n", literal=True)
     if dialect.byte != dialect.separator and b'"' in block.data:
         cells = cells.str.replace_all(STAND_IN, dialect.separator, literal=True)
     return cells

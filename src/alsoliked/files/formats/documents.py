@@ -39,6 +39,8 @@ class Shape:
         self.name = name
         self.paths: dict[str, Path] = {}
         self._lists: set[Path] = set()
+        # Fields that a document has both outside and inside one list, each with that list.
+        self._apart: set[tuple[Path, Path]] = set()
 
     def learn(self, values: list[Any], path: Path = (), depth: int = 0) -> None:
         if depth > MAX_NESTING:
@@ -62,8 +64,23 @@ class Shape:
         if path and (not keys or len(inner) + values.count(None) < len(values)):
             self.paths.setdefault(".".join(map(str, path)), path)
         for key in keys:
-            self.learn(_field(inner, key), (*path, key), depth + 1)
+            self.learn(children := _field(inner, key), below := (*path, key), depth + 1)
+            if below in self._lists:
+                holders = [value for value, child in zip(inner, children, strict=True) if child]
+                filled = {name for value in holders for name in value if value[name] is not None}
+                self._apart.update(((*path, name), below) for name in filled)
         return None
+
+    def _aliases(self) -> dict[str, str]:
+        """A view has `product_id` where an order has `products.product_id`: they are one column."""
+        columns = {path: column for column, path in self.paths.items()}
+        return {
+            columns[outer]: column
+            for path, column in columns.items()
+            if path[:-1] in self._lists
+            and (outer := (*path[:-2], path[-1])) in columns
+            and (outer, path[:-1]) not in self._apart
+        }
 
     def table(self, parts: Iterator[Records], form: dict[str, str], unit: str) -> Table:
         first = next(parts)
@@ -81,7 +98,9 @@ class Shape:
         def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
             return (self.batch(part, wanted, spread) for part in chain([first], parts))
 
-        return Table(self.name, list(self.paths), peek, read, form, unit, lists=lists)
+        aliases = self._aliases()
+        columns = [column for column in self.paths if column not in aliases]
+        return Table(self.name, columns, peek, read, form, unit, lists=lists, aliases=aliases)
 
     def batch(self, part: Records, wanted: Sequence[str], spread: bool) -> Batch:
         paths = {column: self.paths[column] for column in wanted}
@@ -114,7 +133,17 @@ class Shape:
         for key in dict.fromkeys(path[len(here)] for path in paths.values() if path != here):
             below = (*here, key)
             wanted = {column: path for column, path in paths.items() if path[: len(below)] == below}
-            found, inner_owners = self._rows(_field(values, key), wanted, below)
+            children = _field(values, key)
+            if below in self._lists and any(len(path) > len(below) for path in wanted.values()):
+                # A record with no such list stands as its only entry.
+                own = [
+                    path[-1] for name in self._aliases() if (path := self.paths[name])[:-1] == here
+                ]
+                children = [
+                    _some(value, own) if child is None and own else child
+                    for value, child in zip(values, children, strict=True)
+                ]
+            found, inner_owners = self._rows(children, wanted, below)
             if inner_owners is None:
                 cells |= found
             elif spread is None:
@@ -141,6 +170,10 @@ def _field(values: list[Any], key: Any) -> list[Any]:
         return list(map(dict.get, values, repeat(key)))
     except TypeError:
         return [value.get(key) if isinstance(value, Mapping) else None for value in values]
+
+
+def _some(value: Any, keys: list[Any]) -> dict[Any, Any]:
+    return {key: value.get(key) for key in keys} if isinstance(value, Mapping) else {}
 
 
 def _column(frame: pl.DataFrame, key: str) -> pl.Series:

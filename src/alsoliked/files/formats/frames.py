@@ -62,17 +62,14 @@ def _look_inside(
         if flat.issuperset(wanted):
             yield from read_flat(wanted, spread)
             return
-        for part, first in slices(list({shape.paths[column][0] for column in wanted})):
+        roots = {shape.paths[column][0] for column in [*wanted, *inside.aliases]}
+        for part, first in slices(list(roots)):
             yield shape.batch(
                 Records(part.to_dicts(), np.arange(len(part)) + first), wanted, spread
             )
 
-    table.columns, table.peek, table.read, table.lists = (
-        inside.columns,
-        inside.peek,
-        read,
-        inside.lists,
-    )
+    table.columns, table.peek, table.read = inside.columns, inside.peek, read
+    table.lists, table.aliases = inside.lists, inside.aliases
 
 
 def pandas_table(frame: Any, options: ReadOptions) -> Table:

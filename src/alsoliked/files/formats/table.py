@@ -35,6 +35,10 @@ class Batch:
     broken: dict[int, str] = field(default_factory=dict)
     """Why a place could not be split into cells."""
 
+    def place_of_each(self) -> NDArray[np.int64]:
+        places = self.places
+        return np.arange(len(self.frame)) + places if isinstance(places, int) else places
+
 
 @dataclass
 class Table:
@@ -53,6 +57,8 @@ class Table:
     nan_is_blank: bool = False
     lists: dict[str, str] = field(default_factory=dict)
     """For a column inside a list, the path of the innermost list."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Other names for some columns."""
 
     def at(self, place: int) -> str:
         return f"{self.name}, {self.unit} {place}"
@@ -115,14 +121,8 @@ def basket_table(name: str, baskets: Iterable[Batch], form: dict[str, str], unit
 
     def read(wanted: Sequence[str], spread: bool) -> Iterator[Batch]:
         for batch in baskets:
-            lists = batch.frame.to_series()
-            places = batch.places
-            frame = pl.DataFrame(
-                {
-                    "basket": np.arange(len(lists)) + places if isinstance(places, int) else places,
-                    "item": lists,
-                }
-            ).explode("item")
+            columns = {"basket": batch.place_of_each(), "item": batch.frame.to_series()}
+            frame = pl.DataFrame(columns).explode("item")
             frame = frame.filter(pl.col("item").cast(pl.String).str.strip_chars() != "")
             yield Batch(frame, frame["basket"].to_numpy(), batch.broken)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from alsoliked.errors import InputError
 from alsoliked.files.limits import MAX_LINE_BYTES
+from alsoliked.files.vocabulary import is_store_export
 from alsoliked.notices import notice
 
 # Left to itself, chardet takes many short Windows-1252 files for other code pages.
@@ -20,15 +21,19 @@ def as_utf8(
     """ASCII needs no decoding, so the first chunk with anything else in it sets the encoding."""
     decoder = None if encoding is None else _decoder(encoding)
     form["encoding"] = encoding or "ascii"
-    held = b""
+    held, exact = b"", None
     for chunk in chunks:
+        if exact is None:
+            # A store's export ends its lines with \n alone, and may have \r in an id.
+            header = chunk[:200].partition(b"\n")[0].replace(b'"', b"")
+            exact = b"\r" not in header and is_store_export(header.decode("latin-1").split(","))
         plain = chunk.isascii() and b"\0" not in chunk
         if decoder is None and not plain:
             form["encoding"] = _detect(chunk, name)
             decoder = _decoder(form["encoding"])
         if decoder is not None and not (plain and _leaves_ascii_alone(decoder, form["encoding"])):
             chunk = _decode(decoder, chunk, name, form["encoding"])
-        if held or b"\r" in chunk:
+        if held or (not exact and b"\r" in chunk):
             chunk = held + chunk
             # The other half of a line end may be in the next chunk.
             held = b"\r" * chunk.endswith(b"\r")

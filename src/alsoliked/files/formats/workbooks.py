@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import fastexcel
 import polars as pl
@@ -16,6 +16,9 @@ from alsoliked.files.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.vocabulary import Vocabulary, roles_of
 from alsoliked.notices import notice
+
+# A sheet's rectangle may have this many cells, and so many more for each that is filled.
+_SPARE_CELLS, _SPARSEST = 5_000_000, 30
 
 
 def workbook_table(data: bytes, name: str, vocabulary: Vocabulary, options: ReadOptions) -> Table:
@@ -76,15 +79,25 @@ def _checked(data: bytes, name: str) -> bytes:
 
 def _check_extent(sheet: bytes, name: str) -> None:
     """A sheet is loaded as a full rectangle, so one stray far cell can ask for all memory."""
-    rows = re.findall(rb'r="[A-Z]+(\d+)"', sheet[-100_000:])
-    wide = set(re.findall(rb' r="([A-Z]{2,3})\d', sheet))
-    letters = max(wide, key=lambda column: (len(column), column), default=b"Z")
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-    if width * max(map(int, rows), default=0) > MAX_WORKBOOK_CELLS:
+    allowed = min(_SPARE_CELLS + _SPARSEST * sheet.count(b"</c>"), MAX_WORKBOOK_CELLS)
+    rows = re.findall(rb' r="[A-Z]+(\d+)"', sheet[-100_000:])
+    wide = re.findall(rb' r="([A-Z]{2,3})\d', sheet)
+    if _extent([b"Z", *wide], rows) <= allowed:
+        return
+    # Formatting alone, however far it goes, takes no room.
+    filled = re.findall(rb'[<:]c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>', sheet)
+    if filled and _extent(*zip(*filled, strict=True)) > allowed:
+        far = max(filled, key=lambda cell: _extent(cell[:1], cell[1:]))
         raise InputError(
-            f"A sheet of {name} spans more than {MAX_WORKBOOK_CELLS:,} cells. "
-            "Delete any stray cell far from the table, or save it as CSV."
+            f"A sheet of {name} spans more than {allowed:,} cells, out to "
+            f"{b''.join(far).decode()}. Delete any such stray cell, or save it as CSV."
         )
+
+
+def _extent(columns: Iterable[bytes], rows: Iterable[bytes]) -> int:
+    letters = max(set(columns), key=lambda column: (len(column), column))
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return int(width) * max(map(int, rows), default=0)
 
 
 def _top(grid: pl.DataFrame) -> list[list[str]]:
