@@ -82,7 +82,7 @@ def check(target, job, name, acknowledged):
 def kill_many(target, kills, seed):
     chance = random.Random(seed)
     # The children inherit compiled kernels. Polars is imported but never run before a fork.
-    importlib.import_module("alsoliked.live.imports.importing")
+    importlib.import_module("alsoliked.live.imports.loading")
 
     with alsoliked.connect(target, auto_refresh=False) as store:
         store.record_many({"user": n % 9, "item": n % 7, "value": 1} for n in range(40))

@@ -32,6 +32,7 @@ class Game:
     def __init__(self, store, seed):
         self.store, self.chance = store, random.Random(seed)
         self.events, self.entries, self.exports, self.left = [], {}, [], set()
+        self.sent, self.removed = [], set()
         self.model, self.rules, self.clock = MODELS[seed % len(MODELS)], {"scale": 5}, 1.6e9
         store.configure(self.model)
 
@@ -40,13 +41,14 @@ class Game:
         choice = self.chance.choice
         kind = choice(kinds)
         value = choice([0, 2, 3.5, 5] if kind == "rating" else [None, None, 3, -1])
+        baskets = [f"o{self.clock:.0f}"] if kind in ("purchase", "") else ["b1", "b2"]
         return {
             "user": choice(USERS),
             "item": choice(ITEMS),
             "type": kind,
             "value": None if kind in CLEARS else value,
             "time": self.clock,
-            "basket": choice([None, None, "b1", "b2"]),
+            "basket": choice([None, None, *baskets]),
             "id": choice([None, f"e{self.clock:.0f}"]),
         }
 
@@ -55,6 +57,7 @@ class Game:
             for kind in [event["type"], *CLEARS[event["type"]]]:
                 self.drop(user=event["user"], item=event["item"], type=kind)
         self.events.append(event)
+        self.sent.append(event)
 
     def drop(self, **fields):
         before = len(self.events)
@@ -71,7 +74,9 @@ class Game:
             self.add(event)
 
     def do_retry(self):
-        assert self.store.record_many([event for event in self.events if event["id"]]) == 0
+        """Of all that ever had an id, whatever has become of it."""
+        sent = [event for event in self.sent + self.exports if event["id"]]
+        assert self.store.record_many(sent) == 0
 
     def do_basket(self):
         items, event = self.chance.sample(ITEMS, 3), self.event(["purchase"])
@@ -80,11 +85,15 @@ class Game:
         self.events += [event | {"item": item, "basket": basket} for item in items]
 
     def do_import(self):
-        """A few new rows, after some that were imported before and are still there."""
+        """A few new rows, after all that were imported before, whatever has become of them."""
         users = [user for user in USERS if user not in self.left] or ["someone"]
         new = [self.event(["purchase", "wish"]) | {"user": self.chance.choice(users)} for _ in "ab"]
+        # The clock is years behind, so a removal reaches the rows that come after it as well.
+        for event in new:
+            if event["item"] in self.removed:
+                event["item"] = f"new {self.clock:.0f}"
         new += [new[0]] * (new[0]["id"] is None)
-        old = [event for event in self.exports if event in self.events]
+        old = self.exports
         rows = [{**event, "value": event["value"], "event_id": event["id"]} for event in old + new]
         rows = [{name: row[name] for name in (*FIELDS, "event_id")} for row in rows]
         assert self.store.import_events(rows, refresh=False).added == len(new)
@@ -100,6 +109,7 @@ class Game:
             event = self.chance.choice(owned)
             which = {name: event[name] for name in ("user", "item", "type")}
             assert self.store.remove(**which) == self.drop(**which)
+            self.removed.add(event["item"])
 
     def do_prune(self):
         cutoff = self.clock - 40_000 * 45
@@ -117,6 +127,7 @@ class Game:
         item = self.chance.choice(ITEMS)
         assert self.store.delete_item(item) == self.drop(item=item)
         self.entries.pop(item, None)
+        self.removed.add(item)
 
     def do_merge(self):
         guest, account = self.chance.sample(USERS, 2)

@@ -23,6 +23,7 @@ COMMANDS = {
     "import": "store",
     "refresh": "store",
     "export": "store",
+    "copy": "store",
     "forget": "store",
     "publish": "publish",
     "serve": "serve",

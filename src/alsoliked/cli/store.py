@@ -25,16 +25,26 @@ def import_command(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Data files, globs, or a URL with --query."),
     ] = None,
+    users: Annotated[
+        str | None, typer.Option(metavar="FILE", help="People's fields, such as their country.")
+    ] = None,
+    replace_catalog: Annotated[
+        bool, typer.Option("--replace-catalog", help="Make what the catalogue lacks unavailable.")
+    ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Add rows that seem to be old ones read another way.")
+        bool,
+        typer.Option(
+            "--force",
+            help="Accept a catalogue that lacks most items, and old rows read another way.",
+        ),
     ] = False,
     *,
     given: flags.Given,
 ) -> None:
-    """Add events or a catalogue to a store, which is made if need be. Rows count only once."""
+    """Add events, items or people to a store, which is made if need be. Rows count only once."""
     threads = limit_threads(given)
     from alsoliked.live.db.address import Address, table_prefix
-    from alsoliked.live.imports.delivery import Delivery
+    from alsoliked.live.imports.importing import Import
     from alsoliked.live.settings import StoredSettings, split_options
 
     namespace, catalog, config = (
@@ -46,16 +56,17 @@ def import_command(
     options, how, _ = split_options(config, given)
     source = files[0] if files and len(files) == 1 else files or None
     # Everything is read and checked first, so that a bad file makes no store.
-    delivery = Delivery.read(source, catalog, how, options, force)
+    checked = Import.read(source, catalog, users, how, options, replace_catalog, force)
     if address.kind == "sqlite" and not Path(address.location).exists():
-        delivery.settled(StoredSettings())
+        checked.applied_to(StoredSettings())
     with alsoliked.connect(store, namespace=namespace, auto_refresh=False, threads=threads) as shop:
-        added, repeated, forgotten, items = shop.deliver(delivery, refresh=False)
+        added, repeated, forgotten, items = shop.commit_import(checked, refresh=False)
         parts = [f"Added {added:,} events."] if source else []
         parts += [f"{repeated:,} were in the store already."] * bool(repeated)
         parts += [f"Left out {forgotten:,} of forgotten users."] * bool(forgotten)
         parts += [f"Set {items:,} catalogue entries."] * bool(catalog)
-        notice(" ".join(parts))
+        if parts:
+            notice(" ".join(parts))
         _refresh(shop, full=False)
 
 
@@ -82,18 +93,39 @@ def export_command(
         str | None, typer.Option(metavar="ID", help="Only this person's events.")
     ] = None,
     items: Annotated[bool, typer.Option("--items", help="The catalogue, not the events.")] = False,
+    users: Annotated[bool, typer.Option("--users", help="People's fields instead.")] = False,
     format: Annotated[str | None, typer.Option(metavar="csv|json|jsonl|parquet")] = None,
     output: flags.Output = None,
     namespace: flags.Namespace = None,
 ) -> None:
-    """Write a store's events, or its catalogue, in a form that import takes back."""
-    if items and user is not None:
-        raise InputError("Give --user or --items, not both.")
+    """Write a store's events, catalogue or people in a form that import takes back."""
+    if items + users + (user is not None) > 1:
+        raise InputError("Give only one of --user, --users and --items.")
     with open_store(store, {"namespace": namespace}, auto_refresh=False) as shop:
         if items:
             shop.export_catalog(output or "-", format=format)
+        elif users:
+            shop.export_users(output or "-", format=format)
         elif not len(shop.export(output or "-", user=user, format=format)):
             notice("There are no events" + ("." if user is None else f' of the user "{user}".'))
+
+
+def copy_command(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="The store to copy.")],
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A new SQLite file, or a postgresql:// URL.")
+    ],
+    namespace: flags.Namespace = None,
+    target_namespace: Annotated[
+        str | None, typer.Option(metavar="NAME", help="That of the copy, if it is another.")
+    ] = None,
+) -> None:
+    """Copy a whole store, even while it is in use, to a new one on either database."""
+    from alsoliked.live.db.address import Address
+
+    with open_store(source, {"namespace": namespace}, auto_refresh=False) as shop:
+        shop.copy(target, namespace=target_namespace or namespace)
+    notice(f"Copied the store to {Address.of(target).shown}.")
 
 
 def forget_command(

@@ -69,7 +69,7 @@ class Actions:
         `value` is an amount, `basket` an order, and an event with a known `id` counts once.
         """
         from alsoliked.live.events.checking import checked_event
-        from alsoliked.live.events.exclusive_marks import CLEARS
+        from alsoliked.live.events.identity import CLEARS
 
         details = value, moment(time), reference_to(basket), reference_to(id)
         event = checked_event(STRANGER, conf().registry.key(instance), type, *details)

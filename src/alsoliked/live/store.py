@@ -8,24 +8,24 @@ import numpy as np
 
 from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
+from alsoliked.data.fields import Fields
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import schema
-from alsoliked.live.db import queries, rebuilds
+from alsoliked.live.db import items as catalogue
+from alsoliked.live.db import people, queries, rebuilds
 from alsoliked.live.db.address import Address, refuse_database, table_prefix
 from alsoliked.live.db.database import Database, GetConnection
 from alsoliked.live.db.queries import Status
 from alsoliked.live.db.state import configure, read_state
-from alsoliked.live.events import items as catalogue
 from alsoliked.live.events.checking import Event, required_id
 from alsoliked.live.events.marks import page
-from alsoliked.live.events.recording import Recording
 from alsoliked.live.events.votes import RecommenderWithVotes
-from alsoliked.live.imports.delivery import Delivery, Imported
-from alsoliked.live.refresh import training_data as material
+from alsoliked.live.imports.transfers import Path, Transfers
+from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.freshness import Freshness
 from alsoliked.live.refresh.views import Amended
 from alsoliked.live.settings import StoredSettings, split_options, with_threads
@@ -37,8 +37,6 @@ from alsoliked.ranking.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import polars as pl
-
-Path = str | os.PathLike[str]
 
 
 def connect(
@@ -89,7 +87,7 @@ def _to_keep(config: Config | None, given: Mapping[str, Any]) -> tuple[dict[str,
     return (options, threads) if config is None else split_options(config, given)[::2]
 
 
-class Store(Recording, RecommenderWithVotes):
+class Store(Transfers, RecommenderWithVotes):
     """Records events and answers from them. Safe to share among threads, and across a fork.
 
     Ids come back as text. Bad input raises `InputError`. A database that is unreachable, locked
@@ -201,61 +199,9 @@ class Store(Recording, RecommenderWithVotes):
         if old.with_options(options) != old:
             self._write(lambda session: configure(session, options))
 
-    def import_events(
-        self,
-        source: Any = None,
-        *,
-        catalog: Any = None,
-        refresh: bool = True,
-        force: bool = False,
-        config: Config | None = None,
-        **options: Any,
-    ) -> Imported:
-        """Add anything that `fit` reads, all or nothing, and then refresh.
-
-        Rows that the store already has count once. `options` say how to read, as in `fit`; any
-        others are saved as by `configure`. Rows that it has from an import that read the columns
-        another way are refused, unless `force` says that they are other events.
-        """
-        kept, how, _ = split_options(config, options)
-        return self.deliver(Delivery.read(source, catalog, how, kept, force), refresh)
-
-    def deliver(self, delivery: Delivery, refresh: bool) -> Imported:
-        """The second half of `import_events`, for what was read before the store was opened."""
-        if not refresh:
-            return self._write(delivery.write)
-        imported = self._database.write(delivery.write)
-        self.refresh()
-        return imported
-
-    def export(
-        self, output: Path | None = None, *, user: Id | None = None, format: str | None = None
-    ) -> "pl.DataFrame":
-        """Every event, or one user's, as `user, item, type, value, time, basket, id`.
-
-        With `output` they are also written there, in a form that `import_events` takes back.
-        """
-        from alsoliked.files.output.writing import write_frame
-        from alsoliked.live.imports.exporting import events_frame, export_format
-
-        format = export_format(output, format)
-        name = user if user is None else required_id(user, "user")
-        frame = self._database.read(lambda session: events_frame(session, name))
-        if output is not None:
-            write_frame(frame, output, format)
-        return frame
-
-    def export_catalog(self, output: Path, *, format: str | None = None) -> None:
-        """Write the catalogue in a form that `import_events(catalog=...)` takes back."""
-        from alsoliked.files.output.writing import write_frame
-        from alsoliked.live.imports.exporting import catalog_frame, export_format
-
-        format = export_format(output, format)
-        write_frame(catalog_frame(self.catalog()), output, format)
-
     def events(self) -> Events:
         """Every event as it stands now, in the form that `fit` and `evaluate` take."""
-        return self._database.read(material.all_events)
+        return self._database.read(training_data.all_events)
 
     def catalog(self) -> Catalog | None:
         """Every catalogue entry as it stands now; None if there is none."""
@@ -272,7 +218,13 @@ class Store(Recording, RecommenderWithVotes):
     def events_of(self, user: Id, n: int | None = None, offset: int = 0) -> list[Event]:
         """A person's events, newest first."""
         name, span = required_id(user, "user"), page(n, offset)
-        return self._database.use(lambda session: queries.events_of(session, name, *span))
+        return list(map(Event._make, self._database.use(queries.events_of, name, *span)))
+
+    def user_fields(self, user: Id) -> Fields:
+        """What `set_user` or an import has said of a person."""
+        name = required_id(user, "user")
+        found = self._database.use(lambda on: people.fields_of(on, [people.key_of(on, name)]))
+        return next(iter(found.values()), {})
 
     def rating(self, user: Id, item: Id) -> float | None:
         """The latest rating that a person gave an item; None if they gave none."""

@@ -29,6 +29,8 @@ class Event(Request, kw_only=True, gc=False):
     ] = None
     basket: Id | None = None
     id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
+    position: Annotated[float | None, Meta(description="Orders events of the same time.")] = None
+    revenue: Annotated[float | None, Meta(description="What the whole line earned.")] = None
 
 
 class Undo(Request, kw_only=True):
@@ -60,6 +62,10 @@ class Edit(Request, kw_only=True):
     text: str | UnsetType | None = UNSET
     group: Id | UnsetType | None = UNSET
     available: bool | UnsetType = UNSET
+    fields: (
+        Annotated[dict[str, Any], Meta(description="Such as a price. Null removes one.")]
+        | UnsetType
+    ) = UNSET
 
 
 class Merge(Request, kw_only=True):

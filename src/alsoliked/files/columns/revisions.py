@@ -50,7 +50,7 @@ def fingerprint(table: ParsedTable) -> int:
     for labels in table.labels.values():
         hasher.update(labels.texts.str.join("\0").item().encode())
         hasher.update(labels.codes.data)
-    columns = [table.times, table.numbers.get("amount"), table.numbers.get("value")]
+    columns = [table.times, *table.numbers.values()]
     for values in (*(column.values for column in columns if column), *table.void.values()):
         hasher.update(np.nan_to_num(values).data)
     return int.from_bytes(hasher.digest(), signed=True)

@@ -1,64 +1,276 @@
-"""The SQL that adds and removes events."""
+"""The SQL that adds and removes events, and keeps what is needed of those that have left."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import time
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from alsoliked.live.db.session import Row, Session
+from alsoliked.live.db.session import Row, Session, in_chunks
+from alsoliked.live.db.state import NO_ONE, nonce
 
-_SOLE_ITEM = "CASE WHEN min(item) = max(item) THEN min(item) ELSE '' END"
-_ADD_ONE = """
+Cause = Literal["removed", "undone", "overruled", "cancelled", "deleted", "pruned"]
+Pair = tuple[int, str]
+
+IMPORTED, IMPORTED_AND_RECORDED = 1, 2
+# `|| ''` keeps the planner off the index of marks, where a popular item has many rows.
+OF_PAIR = "person = ? AND item = ? AND type || '' = ?"
+
+
+class StoredEvent(NamedTuple):
+    person: int
+    item: str
+    type: str
+    value: float | None
+    time: float | None
+    basket: str | None
+    id: str | None
+    id_hash: str | None
+    position: float | None
+    revenue: float | None
+    imported: int | None
+    """`IMPORTED_AND_RECORDED` where an export's row bears the id that `record` was given."""
+    arrival: int
+    """Its row's number. Until it has a row, its place in the call, counted from -1 downward."""
+
+
+class Tombstone(NamedTuple):
+    """An event that was taken back at the time `until`. With no person, all events before then."""
+
+    person: int
+    item: str
+    type: str
+    value: float | None
+    time: float | None
+    basket: str | None
+    cause: Cause
+    until: float
+
+
+_COLUMNS = StoredEvent._fields[:-1]
+_CONTENT = "person, item, type, value, time, basket"
+_TOMBSTONES = f"{{tombstones}} ({_CONTENT}, cause, until)"
+
+# One parameter, since the driver takes longer over each than the server does. A retry's id is
+# sought in both tables, as an undo may move it from one to the other meanwhile.
+_ADD_ONE_TO_POSTGRES = f"""
 WITH given AS (
-    SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {state}
-    WHERE stamp = (e->>9)::int8
+    SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {{state}}
+    WHERE stamp = (e->>11)::int8 AND (e->>7 IS NULL OR (
+        NOT EXISTS (SELECT FROM {{events}} WHERE id_hash = e->>7)
+        AND NOT EXISTS (SELECT FROM {{spent}} WHERE id_hash = e->>7)
+    ))
 ), known AS (
-    SELECT person, name FROM {people} WHERE person = (SELECT person FROM given) FOR KEY SHARE
+    SELECT person, name FROM {{people}} WHERE person = (SELECT person FROM given) FOR KEY SHARE
 ), enrolled AS (
-    INSERT INTO {people} SELECT person, e->>8 FROM given WHERE NOT EXISTS (TABLE known)
+    INSERT INTO {{people}} SELECT person, e->>10 FROM given WHERE NOT EXISTS (TABLE known)
     ON CONFLICT DO NOTHING RETURNING person, name
 ), added AS (
-    INSERT INTO {events} (person, item, type, value, time, basket, id, id_hash)
-    SELECT given.person, e->>1, e->>2, (e->>3)::float8, (e->>4)::float8, e->>5, e->>6, e->>7
-    FROM given, (TABLE known UNION ALL TABLE enrolled) AS held WHERE name = e->>8
+    INSERT INTO {{events}} ({_CONTENT}, id, id_hash, position, revenue)
+    SELECT given.person, e->>1, e->>2, (e->>3)::float8, (e->>4)::float8, e->>5, e->>6, e->>7,
+        (e->>8)::float8, (e->>9)::float8
+    FROM given, (TABLE known UNION ALL TABLE enrolled) AS held WHERE name = e->>10
     ON CONFLICT (id_hash) WHERE id_hash IS NOT NULL DO NOTHING RETURNING 1
 )
-INSERT INTO {changes} SELECT person, e->>1, (e->>10)::int8, 1 FROM given, added
+INSERT INTO {{changes}} SELECT person, e->>1, (e->>12)::int8, 1 FROM given, added
+"""
+_ADD_ONE_TO_SQLITE = f"""
+INSERT OR IGNORE INTO {{events}} ({_CONTENT}, id, id_hash, position, revenue)
+SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 FROM {{people}}, {{state}}
+WHERE person = ?1 AND name = ?11 AND stamp = ?12
+AND (?8 IS NULL OR NOT EXISTS (SELECT 1 FROM {{spent}} WHERE id_hash = ?8))
 """
 
 
-def add_plainly(session: Session, row: Row, name: str, stamp: int, nonce: int) -> bool:
+def add_one(session: Session, row: Row, name: str, stamp: int) -> bool:
+    """Add the first ten columns of an event, in a transaction of its own, if nothing is in the way.
+
+    In the way are a state with another stamp, an id that is known, and an erased name.
+    """
     if session.dialect == "postgresql":
-        return bool(session.run(_ADD_ONE, msgspec.json.encode([*row, name, stamp, nonce]).decode()))
-    return False
+        given = msgspec.json.encode([*row, name, stamp, nonce()]).decode()
+        return bool(session.run(_ADD_ONE_TO_POSTGRES, given))
+    if session.joined:
+        return False
+    with session.transaction(write=True):
+        is_new = session.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
+        if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, stamp):
+            session.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", row[0], row[1], nonce())
+        elif is_new:
+            session.run("UPDATE {people} SET name = ? WHERE person = ?", blank(name), row[0])
+    return bool(added)
 
 
-def enrol(session: Session, names: dict[int, str], lock: str) -> list[int]:
-    keys = sorted(names)
-    query = "SELECT person, substr(name, 1, 1) = ' ' FROM {people} WHERE person IN ?"
-    if session.dialect == "sqlite":
-        session.run_each("INSERT OR IGNORE INTO {people} VALUES (?, ?)", names.items())
-    else:
-        session.run(
-            "INSERT INTO {people} SELECT * FROM unnest(?::int8[], ?::text[]) "
-            "ON CONFLICT DO NOTHING",
-            keys,
-            [names[key] for key in keys],
-        )
-        query += f" ORDER BY person FOR {lock}"
-    return [key for key, erased in session.rows(query, session.many(keys)) if erased]
+def blank(name: str) -> str:
+    """No id begins with a space. At the same length, SQLite overwrites the old bytes."""
+    return " " * len(name.encode())
 
 
-def events_among(session: Session, pairs: Iterable[Row]) -> list[Row]:
-    query = "SELECT arrival, person, item, type FROM {events} WHERE person = ? AND item = ?"
-    return [row for pair in pairs for row in session.rows(query, *pair)]
+def add(session: Session, events: Sequence[StoredEvent]) -> None:
+    sizes: dict[int, tuple[str, int]] = {}
+    for person, item, *_ in events:
+        sole_item, size = sizes.get(person, (item, 0))
+        sizes[person] = item if item == sole_item else "", size + 1
+    if events:
+        session.insert("events", _COLUMNS, (event[:-1] for event in events))
+        change = nonce()
+        rows = ((person, item, change, size) for person, (item, size) in sizes.items())
+        session.insert("changes", ("person", "item", "nonce", "size"), rows)
 
 
-def remove_events(session: Session, condition: str, parameters: Sequence[Any], nonce: int) -> int:
-    noted = session.run(
-        f"INSERT INTO {{changes}} SELECT person, {_SOLE_ITEM}, ?, -count(*) FROM {{events}} "
-        f"WHERE {condition} GROUP BY person",
-        nonce,
-        *parameters,
+def _where(session: Session, condition: str, *parameters: Any) -> list[StoredEvent]:
+    query = f"SELECT {', '.join(StoredEvent._fields)} FROM {{events}} WHERE {condition}"
+    return list(map(StoredEvent._make, session.rows(query, *parameters)))
+
+
+def with_ids(session: Session, hashes: Sequence[str]) -> list[StoredEvent]:
+    chunks = (_where(session, "id_hash IN ?", session.many(some)) for some in in_chunks(hashes))
+    return [event for chunk in chunks for event in chunk]
+
+
+def spent_among(session: Session, hashes: Sequence[str]) -> set[str]:
+    query = "SELECT id_hash FROM {spent} WHERE id_hash IN ?"
+    chunks = (session.column(query, session.many(some)) for some in in_chunks(hashes))
+    return {found for chunk in chunks for found in chunk}
+
+
+def known_ids(session: Session, hashes: Sequence[str]) -> list[str]:
+    """Those that an event has, or had."""
+    query = "SELECT id_hash FROM {events} WHERE id_hash IN ?"
+    chunks = (session.column(query, session.many(some)) for some in in_chunks(hashes))
+    held = [found for chunk in chunks for found in chunk]
+    return [*held, *spent_among(session, list({*hashes}.difference(held)))]
+
+
+def has_events(session: Session, person: int) -> bool:
+    return bool(session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", person))
+
+
+def has_any_ids(session: Session) -> bool:
+    query = "SELECT 1 FROM {events} WHERE id_hash IS NOT NULL LIMIT 1"
+    return bool(session.rows(query) or session.rows("SELECT 1 FROM {spent} LIMIT 1"))
+
+
+def of_person(session: Session, person: int) -> list[StoredEvent]:
+    return _where(session, "person = ? ORDER BY arrival", person)
+
+
+def recorded_after(session: Session, arrival: int) -> list[StoredEvent]:
+    return _where(session, "arrival > ? AND imported IS NULL ORDER BY arrival", arrival)
+
+
+def last_arrival(session: Session) -> int:
+    """0 in a store with no events."""
+    return session.column("SELECT max(arrival) FROM {events}")[0] or 0
+
+
+def of_pairs(session: Session, pairs: Collection[Pair]) -> list[StoredEvent]:
+    return list(map(StoredEvent._make, _of_pairs(session, "events", StoredEvent._fields, pairs)))
+
+
+def tombstones_of_pairs(session: Session, pairs: Collection[Pair]) -> list[Tombstone]:
+    return list(map(Tombstone._make, _of_pairs(session, "tombstones", Tombstone._fields, pairs)))
+
+
+def _of_pairs(
+    session: Session, table: str, columns: Sequence[str], pairs: Collection[Pair]
+) -> list[Row]:
+    query = f"SELECT {', '.join(columns)} FROM {{{table}}}"
+    if session.dialect == "sqlite" or len(pairs) < 2:
+        query += " WHERE person = ? AND item = ?"
+        return [row for pair in pairs for row in session.rows(query, *pair)]
+    query += " JOIN unnest(?::int8[], ?::text[]) AS pair (person, item) USING (person, item)"
+    return session.rows(query, *map(list, zip(*pairs, strict=True)))
+
+
+def pairs_with_tombstones(session: Session, people: Sequence[int]) -> list[Row]:
+    if not session.rows("SELECT 1 FROM {tombstones} LIMIT 1"):
+        return []
+    query = "SELECT DISTINCT person, item FROM {tombstones} WHERE person IN ?"
+    return [row for some in in_chunks(people) for row in session.rows(query, session.many(some))]
+
+
+def cutoffs(session: Session) -> dict[str, float]:
+    """When each deleted item was deleted, and under "" the time before which all was pruned."""
+    query = "SELECT item, max(until) FROM {tombstones} WHERE person = ? GROUP BY item"
+    return dict(session.rows(query, NO_ONE))
+
+
+def add_cutoffs(session: Session, items: Iterable[str], cause: Cause, until: float) -> None:
+    add_tombstones(
+        session, [Tombstone(NO_ONE, item, "", None, None, None, cause, until) for item in items]
     )
-    return noted and session.run(f"DELETE FROM {{events}} WHERE {condition}", *parameters)
+
+
+def add_tombstones(session: Session, tombstones: Sequence[Tombstone]) -> None:
+    if tombstones:
+        session.insert("tombstones", Tombstone._fields, tombstones)
+
+
+def spend(session: Session, hashes: Collection[str]) -> None:
+    if hashes:
+        rows = [(one,) for one in sorted(hashes)]
+        session.run_each("INSERT INTO {spent} VALUES (?) ON CONFLICT DO NOTHING", rows)
+
+
+def take_back(session: Session, cause: Cause | None, condition: str, *parameters: Any) -> int:
+    """Delete events for good: their ids are spent, and with a cause they leave tombstones."""
+    keep: dict[str, Row] = {
+        "INSERT INTO {spent} SELECT id_hash FROM %s WHERE id_hash IS NOT NULL "
+        "ON CONFLICT DO NOTHING": ()
+    }
+    if cause is not None:
+        keep[f"INSERT INTO {_TOMBSTONES} SELECT {_CONTENT}, ?, ? FROM %s"] = cause, time.time()
+    return _delete(session, condition, parameters, keep)
+
+
+def take_back_pair(session: Session, pair: Pair, kind: str | None) -> int:
+    if kind is None:
+        return take_back(session, "removed", "person = ? AND item = ?", *pair)
+    return take_back(session, "removed", OF_PAIR, *pair, kind)
+
+
+def undo_ids(session: Session, hashes: Iterable[str]) -> int:
+    return take_back(session, "undone", "id_hash IN ?", session.many(hashes))
+
+
+def undo_basket(session: Session, people: Iterable[int], basket: str) -> int:
+    return take_back(session, "undone", "person IN ? AND basket = ?", session.many(people), basket)
+
+
+def take_back_rows(session: Session, cause: Cause | None, arrivals: Sequence[int]) -> int:
+    return take_back(session, cause, "arrival IN ?", session.many(arrivals)) if arrivals else 0
+
+
+def delete_rows(session: Session, arrivals: Sequence[int]) -> None:
+    """Leaving no trace, as they make way for others."""
+    for some in in_chunks(arrivals):
+        _delete(session, "arrival IN ?", [session.many(some)], {})
+
+
+def _delete(
+    session: Session, condition: str, parameters: Sequence[Any], keep: dict[str, Row]
+) -> int:
+    """Each of `keep` is run, with its parameters, on the rows deleted, which are its `%s`."""
+    note = (
+        "INSERT INTO {changes} SELECT person, CASE WHEN min(item) = max(item) THEN min(item) "
+        "ELSE '' END, ?, -count(*) FROM %s GROUP BY +person"
+    )
+    steps, delete = {note: (nonce(),), **keep}, f"DELETE FROM {{events}} WHERE {condition}"
+    if session.dialect == "postgresql":
+        # One statement, so that every step sees the same rows.
+        parts = (f"step{n} AS ({step % 'gone'})" for n, step in enumerate(steps))
+        query = f"WITH gone AS ({delete} RETURNING *), {', '.join(parts)} SELECT count(*) FROM gone"
+        given = (value for values in steps.values() for value in values)
+        return int(session.column(query.replace("BY +", "BY "), *parameters, *given)[0])
+    gone = f"(SELECT * FROM {{events}} WHERE {condition})"
+    for step, values in steps.items():
+        if not session.run(step % gone, *values, *parameters) and step is note:
+            return 0
+    return session.run(delete, *parameters)
+
+
+def older_than(session: Session, cutoff: float, person: int, limit: int) -> list[Row]:
+    """The person, arrival and time of events from before `cutoff`, in order from `person` on."""
+    query = "SELECT person, arrival, time FROM {events} WHERE person >= ? AND time < ?"
+    return session.rows(f"{query} ORDER BY person LIMIT ?", person, cutoff, limit)

@@ -1,9 +1,9 @@
 """The one query of a read: the store's etag, and what the table lacks of a person's events."""
 
+from alsoliked.live.db.people import key_of
 from alsoliked.live.db.rebuilds import IS_STALE
 from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import ETAG
-from alsoliked.live.events.people import key_of
 
 Fetched = tuple[int, int, bool, list[Row]]
 """The etag, whether anyone has changed, whether the rows are all the person's, and those rows.

@@ -7,15 +7,13 @@ import msgspec
 
 from alsoliked.data.catalog import fold
 from alsoliked.data.events import RATING
-from alsoliked.live.db.session import Session
+from alsoliked.live.db.events import OF_PAIR
+from alsoliked.live.db.items import entries_of, known_item
+from alsoliked.live.db.people import key_of, known_user
+from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import read_state
-from alsoliked.live.events.checking import Event
-from alsoliked.live.events.items import entries_of, known_item
-from alsoliked.live.events.people import key_of, known_user
 
 _NEWEST_FIRST = "ORDER BY time DESC NULLS LAST, arrival DESC"
-# `|| ''` keeps the planner off the index of marks, where a popular item has many rows.
-OF_PAIR = "person = ? AND item = ? AND type || '' = ?"
 EVERYTHING = 1 << 62
 
 
@@ -81,7 +79,7 @@ def marked_by(session: Session, item: str, mark: str, n: int, offset: int) -> li
     item, limit = known_item(session, item), offset + n
     while True:
         rows = session.column(query, item, min(limit, EVERYTHING))
-        # An import may have brought one person's mark more than once.
+        # In format 1, an import may have brought one person's mark more than once.
         names = list(dict.fromkeys(rows))
         if len(rows) < limit or len(names) >= offset + n:
             return names[offset : offset + n]
@@ -94,17 +92,18 @@ def vote_counts(session: Session, item: str) -> VoteCounts:
     return VoteCounts(*session.rows(f"SELECT {', '.join(counts)}", item, item)[0])
 
 
-def events_of(session: Session, user: str, n: int, offset: int) -> list[Event]:
+def events_of(session: Session, user: str, n: int, offset: int) -> list[Row]:
     state = read_state(session)
     user = known_user(session, state, user)
     rows = session.rows(
-        "SELECT item, type, value, time, basket, id FROM {events} WHERE person = ? "
-        f"{_NEWEST_FIRST} LIMIT ? OFFSET ?",
+        "SELECT item, type, value, time, basket, id, position, revenue FROM {events} "
+        "WHERE person = ? "
+        "ORDER BY time DESC NULLS LAST, position DESC NULLS LAST, arrival DESC LIMIT ? OFFSET ?",
         state.user_key(user),
         n,
         offset,
     )
-    return [Event(user, *row) for row in rows]
+    return [(user, *row) for row in rows]
 
 
 def age(since: float) -> float:

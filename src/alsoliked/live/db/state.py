@@ -92,7 +92,7 @@ class State(_Row):
         """Below 0. A basket with no customer is kept as a person with this key."""
         return -self.user_key(basket)
 
-    def receipt(self, event_id: str) -> str:
+    def id_hash(self, event_id: str) -> str:
         """What stands for an event's id in the index, since an id may hold a user's."""
         return self._digest(event_id).hex()
 

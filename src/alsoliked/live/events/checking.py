@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from numbers import Real
-from time import time as now
 from typing import Any, NamedTuple, TypeAlias
 
 from alsoliked.data.events import RATING, UNTYPED
@@ -20,7 +19,7 @@ When: TypeAlias = datetime | date | float | str
 LONGEST_ID = 512
 LARGEST_VALUE = 1e30
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 3000))
-FIELDS = ("user", "item", "type", "value", "time", "basket", "id")
+FIELDS = ("user", "item", "type", "value", "time", "basket", "id", "position", "revenue")
 _FIELD_SET = frozenset(FIELDS)
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -35,19 +34,31 @@ class Event(NamedTuple):
     """Empty where it has none."""
     value: float | None
     time: float | None
-    """Seconds since 1970 in UTC."""
+    """Seconds since 1970 in UTC. One that is recorded with none is given the time of the write."""
     basket: str | None
     id: str | None
+    position: float | None = None
+    """The order of a person's events that have one time, or none."""
+    revenue: float | None = None
+    """What the whole line earned. That of a return is negative."""
 
 
 def checked_event(
-    user: Any, item: Any, type: Any, value: Any, time: Any, basket: Any, id: Any
+    user: Any,
+    item: Any,
+    type: Any,
+    value: Any,
+    time: Any,
+    basket: Any,
+    id: Any,
+    position: Any = None,
+    revenue: Any = None,
 ) -> Event:
     """All that can be checked without the store's settings."""
     basket = None if basket is None else optional_id(basket, "basket")
     kind = UNTYPED if type is None else (optional_id(type, "type") or UNTYPED).lower()
     if value is not None:
-        value = _number(value)
+        value = _number(value, "value")
     elif kind == RATING:
         raise EventError("value", "a rating needs one.")
     return Event(
@@ -55,9 +66,11 @@ def checked_event(
         required_id(item, "item"),
         kind,
         value,
-        now() if time is None else seconds(time, "time"),
+        None if time is None else seconds(time, "time"),
         basket,
         None if id is None else optional_id(id, "id"),
+        None if position is None else _number(position, "position"),
+        None if revenue is None else _number(revenue, "revenue"),
     )
 
 
@@ -132,13 +145,13 @@ def optional_id(value: object, field: str) -> str | None:
     return text or None
 
 
-def _number(value: Any) -> float:
+def _number(value: Any, field: str) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not abs(number) <= LARGEST_VALUE:
-        raise EventError("value", f"{_brief(value)} is not a number within ±{LARGEST_VALUE:g}.")
+        raise EventError(field, f"{_brief(value)} is not a number within ±{LARGEST_VALUE:g}.")
     return number
 
 

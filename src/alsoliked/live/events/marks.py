@@ -10,8 +10,8 @@ from alsoliked.live.db.database import Database
 from alsoliked.live.db.queries import EVERYTHING, VoteCounts
 from alsoliked.live.db.session import Session
 from alsoliked.live.events import writing
-from alsoliked.live.events.checking import checked_event, required_id
-from alsoliked.live.events.exclusive_marks import CLEARS
+from alsoliked.live.events.checking import When, checked_event, required_id
+from alsoliked.live.events.identity import CLEARS
 from alsoliked.live.refresh.freshness import Freshness
 from alsoliked.ranking.stages.request import at_least, several
 
@@ -31,10 +31,16 @@ class Marks:
         self._freshness.wrote()
         return outcome
 
-    def mark(self, user: Id, item: Id, mark: Mark) -> bool:
-        """Like, dislike, hide or bookmark. Returns False if that was already so."""
-        event = checked_event(user, item, _known(mark), None, None, None, None)
-        return bool(self._write(lambda session: writing.add(session, [event], False, renew=False)))
+    def mark(self, user: Id, item: Id, mark: Mark, *, time: When | None = None) -> bool:
+        """Like, dislike, hide or bookmark. Returns False if that was already so.
+
+        With a `time` it is as `record`: of marks that exclude each other, the later stands.
+        """
+        event, renew = (
+            checked_event(user, item, _known(mark), None, time, None, None),
+            time is not None,
+        )
+        return bool(self._write(lambda session: writing.add(session, [event], False, renew)))
 
     def unmark(self, user: Id, item: Id, mark: Mark) -> bool:
         """Undo a mark. Returns False if there was none."""

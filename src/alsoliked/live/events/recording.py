@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
+from time import time as now
 from typing import Any
 
 from alsoliked.data.catalog import Catalog
@@ -10,7 +11,7 @@ from alsoliked.data.ids import Id
 from alsoliked.errors import InputError
 from alsoliked.live.db.state import read_state
 from alsoliked.live.events import items as catalogue
-from alsoliked.live.events import people, writing
+from alsoliked.live.events import people, pruning, writing
 from alsoliked.live.events.checking import (
     Event,
     When,
@@ -27,7 +28,7 @@ from alsoliked.ranking.stages.request import several
 
 
 class Recording(Marks):
-    """Each call is all or nothing, and durable when it returns."""
+    """Each call but `prune` is all or nothing, and durable when it returns."""
 
     def record(
         self,
@@ -39,18 +40,21 @@ class Recording(Marks):
         time: When | None = None,
         basket: Id | None = None,
         id: Id | None = None,
+        position: float | None = None,
+        revenue: float | None = None,
     ) -> bool:
-        """Record one event. Returns False if it is a retry: its `id` is already in the store.
+        """Record one event. Returns False if its `id`, or its line of an order, is not new.
 
         `value` is an amount, or the rating of a `rating`. `time` is a datetime, ISO text or
         seconds since 1970; by default now. `user` may be None only with a `basket`. The types
-        like, dislike, hide and bookmark act as those methods do.
+        like, dislike, hide and bookmark act as those methods do. `position` orders events of the
+        same time, and `revenue` is what the whole line earned.
         """
-        event = checked_event(user, item, type, value, time, basket, id)
+        event = checked_event(user, item, type, value, time, basket, id, position, revenue)
         return bool(self._add([event], numbered=False))
 
     def record_many(self, events: Iterable[Mapping[str, Any]]) -> int:
-        """Record dicts of `record`'s arguments. Returns how many were not retries.
+        """Record dicts of `record`'s arguments. Returns how many were new.
 
         If one is bad, none is recorded, and an `EventError` gives its `position` and `field`.
         """
@@ -94,7 +98,9 @@ class Recording(Marks):
         names = sorted(required_id(item, "items") for item in several(items))
         if not names:
             raise InputError("A basket needs at least one item.")
-        first = checked_event(user, names[0], type, None, time, basket, None)
+        first = checked_event(
+            user, names[0], type, None, now() if time is None else time, basket, None
+        )
         events = [
             first._replace(
                 item=item, id=required_id(writing.line_id(basket, first.type, number), "id")
@@ -116,17 +122,22 @@ class Recording(Marks):
         return self._write(lambda session: writing.remove(session, *pair, kind))
 
     def prune(self, *, before: When) -> int:
-        """Remove the events from before a time, but none that has no time. Returns how many."""
-        cutoff = seconds(before, "before")
-        return self._write(lambda session: writing.prune(session, cutoff))
+        """Remove the events from before a time, but none that has no time. Returns how many.
 
-    def set_item(self, item: Id, **fields: Any) -> bool:
-        """Add an item to the catalogue, or change just the fields given.
-
-        They are title, categories (or category), tags, text, available and group. Returns False,
-        having written nothing, if the entry was already so.
+        It works in short transactions, between which others write. If it fails, call it again.
         """
-        return bool(self.set_items({required_id(item, "item"): fields}))
+        removed = pruning.prune(self._database, seconds(before, "before"))
+        self._freshness.wrote()
+        return removed
+
+    def set_item(self, item: Id, **changes: Any) -> bool:
+        """Add an item to the catalogue, or change just what is given.
+
+        That is title, categories (or category), tags, text, available, group, and `fields`: a dict
+        of anything else, in which None removes one. Returns False, having written nothing, if the
+        entry was already so.
+        """
+        return bool(self.set_items({required_id(item, "item"): changes}))
 
     def set_items(self, entries: Mapping[Any, Any] | Iterable[Mapping[str, Any]] | Catalog) -> int:
         """`set_item` for dicts that each have an `item`, or for a dict from item to fields.
@@ -151,8 +162,13 @@ class Recording(Marks):
         names = _ids(items, "item")
         return self._write(lambda session: catalogue.delete(session, names)) if names else 0
 
+    def set_user(self, user: Id, *, fields: Mapping[str, Any]) -> bool:
+        """Change just these fields of a person; None removes one. Returns False if none changed."""
+        changes = {required_id(user, "user"): catalogue.own_fields(fields)}
+        return bool(self._write(lambda session: people.set_fields(session, changes)))
+
     def merge(self, guest: Id, account: Id) -> int:
-        """Move a guest's events to an account. Returns how many. Of rival marks the later stays."""
+        """Move a guest's events and fields to an account. Returns the number of events."""
         pair = required_id(guest, "guest"), required_id(account, "account")
         return self._write(lambda session: people.merge(session, *pair))
 
@@ -170,7 +186,7 @@ class Recording(Marks):
     def scrub(self) -> None:
         """Empty SQLite's log of the old pages that `forget` replaced.
 
-        `forget` does this itself, except inside a lender's transaction: call it after the commit.
+        `forget` does this itself, except in the application's transaction: call it after that.
         """
         self._database.use(lambda session: None if session.joined else session.scrub())
 

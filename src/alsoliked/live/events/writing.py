@@ -1,84 +1,112 @@
-"""Adding and removing events. All but `add_plainly` run inside one transaction."""
+"""Adding and removing events, as `identity` decides. Each function runs in one transaction."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from time import time as now
 
 from alsoliked.data.events import RATING
+from alsoliked.data.ids import without_point_zero
 from alsoliked.live.db import events as sql
-from alsoliked.live.db.queries import OF_PAIR
-from alsoliked.live.db.session import Row, Session, in_chunks
-from alsoliked.live.db.state import State, nonce, note_changes, read_state, save_settings
+from alsoliked.live.db import people
+from alsoliked.live.db.events import Pair, StoredEvent
+from alsoliked.live.db.items import known_item
+from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import State, read_state, save_settings
 from alsoliked.live.errors import EventError
-from alsoliked.live.events import exclusive_marks as rivals
-from alsoliked.live.events import people
 from alsoliked.live.events.checking import Event, check_against
-from alsoliked.live.events.exclusive_marks import CLEARS
-from alsoliked.live.events.items import known_item
-from alsoliked.live.events.people import key_of, known_user
-
-COLUMNS = ("person", "item", "type", "value", "time", "basket", "id", "id_hash")
+from alsoliked.live.events.identity import (
+    CLEARS,
+    IdClash,
+    Line,
+    Reconciliation,
+    is_mark,
+    is_order_line,
+    is_ordered,
+)
 
 
 def add_plainly(session: Session, event: Event) -> bool:
-    """The short way for the usual event, outside any transaction. False leaves it to `add`."""
-    user, item, kind, value, time, basket, own_id = event
+    """The short way, in a transaction of its own, for an event that only its id could repeat.
+
+    False leaves it to `add`.
+    """
+    user, item, kind, value, time, basket, own_id, position, revenue = event
     state: State | None = session.state
-    if state is None or user is None or kind in CLEARS or ".0" in (user[-2:], item[-2:]):
+    if state is None or user is None:
+        return False
+    if (without_point_zero(user), without_point_zero(item)) != (user, item):
+        return False
+    if kind in CLEARS or (basket is not None and is_ordered(kind)):
         return False
     settings = state.settings
     if kind not in settings.plain_types and not (kind == RATING and settings.takes_rating(value)):
         return False
-    receipt = own_id and state.receipt(own_id)
-    row = state.user_key(user), item, kind, value, time, basket, own_id, receipt
-    return sql.add_plainly(session, row, user, state.stamp, nonce())
+    time, id_hash = now() if time is None else time, own_id and state.id_hash(own_id)
+    row = state.user_key(user), item, kind, value, time, basket, own_id, id_hash, position, revenue
+    return sql.add_one(session, row, user, state.stamp)
 
 
 def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:
-    """Returns how many were not retries. With `numbered`, an error names the position.
+    """Returns how many were new. With `numbered`, an error names the position.
 
     Without `renew`, a lone mark that already stands is left as it is and not counted.
     """
     state = read_state(session)
     _check(state, events, numbered)
+    given, names = _keyed(session, state, events)
+    contested = [event for event in given if is_mark(event) or _is_of_order(event)]
+    takes_turns = contested or any(event.id for event in given)
+    erased = people.enrol(session, names, people.IN_TURN if takes_turns else people.PRESENT)
+    outcome = Reconciliation()
+    try:
+        given = without_retries(session, outcome, given)
+    except IdClash as clash:
+        (event,) = clash.args
+        problem = f'"{event.id}" is the id of a different event. Give each event its own.'
+        raise EventError("id", problem, -event.arrival - 1 if numbered else None) from None
+    stored = sql.of_pairs(session, {event[:2] for event in contested})
+    if not renew:
+        kind, standing = events[0].type, {event.type for event in stored}
+        if kind in standing and standing.isdisjoint(CLEARS[kind]):
+            return 0
+    dated = {event[:2] for event in contested if event.time is not None}
+    outcome.consider(stored, sql.tombstones_of_pairs(session, dated))
+    outcome.receive(given)
+    if erased:
+        present = {event.person for event in outcome.added.values()}
+        people.write_names(session, {key: names[key] for key in erased if key in present})
+    write(session, outcome)
+    if state.settings.lowest_rating is None and any(event.type == RATING for event in events):
+        _fix_scale(session, events, numbered)
+    return len(events) - outcome.repeated - outcome.taken_back
+
+
+def _is_of_order(event: StoredEvent) -> bool:
+    return event.basket is not None and is_ordered(event.type)
+
+
+def _keyed(
+    session: Session, state: State, events: Sequence[Event]
+) -> tuple[list[StoredEvent], dict[int, str]]:
+    """The events as they would be stored, and the name of each of their people."""
     keys: dict[str, int] = {}
     names: dict[int, str] = {}
-    rows: list[Row] = []
-    for user, item, kind, value, time, basket, own_id in events:
+    rows = []
+    for number, (user, item, kind, value, time, basket, own_id, *more) in enumerate(events, 1):
         if user is None:
             assert basket is not None
             names[key := state.basket_key(basket)] = basket
         elif not (key := keys.get(user, 0)):
-            name = known_user(session, state, user)
+            name = people.known_user(session, state, user)
             key = keys[user] = state.user_key(name)
             names[key] = name
-        if item.endswith(".0"):
-            item = known_item(session, item)
-        rows.append(
-            (key, item, kind, value, time, basket, own_id, own_id and state.receipt(own_id))
-        )
-    has_marks = any(event.type in CLEARS for event in events)
-    has_ids = any(event.id for event in events)
-    erased = sql.enrol(session, names, people.IN_TURN if has_marks or has_ids else people.PRESENT)
-    if has_ids:
-        rows = _without_retries(session, rows, numbered)
-    added = len(rows)
-    if has_marks:
-        stored = sql.events_among(session, {row[:2] for row in rows if row[2] in CLEARS})
-        kind, standing = events[0].type, {row[-1] for row in stored}
-        if not renew and kind in standing and standing.isdisjoint(CLEARS[kind]):
-            return 0
-        rows = rivals.after_clearing(session, rows, stored)
-    sizes = Counter(row[0] for row in rows)
-    people.write_names(session, {key: names[key] for key in erased if key in sizes})
-    session.insert("events", COLUMNS, rows)
-    sole_items: dict[int, str] = {}
-    for row in rows:
-        if sole_items.setdefault(row[0], row[1]) != row[1]:
-            sole_items[row[0]] = ""
-    note_changes(session, sizes, sole_items)
-    if state.settings.lowest_rating is None and any(event.type == RATING for event in events):
-        _fix_scale(session, events, numbered)
-    return added
+        if time is None and (user is None or kind not in CLEARS):
+            time = now()
+        id_hash = own_id and state.id_hash(own_id)
+        item = known_item(session, item)
+        row = key, item, kind, value, time, basket, own_id, id_hash, *more, None, -number
+        rows.append(StoredEvent._make(row))
+    return rows, names
 
 
 def _check(state: State, events: Sequence[Event], numbered: bool) -> None:
@@ -97,56 +125,70 @@ def _fix_scale(session: Session, events: Sequence[Event], numbered: bool) -> Non
         save_settings(session, settings, settings.with_scale(settings.scale, 0.0))
 
 
-def recorded_under(session: Session, receipts: Sequence[str]) -> dict[str, Row]:
-    """The person, item, type, value and time of the events that have these receipts."""
-    query = "SELECT id_hash, person, item, type, value, time FROM {events} WHERE id_hash IN ?"
-    chunks = (session.rows(query, session.many(chunk)) for chunk in in_chunks(receipts))
-    return {row[0]: row[1:] for rows in chunks for row in rows}
+def without_retries(
+    session: Session, outcome: Reconciliation, events: list[StoredEvent]
+) -> list[StoredEvent]:
+    if not (hashes := [event.id_hash for event in events if event.id_hash]):
+        return events
+    # In this order, as an undo that commits in between moves an id from the one to the other.
+    known = sql.with_ids(session, hashes)
+    spent = sql.spent_among(session, list({*hashes} - {event.id_hash for event in known}))
+    return outcome.without_retries(events, known, spent, partial(people.may_be_one, session))
 
 
-def _without_retries(session: Session, rows: list[Row], numbered: bool) -> list[Row]:
-    known = recorded_under(session, [row[-1] for row in rows if row[-1]])
-    spent = rivals.spent_among(session, (row[-1] for row in rows if row[-1] and row[2] in CLEARS))
-    fresh = []
-    for position, row in enumerate(rows):
-        if row[-1] in spent:
-            continue
-        if (earlier := known.get(row[-1])) is None:
-            fresh.append(row)
-            if row[-1]:
-                known[row[-1]] = row[:3]
-        elif earlier[:3] != row[:3]:
-            was_merged = row[0] in people.departures(session, [row[0]])
-            if earlier[1:3] != row[1:3] or not was_merged:
-                problem = f'"{row[-2]}" is the id of a different event. Give each event its own.'
-                raise EventError("id", problem, position if numbered else None)
-    return fresh
+def consider(session: Session, outcome: Reconciliation, pairs: Collection[Pair]) -> None:
+    outcome.consider(sql.of_pairs(session, pairs), sql.tombstones_of_pairs(session, pairs))
+
+
+def write(session: Session, outcome: Reconciliation) -> None:
+    sql.delete_rows(session, list(outcome.deleted))
+    sql.add(session, list(outcome.added.values()))
+    sql.add_tombstones(session, outcome.tombstones)
+    sql.spend(session, outcome.spent)
+
+
+def reconcile_stored(session: Session, events: Iterable[StoredEvent]) -> None:
+    """Judge stored events again, as if they were only now arriving beside the others."""
+    events = [event for event in events if is_mark(event) or is_order_line(event)]
+    waiting = {event.arrival for event in events}
+    for is_imported in (False, True):
+        batch = [event for event in events if bool(event.imported) == is_imported]
+        stored = sql.of_pairs(session, {event[:2] for event in batch})
+        outcome = Reconciliation()
+        outcome.consider([event for event in stored if event.arrival not in waiting], [])
+        # An undated mark is no later for being judged now.
+        outcome.receive(
+            event._replace(imported=sql.IMPORTED) if event.time is None else event
+            for event in batch
+        )
+        outcome.added = {n: event for n, event in outcome.added.items() if n in outcome.deleted}
+        write(session, outcome)
+        waiting -= {event.arrival for event in batch}
+
+
+def cancel(session: Session, lines: Collection[Line], is_final: bool) -> int:
+    """Remove the lines of orders that do not stand. Returns how many events they were."""
+    outcome = Reconciliation()
+    consider(session, outcome, {line[:2] for line in lines})
+    outcome.cancel(lines, is_final)
+    write(session, outcome)
+    return len(outcome.deleted)
 
 
 def remove(session: Session, user: str, item: str, kind: str | None) -> int:
-    pair = [key_of(session, user), known_item(session, item)]
-    if kind is None:
-        return sql.remove_events(session, "person = ? AND item = ?", pair, nonce())
-    return sql.remove_events(session, OF_PAIR, [*pair, kind], nonce())
+    pair = people.key_of(session, user), known_item(session, item)
+    return sql.take_back_pair(session, pair, kind)
 
 
 def undo(session: Session, event_id: str) -> int:
     """A row that gave a rating as well is two events, and a basket is several."""
     state = read_state(session)
-    own = [state.receipt(name) for name in (event_id, f"{event_id}:{RATING}")]
-    if removed := sql.remove_events(session, "id_hash IN ?", [session.many(own)], nonce()):
+    if removed := sql.undo_ids(session, map(state.id_hash, (event_id, f"{event_id}:{RATING}"))):
         return removed
-    firsts = [state.receipt(line_id(event_id, kind, 1)) for kind in state.settings.types]
-    owners = {row[0] for row in recorded_under(session, firsts).values()}
-    condition = "person IN ? AND basket = ?"
-    return len(owners) and sql.remove_events(
-        session, condition, [session.many(owners), event_id], nonce()
-    )
+    firsts = [state.id_hash(line_id(event_id, kind, 1)) for kind in state.settings.types]
+    owners = {event.person for event in sql.with_ids(session, firsts)}
+    return len(owners) and sql.undo_basket(session, owners, event_id)
 
 
 def line_id(basket: str, kind: str, number: int) -> str:
     return f"{basket}/{kind}/{number}"
-
-
-def prune(session: Session, before: float) -> int:
-    return sql.remove_events(session, "time < ?", [before], nonce())

@@ -20,11 +20,11 @@ from alsoliked.data.rules import Rules
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live.db import blobs, rebuilds
+from alsoliked.live.db.people import names_of
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import Built, State, nonce, read_state
 from alsoliked.live.errors import StoreError
 from alsoliked.live.events import votes
-from alsoliked.live.events.people import names_of
 from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.event_columns import Layers
 from alsoliked.live.refresh.training_data import TrainingData, stored_columns, was_replaced

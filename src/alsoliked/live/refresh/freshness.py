@@ -16,10 +16,10 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.live.db import own_events, rebuilds
 from alsoliked.live.db.database import Database
+from alsoliked.live.db.people import known_user
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state
 from alsoliked.live.errors import StoreError, StoreUnavailableError
-from alsoliked.live.events.people import known_user
 from alsoliked.live.refresh import building, training_data
 from alsoliked.live.refresh.background import Background, report_failure
 from alsoliked.live.refresh.building import Table

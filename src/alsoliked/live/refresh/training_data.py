@@ -15,10 +15,10 @@ from alsoliked.data.events import Events
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live.db import blobs, rebuilds
+from alsoliked.live.db.items import whole_catalog
+from alsoliked.live.db.people import names_of
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import NO_ONE, State, read_state
-from alsoliked.live.events.items import whole_catalog
-from alsoliked.live.events.people import names_of
 from alsoliked.live.refresh.event_columns import Columns, Layers, fetch
 from alsoliked.live.refresh.sizing import is_small
 

@@ -16,10 +16,10 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.weighing import EventColumns, Weigher
 from alsoliked.kernels.arrays import Mask
+from alsoliked.live.db.items import edited_since
 from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
-from alsoliked.live.events.items import edited_since
 from alsoliked.live.refresh.building import Table
 from alsoliked.live.refresh.event_columns import floats
 from alsoliked.ranking.results import Reason

@@ -32,7 +32,7 @@ def _events(op: Operations, prefix: str) -> None:
     table = f"{prefix}events"
     op.add_column(table, sa.Column("position", sa.Double))
     op.add_column(table, sa.Column("revenue", sa.Double))
-    # 1 on the lines of orders that came from an import.
+    # Whether a mark or an order's line came from an import.
     op.add_column(table, sa.Column("imported", sa.SmallInteger))
     # `spent` now has the hashed id of every event that has left, however it did.
     for name in ("events", "spent"):
@@ -53,8 +53,8 @@ def _tombstones(op: Operations, prefix: str) -> None:
         sa.Column("value", sa.Double),
         sa.Column("time", sa.Double),
         sa.Column("basket", sa.Text),
-        sa.Column("until", sa.Double),
-        sa.Column("cancelled", sa.SmallInteger),
+        sa.Column("cause", sa.Text, nullable=False),
+        sa.Column("until", sa.Double, nullable=False),
     )
     op.create_index(f"{prefix}tombstonesof", f"{prefix}tombstones", ["person", "item"])
 

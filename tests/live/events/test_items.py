@@ -4,7 +4,7 @@ import pytest
 
 from alsoliked.data.catalog import Entry
 from alsoliked.errors import InputError
-from alsoliked.live.events import items
+from alsoliked.live.db import items
 from tests.helpers import ids
 from tests.live.support import sql
 

@@ -42,7 +42,7 @@ def check(reading: Reading) -> None:
     ownerless = events.user < 0
     if events.basket is not None:
         ownerless &= events.basket < 0
-    if ownerless.any() or events.item.min() < 0:
+    if ownerless.any() or (events.item < 0).any():
         raise InputError("Every event needs an item, and a user or a basket.")
     if events.value is not None and (np.abs(events.value) > LARGEST_VALUE).any():
         raise InputError(f"An event's value is beyond ±{LARGEST_VALUE:g}. Fix or remove it.")
@@ -50,7 +50,7 @@ def check(reading: Reading) -> None:
         raise InputError("An event's time is outside the years 1000 to 3000. Fix or remove it.")
 
 
-def admitting(settings: StoredSettings, events: Events) -> StoredSettings:
+def settings_for(settings: StoredSettings, events: Events) -> StoredSettings:
     """The settings with these events' types declared and, if it was still open, the scale."""
     settings = settings.with_types(events.types)
     if RATING not in events.types or events.value is None:

@@ -111,9 +111,9 @@ def test_writes_go_on_while_forget_waits_for_a_reader(tmp_path):
 
 
 ORDERS = """event_id,user,order,item,name,type,quantity,date
-1,ada,A,1,Doom,purchase,2,2024-01-01
-2,ada,A,2,Myst,purchase,1,2024-01-01
-3,bo,B,1,Doom,purchase,1,2024-01-02
+1,ada,A,1,Doom,play,2,2024-01-01
+2,ada,A,2,Myst,play,1,2024-01-01
+3,bo,B,1,Doom,play,1,2024-01-02
 """
 
 
@@ -127,10 +127,18 @@ def test_a_file_read_another_way_is_refused(store, tmp_path, option, swapped):
     other = usual | {f"{r}_column": "name" if r == "item" else "none" for r in option.split()}
     first, second = (usual, other) if swapped else (other, usual)
     store.import_events(path, **first)
-    path.write_text(f"{ORDERS}4,cy,C,3,Riven,purchase,1,2024-01-03\n")
+    path.write_text(f"{ORDERS}4,cy,C,3,Riven,play,1,2024-01-03\n")
     with pytest.raises(InputError, match=r"3 row.s. of .*orders.csv would count twice.*--id-col"):
         store.import_events(path, **second)
     assert store.import_events(path, **first)[:2] == (1, 3)
+
+
+@pytest.mark.parametrize("option", ["time", "amount", "type", "user", "id"])
+def test_order_lines_count_once_however_their_other_columns_were_read(store, tmp_path, option):
+    (path := tmp_path / "orders.csv").write_text(ORDERS.replace("play", "purchase"))
+    store.import_events(path, **{"id_column": "none", f"{option}_column": "none"})
+    store.import_events(path)
+    assert sorted(store.export()["user", "value"].rows()) == [("ada", 1), ("ada", 2), ("bo", 1)]
 
 
 def test_rows_that_gain_ids_are_refused_and_rows_that_keep_them_count_once(connect, tmp_path):

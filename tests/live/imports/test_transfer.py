@@ -12,13 +12,12 @@ def days(path, *numbers):
     return path
 
 
-def test_identical_rows_are_separate_events_but_an_overlap_counts_once(store, tmp_path):
+def test_identical_rows_are_separate_events_but_an_overlap_counts_once(store, connect, tmp_path):
     first, second = days(tmp_path / "a.csv", 1, 2, 2), days(tmp_path / "b.csv", 2, 2, 2, 3)
     assert store.import_events(first)[:2] == (3, 0)
     assert store.import_events(first)[:2] == (0, 3)
     assert store.import_events(second)[:2] == (2, 2)
-    store.prune(before="2025-01-01")
-    assert store.import_events([first, second])[:2] == (5, 2)
+    assert connect(namespace="other").import_events([first, second])[:2] == (5, 2)
 
 
 def test_rows_with_ids_count_once_by_them(store):
@@ -36,7 +35,7 @@ def test_an_import_declares_its_types_and_the_first_brings_the_scale(store):
     store.import_events([{"user": "ada", "item": n, "rating": n} for n in (-2, 8)])
     store.rate("bo", "Doom", -2)
     store.rate("bo", "Doom", 10)
-    with pytest.raises(InputError, match="-2 to 10"):
+    with pytest.raises(InputError, match="-10 to 10"):
         store.import_events([{"user": "ada", "item": "Myst", "rating": 80}])
 
 
@@ -136,7 +135,7 @@ def test_an_export_keeps_ids_like_1_0_and_every_digit_of_a_value(connect, tmp_pa
     assert store.import_events(events, catalog=items) == (0, 3, 0, 0)
     assert store.import_events(store.export())[:2] == (0, 3)
     copy.import_events(events, catalog=items)
-    assert copy.events_of("7.0") == [
+    assert [event[:7] for event in copy.events_of("7.0")] == [
         ("7.0", "2.0", "play", 1e-60, 2, None, None),
         ("7.0", "2.0", "play", 1234567.891, 1, None, None),
         ("7.0", "1.0", "purchase", 16_777_217, 0, "3.0", None),

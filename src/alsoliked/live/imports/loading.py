@@ -1,0 +1,179 @@
+"""Bringing a reading's events into a store, without counting twice what is already there."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.data.events import Events
+from alsoliked.errors import InputError
+from alsoliked.files.columns.baskets import orders
+from alsoliked.files.options import ReadOptions
+from alsoliked.files.report import Reading
+from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.sparse import grouped
+from alsoliked.live.db import events as sql
+from alsoliked.live.db import imports, people
+from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import State, note_changes, read_state
+from alsoliked.live.events import writing
+from alsoliked.live.events.identity import CLEARS, IdClash, Reconciliation, is_ordered
+from alsoliked.live.imports import column_mappings
+from alsoliked.live.imports.duplicates import Duplicates
+from alsoliked.live.imports.rows import ImportRows
+from alsoliked.notices import notice, progress
+
+ROWS_AT_ONCE = 50_000
+# For fewer rows, bringing PostgreSQL's statistics up to date would be most of the work.
+FEWEST_IN_BULK = 10_000
+# Orders that were left out for these reasons may yet go through.
+UNSETTLED = ("failed", "draft", "deleted")
+
+
+class Counts(NamedTuple):
+    added: int = 0
+    repeated: int = 0
+    forgotten: int = 0
+
+
+def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> Counts:
+    session.take_turn("import")
+    state = read_state(session)
+    replays = _replays(session, state, reading)
+    if cancelled := sum(_cancel(session, state, void, all(replays)) for void in reading.void):
+        notice(f"Removed {cancelled:,} event(s) of orders that no longer stand.")
+    if not len(reading.events):
+        return Counts()
+    last = sql.last_arrival(session)
+    rows = ImportRows(session, state, reading.events, reading.event_ids)
+    erased = people.enrol(session, rows.names, people.PRESENT)
+    rows.follow_departures(session)
+    is_forgotten = rows.owner < 0
+    is_past = rows.before(sql.cutoffs(session)) & ~is_forgotten
+    wanted = ~is_forgotten & ~is_past
+    if last:
+        _drop_stand_ins(session, rows, wanted)
+    gained = column_mappings.newly_read(session, reading, how)
+    found = Duplicates(session, reading, rows, wanted, gained)
+    new, contested = wanted & ~found.repeated & ~found.contested, found.contested
+    column_mappings.check(session, reading, how, found, new, rows.has_id, force)
+    del found
+
+    is_replay, is_implied = replays[reading.source_numbers], reading.type_is_implied
+    outcomes = [
+        _reconcile(session, rows, chosen, is_implied, replay, gained)
+        for replay in (True, False)
+        for chosen in _by_person(rows, contested & (is_replay == replay))
+    ]
+    added = _insert(session, rows, new) + sum(outcome[0] for outcome in outcomes)
+    returned = (key for key in erased if sql.has_events(session, key))
+    people.write_names(session, {key: rows.names[key] for key in returned})
+    if session.dialect == "postgresql" and _has_lines_or_marks(rows):
+        # Others went on recording meanwhile, and saw none of these rows.
+        people.enrol(session, rows.names, people.IN_TURN)
+        recorded = sql.recorded_after(session, last)
+        writing.reconcile_stored(session, (one for one in recorded if one.person in rows.names))
+    if taken_back := np.count_nonzero(is_past) + sum(outcome[1] for outcome in outcomes):
+        notice(f"Left out {taken_back:,} event(s) that were undone, removed, pruned or cancelled.")
+    forgotten = int(np.count_nonzero(is_forgotten))
+    return Counts(added, len(rows) - added - forgotten, forgotten)
+
+
+def _has_lines_or_marks(rows: ImportRows) -> bool:
+    return bool(rows.baskets) or not CLEARS.keys().isdisjoint(rows.events.types)
+
+
+def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> int:
+    rows = ImportRows(session, state, void)
+    rows.follow_departures(session)
+    is_final = ~void.of_types(UNSETTLED) & (rows.owner >= 0)
+    removed = writing.cancel(session, rows.lines(is_final, rows.person), is_final=True)
+    if not is_replay:
+        lines = rows.lines(~is_final & (rows.owner >= 0), rows.person)
+        # With no time to go by, the order may be from after its person left and came back.
+        lines |= rows.lines(
+            (rows.person != rows.named_person) | (rows.owner < 0), rows.named_person
+        )
+        removed += writing.cancel(session, lines, is_final=False)
+    return removed
+
+
+def _drop_stand_ins(session: Session, rows: ImportRows, wanted: Mask) -> None:
+    """Remove the lines that were stored with no customer, where these rows now name one."""
+    events = rows.events
+    if events.baskets is None or events.basket is None:
+        return
+    ordered = events.of_types(list(filter(is_ordered, events.types)))
+    named = wanted & ordered & (events.basket >= 0) & (events.user >= 0)
+    as_users = orders(replace(events, users=events.baskets)).users.texts
+    for keys in (rows.basket_keys, np.array([*map(rows.state.user_key, as_users), 0], np.int64)):
+        stand_in = keys[events.basket]
+        others = named & (stand_in != rows.person)
+        if known := people.names_of(session, np.unique(stand_in[others]).tolist()):
+            lines = rows.lines(others & np.isin(stand_in, list(known)), stand_in)
+            writing.cancel(session, lines, is_final=False)
+
+
+def _replays(session: Session, state: State, reading: Reading) -> Mask:
+    """Which sources with orders or ids were imported before, just as they are now."""
+    return np.array(
+        [
+            bool(source.columns.keys() & {"basket", "id"})
+            and imports.note_fingerprint(session, state.user_key(str(source.fingerprint)))
+            for source in reading.report.sources
+        ]
+    )
+
+
+def _by_person(rows: ImportRows, chosen: Mask) -> list[Array]:
+    """Positions in batches that part no one's rows. The sort is stable."""
+    if not chosen.any():
+        return []
+    positions = np.arange(len(rows), dtype=np.int32)
+    owner = np.where(chosen, rows.owner, -1)
+    groups = grouped(owner, positions, positions.view(np.float32), len(rows.keys))
+    ends = np.cumsum(groups.sizes)
+    cuts = ends[np.searchsorted(ends, np.arange(ROWS_AT_ONCE, ends[-1], ROWS_AT_ONCE))]
+    return [batch for batch in np.split(groups.columns, cuts) if len(batch)]
+
+
+def _reconcile(
+    session: Session,
+    rows: ImportRows,
+    chosen: Array,
+    is_implied: Mask,
+    is_replay: bool,
+    gained: set[str],
+) -> tuple[int, int]:
+    """Returns how many were added, and how many had been taken back."""
+    arrivals = set((-1 - chosen[is_implied[chosen]]).tolist())
+    outcome = Reconciliation(is_replay, arrivals, gained)
+    try:
+        events = writing.without_retries(session, outcome, rows.as_stored(chosen))
+    except IdClash as clash:
+        raise InputError(
+            f'Nothing was imported: "{clash.args[0].id}" is the id of two different events. '
+            "If that column does not name events, pass --id-column none."
+        ) from None
+    writing.consider(session, outcome, {event[:2] for event in events})
+    outcome.receive(events)
+    writing.write(session, outcome)
+    left_out = outcome.repeated + outcome.overruled + outcome.taken_back
+    return len(chosen) - left_out, outcome.taken_back
+
+
+def _insert(session: Session, rows: ImportRows, new: Mask) -> int:
+    """By person, so that one's rows share pages."""
+    columns = rows.filled_columns + ["imported"] * _has_lines_or_marks(rows)
+    sizes = np.bincount(rows.owner[new], minlength=len(rows.keys))
+    count = int(sizes.sum())
+    tuning = session.in_bulk() if count >= FEWEST_IN_BULK else nullcontext()
+    with tuning, progress("Importing", count) as advance:
+        for chosen in _by_person(rows, new):
+            session.insert("events", columns, rows.values(columns, chosen))
+            advance(len(chosen))
+    note_changes(
+        session, dict(zip(rows.keys[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True))
+    )
+    return count

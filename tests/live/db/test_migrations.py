@@ -1,0 +1,72 @@
+"""The dumps were written by version 0.1.0, which had imported orders.csv and plays.csv.
+
+Then ada liked Myst and disliked it, with the ids `first` and `second`; bo rated Doom; `guest` was
+merged into `old account`, and that into bo; `visitor` was merged into cy, who was forgotten; and
+after the last refresh di wished for tea.
+"""
+
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.live.support import driver, sql
+
+KEPT = Path(__file__).parents[1] / "stores"
+EVENTS = [
+    ("ada", "Doom", None, None),
+    ("ada", "Myst", "dislike", None),
+    ("ada", "jam", None, 1),
+    ("ada", "jam", None, 1),
+    ("ada", "tea", None, 2),
+    ("bo", "Doom", None, None),
+    ("bo", "Doom", "rating", 4),
+    ("bo", "Myst", None, None),
+    ("bo", "tea", None, 1),
+    ("di", "tea", "wish", None),
+]
+
+
+def events(store):
+    return store.export()["user", "item", "type", "value"].sort("user", "item", "type").rows()
+
+
+@pytest.fixture
+def old(target, connect):
+    with closing(driver(target)) as connection:
+        if target.startswith("postgresql"):
+            connection.execute((KEPT / "format-1-postgres.sql").read_text())
+        else:
+            connection.executescript((KEPT / "format-1-sqlite.sql").read_text())
+    return connect(create=False)
+
+
+def test_a_store_of_format_1_opens_whole(old, target):
+    assert (events(old), old.status().events) == (EVENTS, len(EVENTS))
+    assert sql(target, "SELECT * FROM alsoliked_version") == [("2",)]
+    assert (old.item("tea").title, old.settings.rules.weights) == ("Green tea", {"wish": 2})
+    assert not old.record("ada", "Myst", "like", id="first")
+    assert old.undo("second")
+    assert old.record("di", "jam", "purchase", basket=19, position=1, revenue=4.5)
+    assert old.recommend("di", fallback=False)[0].id == "Doom"
+
+
+def test_its_merges_still_lead_to_the_account_or_to_no_one(old):
+    assert old.import_events(KEPT / "plays.csv") == (0, 3, 1, 0)
+    assert events(old) == EVENTS
+
+
+def test_its_untyped_rows_take_the_type_that_they_are_now_read_with(old):
+    for _ in range(2):
+        assert old.import_events(KEPT / "orders.csv")[:2] == (0, 4)
+        assert old.import_events(KEPT / "plays.csv", type="play")[:2] == (0, 3)
+    typed = {"Doom": "play", "Myst": "play", "jam": "purchase", "tea": "purchase"}
+    assert events(old) == [(u, i, kind or typed[i], value) for u, i, kind, value in EVENTS]
+
+
+def test_an_untyped_row_that_was_removed_does_not_come_back_with_a_type(old):
+    old.remove("ada", "Doom")
+    old.remove("ada", "tea")
+    assert old.import_events(KEPT / "plays.csv", type="play").added == 0
+    assert old.import_events(KEPT / "orders.csv").added == 0
+    assert {event.item for event in old.events_of("ada")} == {"Myst", "jam"}

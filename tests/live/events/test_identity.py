@@ -1,0 +1,206 @@
+"""One real event counts once, the later of two stands, and what was taken back stays so."""
+
+import threading
+import time
+from contextlib import closing
+
+import pytest
+
+import alsoliked
+from alsoliked.live.events import pruning
+from tests.live.support import driver, sql
+
+VIEW = {"user": "ada", "item": "Doom", "type": "view"}
+REMOVALS = {
+    "undo": lambda store: store.undo("e1"),
+    "remove": lambda store: store.remove("ada", "Doom"),
+    "delete": lambda store: store.delete_item("Doom"),
+    "prune": lambda store: store.prune(before="2025-01-01"),
+    "forget": lambda store: store.forget("ada"),
+}
+
+
+def line(quantity, order="17", **more):
+    row = {"order": order, "user": "ada", "item": "tea", "quantity": quantity}
+    return row | {"date": "2024-01-05"} | more
+
+
+def quantities(store):
+    return [(event.basket, event.value) for event in store.events_of("ada")]
+
+
+def test_neither_a_retry_nor_an_import_brings_back_what_was_taken_back(connect):
+    for name, take_back in REMOVALS.items():
+        store = connect(namespace=name)
+        store.record(**VIEW, id="e1", time="2024-01-01")
+        export = store.export()
+        take_back(store)
+        assert not store.record(**VIEW, id="e1"), name
+        assert (
+            store.import_events(export).added == store.import_events(export.drop("id")).added == 0
+        )
+        assert (store.status().events, store.users) == (0, []), name
+        assert store.import_events([VIEW | {"time": int(time.time()) + 5}]).added == 1, name
+        assert store.record(**VIEW, id="e2"), name
+
+
+def test_undoing_one_of_two_identical_rows_leaves_the_other(store):
+    store.record(**VIEW, id="e1", time=0)
+    rows = [VIEW | {"time": "1970-01-01"}] * 2
+    store.import_events(rows)
+    store.undo("e1")
+    assert (store.import_events(rows).added, store.status().events) == (0, 1)
+
+
+def test_an_unlike_outlasts_the_sites_own_list_of_likes_but_she_may_like_again(store):
+    store.like("ada", "Doom")
+    store.unlike("ada", "Doom")
+    like = VIEW | {"type": "like"}
+    assert store.import_events([like, like | {"time": "2024-01-01"}]).added == 0
+    assert store.like("ada", "Doom")
+    assert (store.import_events([like]).added, store.status().events) == (0, 1)
+
+
+def test_a_new_order_is_new_even_if_it_bears_only_todays_date(store):
+    store.import_events([line(1)])
+    store.remove("ada", "tea")
+    assert store.import_events([line(1), line(3, order="18")]).added == 1
+    assert quantities(store) == [("18", 3)]
+
+
+def test_the_later_mark_stands_whichever_comes_first_and_one_made_now_always_does(store):
+    store.record("ada", "Doom", "dislike", time="2024-02-01")
+    store.record("ada", "Doom", "like", time="2024-01-01")
+    assert (store.likes("ada"), store.dislikes("ada")) == ([], ["Doom"])
+    store.mark("ada", "Doom", "dislike", time=time.time() + 60)
+    assert store.like("ada", "Doom")
+    assert (store.likes("ada"), store.dislikes("ada")) == (["Doom"], [])
+
+
+@pytest.mark.parametrize("exported_id", [{}, {"event_id": "line 1"}], ids=["no id", "another id"])
+@pytest.mark.parametrize("first", ["record", "import"])
+def test_a_recorded_purchase_and_its_exported_line_are_one(store, first, exported_id):
+    def record():
+        return store.record("ada", "tea", "purchase", basket=17, id="checkout")
+
+    assert first == "import" or record()
+    store.import_events(export := [line(2, total=9.5, **exported_id)], revenue_column="total")
+    assert not record()
+    assert store.import_events(export, revenue_column="total").added == 0
+    ((*_, value, when, _, own_id, _, revenue),) = store.events_of("ada")
+    assert (value, when, own_id, revenue) == (2, 1704412800, "checkout", 9.5)
+    assert store.undo("checkout")
+    assert (store.import_events(export).added, quantities(store)) == (0, [])
+
+
+def test_two_lines_of_one_item_in_an_order_are_both_kept(store):
+    store.add_basket(["tea", "tea"], user="ada", id=17)
+    for number in (1, 2):
+        store.record("ada", "tea", "purchase", basket=18, id=number)
+    assert store.status().events == 4
+    assert store.import_events([line(1), line(1), line(2, "18")]).added == 0
+    assert quantities(store) == [("18", 2), ("17", 1), ("17", 1)]
+    assert (store.undo(17), quantities(store)) == (True, [("18", 2)])
+
+
+def test_an_item_that_is_met_twice_in_a_visit_is_two_events(store):
+    for minute in (1, 2):
+        assert store.record("ada", "tea", basket="visit", time=60 * minute)
+    assert store.import_events(store.export()).added == 0
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_the_later_export_of_a_line_is_right(store, tmp_path, together):
+    def export(name, *quantities):
+        rows = "".join(f"{17 + n},ada,tea,{each}\n" for n, each in enumerate(quantities))
+        (path := tmp_path / f"{name}.csv").write_text(f"order,user,item,quantity\n{rows}")
+        return path
+
+    monday, tuesday = export("monday", 2), export("tuesday", 1)
+    for source in [[monday, tuesday], monday] if together else [monday, tuesday, monday]:
+        store.import_events(source)
+    assert quantities(store) == [("17", 1)]
+    store.import_events(export("wednesday", 2, 5))
+    assert sorted(quantities(store)) == [("17", 2), ("18", 5)]
+
+
+def test_a_return_subtracts_from_its_line_and_does_not_replace_it(store):
+    for rows in ([line(3)], [line(-1, date="2024-01-09")], [line(3), line(-1, date="2024-01-09")]):
+        store.import_events(rows)
+    assert quantities(store) == [("17", -1), ("17", 3)]
+
+
+def test_a_refund_is_final_and_takes_the_revenue_but_a_failed_payment_may_go_through(store):
+    store.record("ada", "tea", "purchase", basket=17, revenue=9.5, id="checkout")
+    store.import_events([line(1, "18", status="pending")])
+    void = [line(1, status="refunded"), line(1, "18", status="failed")]
+    assert (store.import_events(void)[:2], quantities(store)) == ((0, 0), [])
+    store.import_events([line(1, status="completed"), line(1, "18", status="completed")])
+    store.import_events(void)
+    assert not store.record("ada", "tea", "purchase", basket=17)
+    assert (quantities(store), store.events().revenue) == ([("18", 1)], None)
+
+
+def test_an_order_that_gains_a_customer_counts_once(store):
+    store.add_basket(["tea"], id=17)
+    store.import_events([{"order": 18, "item": "tea"}])
+    store.import_events([line(1), line(1, "18")])
+    assert (store.users, store.status().events) == (["ada"], 2)
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_guest_id_that_is_merged_twice_gives_each_account_its_own(store, target, forgotten):
+    rows = [{"user": "g", "item": "A", "type": "view"}]
+    store.import_events(rows)
+    store.merge("g", "ada")
+    store.record("g", "B", "view")
+    store.merge("g", "bo")
+    store.forget(["ada"] * forgotten)
+    assert store.import_events(rows) == (0, 1 - forgotten, forgotten, 0)
+    assert store.export()["user", "item"].rows() == [("ada", "A"), ("bo", "B")][forgotten:]
+
+
+def test_nothing_that_is_kept_says_what_a_forgotten_person_did(store, target):
+    store.record("guest", "secret", "view", id="e1", basket="visit of ada")
+    store.merge("guest", "ada")
+    store.undo("e1")
+    store.set_user("ada", fields={"country": "DE"})
+    store.forget("ada")
+    assert store.merge("guest", "ada") == 0
+    for table in ("tombstones", "profiles", "departed WHERE heir IS NOT NULL"):
+        assert sql(target, f"SELECT * FROM alsoliked_{table}") == []
+    assert {name.strip() for (name,) in sql(target, "SELECT name FROM alsoliked_people")} == {""}
+
+
+def test_a_line_that_is_recorded_during_its_import_counts_once(postgres_url, monkeypatch):
+    from alsoliked.live.imports import loading
+
+    with alsoliked.connect(postgres_url) as store:
+        store.record("ada", "jam")
+        insert = loading._insert
+
+        def insert_and_record(*arguments):
+            assert store.record("ada", "tea", "purchase", basket=17)
+            return insert(*arguments)
+
+        monkeypatch.setattr(loading, "_insert", insert_and_record)
+        store.import_events([line(2)])
+        assert quantities(store) == [(None, None), ("17", 2)]
+
+
+def test_others_write_while_prune_is_at_work(store, target, monkeypatch):
+    store.record_many({"user": n % 3, "item": n, "time": n} for n in range(250))
+    monkeypatch.setattr(pruning, "FIRST_BATCH", 100)
+    monkeypatch.setattr(pruning, "BATCH_SECONDS", 0)
+    older_than, counts = pruning.sql.older_than, []
+
+    def write_and_look(*arguments):
+        with closing(driver(target)) as other:
+            (writer := threading.Thread(target=store.record, args=["bo", "new"])).start()
+            writer.join()
+            counts.append(other.execute("SELECT count(*) FROM alsoliked_events").fetchone()[0])
+        return older_than(*arguments)
+
+    monkeypatch.setattr(pruning.sql, "older_than", write_and_look)
+    assert store.prune(before=240) == 240
+    assert (counts, store.status().events) == ([251, 152, 53, 14], 14)
