@@ -154,7 +154,7 @@ def test_similar_items_go_deeper_than_the_table_and_by_basket(shop):
 def test_user_knn_with_weights_goes_past_its_neighbours(spark):
     events = shop_events().drop("order_id")
     models = both(spark, events, UserKNN(neighbors=2), **SHOP_RULES)
-    lists = assert_both(models, "recommend_all", 8, category=["toys", "food"])
+    lists = assert_both(models, "recommend_all", 16, category=["toys", "food"])
     assert set(lists["source"]) == {"user-knn", "popular"}
 
 
@@ -297,11 +297,21 @@ def test_a_number_that_another_partition_puts_in_doubt_is_refused(spark):
 
 
 def test_a_cancelled_order_is_left_out_though_its_lines_lie_apart(spark, caplog):
-    rows = [("a", "x", "1", "cancelled"), ("a", "y", "1", None), ("b", "z", "2", "paid")]
+    rows = [("a", "x", "11", "cancelled"), ("b", "z", "12", "paid"), ("a", "y", "11", None)]
+    rows += [("b", "w", "12", None)]
     parts = spark.sparkContext.parallelize(rows, 3)
     frame = spark.createDataFrame(parts, "user string, item string, order_id string, status string")
-    assert fit(frame, "item-knn").items == ["z"]
-    assert "Skipped 2 of 3 rows in the frame: 2 cancelled." in caplog.text
+    assert fit(frame, "item-knn").items == ["w", "z"]
+    assert "Skipped 2 of 4 rows in the frame: 2 cancelled." in caplog.text
+
+
+def test_an_order_that_a_later_export_refunds_is_left_out(spark, tmp_path):
+    for day, status in (("01", "completed"), ("02", "refunded")):
+        rows = [("a", "x", 1, status), ("b", f"y{day}", int(day) + 1, "completed")]
+        export = pl.DataFrame(rows, ["user", "item", "order_id", "status"], orient="row")
+        export.write_parquet(tmp_path / f"orders-{day}.parquet")
+    here = alsoliked.fit(str(tmp_path / "*.parquet"), "item-knn")
+    assert fit(tmp_path, "item-knn").items == here.items == ["y01", "y02"]
 
 
 def test_lines_that_are_regrouped_by_order_keep_their_sequence(spark, tmp_path):

@@ -91,7 +91,7 @@ def read(
     }
     # They travel under their positions, since PySpark takes a dot in a name for a path.
     chosen = [columns[name].alias(str(at)) for at, name in enumerate(dict.fromkeys(roles.values()))]
-    if path is not None and numeric:
+    if path is not None and (numeric or "status" in roles):
         # Spark reads the largest file first, but of two ratings the later file's must win.
         place = frame.metadataColumn("_metadata")
         chosen += [place["file_path"].alias(FILE), place["row_index"].alias(ROW)]
@@ -102,9 +102,10 @@ def read(
     if stats.problem is None and VOID & stats.skipped.keys():
         # A status may be on one line of an order, so its other lines must be read with it.
         cache.clear()
-        order = str(list(dict.fromkeys(roles.values())).index(roles.get("basket") or roles["user"]))
+        order_column = roles.get("basket") or roles["user"]
+        position = list(dict.fromkeys(roles.values())).index(order_column)
         count = math.ceil((stats.rows + sum(stats.skipped.values())) / size)
-        lines = _by_order(lines, sql.col(order), count)
+        lines = _by_order(lines, sql.col(str(position)), count)
         chunks, stats = _chunks(lines, lambda batches: map(parse, regrouped(batches)), cache)
     if stats.problem is not None:
         if len(stats.date_orders) == 1 and options.date_order is None:
@@ -152,15 +153,16 @@ def _chunks(
 
 
 def _by_order(lines: DataFrame, order: Column, partitions: int) -> DataFrame:
-    """With an order's lines in one partition, and a `ROW` that sorts as they came."""
+    """With an order's lines in one partition, and a `FILE` and `ROW` that sort as they came."""
     row = sql.monotonically_increasing_id()
     if FILE in lines.columns:
         with explained():
             files = sorted((f for (f,) in lines.select(FILE).distinct().collect()), key=sort_key)
-        row = sql.array_position(sql.lit(files), sql.col(FILE)) * 2**40 + sql.col(ROW)
+        lines = lines.withColumn(FILE, sql.array_position(sql.lit(files), sql.col(FILE)))
+        row = sql.col(FILE) * 2**40 + sql.col(ROW)
     name = sql.nullif(sql.trim(order.cast("string")), sql.lit(""))
     key = sql.coalesce(name, sql.col(ROW).cast("string"))
-    return lines.withColumn(ROW, row).drop(FILE).repartition(partitions, key)
+    return lines.withColumn(ROW, row).repartition(partitions, key)
 
 
 def _columns(frame: DataFrame) -> dict[str, Column]:
