@@ -116,8 +116,8 @@ def reads(url, seconds, rounds=3):
         print(f"{name}: {rate:,.0f} requests/s, p99 {p99:.1f} ms")
     rate, p99 = figures.pop("ours")
     ratio = rate / max(each[0] for each in figures.values())
-    is_met = ratio >= 2 and p99 < min(each[1] for each in figures.values())
-    print(f"reads: {ratio:.2f}x the faster peer (target 2x at a lower p99, {verdict(is_met)})")
+    is_met = ratio >= 4 and p99 < min(each[1] for each in figures.values())
+    print(f"reads: {ratio:.2f}x the faster peer (target 4x at a lower p99, {verdict(is_met)})")
     return is_met
 
 
@@ -131,9 +131,9 @@ def writes(url, seconds):
             while bodies and time.perf_counter() - started < seconds:
                 recorded += client.post("/v1/events", content=bodies.pop()).json()["recorded"]
             rates.append(rate := recorded / (time.perf_counter() - started))
-        outcome = f"target 20,000, {verdict(rate >= 20_000)}"
+        outcome = f"target 30,000, {verdict(rate >= 30_000)}"
         print(f"writes in batches of {size:,}: {rate:,.0f} events/s ({outcome})")
-    return min(rates) >= 20_000
+    return min(rates) >= 30_000
 
 
 def mixed(url, seconds):

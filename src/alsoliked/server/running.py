@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import cast
 
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import Interfaces, RuntimeModes
 from granian.log import LogLevels
 
 import alsoliked
@@ -84,6 +84,7 @@ def serve(
             port,
             interface=Interfaces.ASGI,
             workers=workers.count,
+            runtime_mode=RuntimeModes.st,
             websockets=False,
             respawn_failed_workers=True,
             workers_kill_timeout=SECONDS_TO_FINISH,
