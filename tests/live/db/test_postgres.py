@@ -206,6 +206,15 @@ def test_a_background_failure_that_cannot_be_stored_is_still_reported(
         assert store.status().last_error is None
 
 
+def test_a_rebuild_that_cannot_write_is_reported(postgres_url, never_small, hurried):
+    with alsoliked.connect(postgres_url, auto_refresh=False) as store:
+        store.import_events(PAIRS, refresh=False)
+    set_for_database(postgres_url, default_transaction_read_only="on")
+    with alsoliked.connect(postgres_url) as store:
+        eventually(lambda: "read-only" in (store.status().last_error or ""))
+        assert ids(store.recommend("bo", 1)) == ["Myst"]
+
+
 def test_a_worker_says_why_it_could_not_start_work(postgres_url):
     with alsoliked.connect(postgres_url) as store:
         sql(postgres_url, "DROP TABLE alsoliked_build")

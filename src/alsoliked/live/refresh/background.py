@@ -33,7 +33,7 @@ class Background:
     ) -> None:
         self._database, self._automatic, self._loader = database, automatic, loader
         self.error: str | None = None
-        """Why the last look at the store failed, if it did."""
+        """The last failure, if it could not be recorded in the store."""
         self._reported: float | None = None
         self.reset()
 
@@ -42,7 +42,7 @@ class Background:
         self._has_looked = threading.Event()
         self._thread: threading.Thread | None = None
         self._worker: subprocess.Popen[bytes] | None = None
-        self._quiet_until = self._next_sizing = 0.0
+        self._quiet_until = self._rest_until = self._next_sizing = 0.0
         self._is_large = self._is_wanted = False
 
     def wake(self, unless_small: bool = False) -> None:
@@ -104,7 +104,8 @@ class Background:
             while (is_busy or self._is_wanted) and not self._stopping.is_set():
                 self._is_wanted = False
                 is_busy = self._look(database)
-                self.error = None
+                if self._worker is None and time.monotonic() >= self._rest_until:
+                    self.error = None
                 self._has_looked.set()
                 if self._database.address is None:
                     # The application may want to drop its database, and knows nothing of us.
@@ -143,33 +144,35 @@ class Background:
         if state.failure is not None and state.failure.time != self._reported:
             self._reported = state.failure.time
             report_failure(state.failure.message)
-        if not (is_stale and worker.is_due(state)):
-            return is_stale
-        if database.use(_needs_worker):
-            try:
-                self._worker = worker.start(database)
-            except OSError as error:
-                self._record(database, f"Cannot start {worker.python()}: {error.strerror}.")
+        if is_stale and worker.is_due(state) and time.monotonic() >= self._rest_until:
+            return database.use(self._rebuild, database)
+        return is_stale
+
+    def _rebuild(self, session: Session, database: Database) -> bool:
+        """A small store here and now, any other in a worker. Returns whether to keep looking."""
+        with session.rebuild_lock(wait=False) as is_free:
+            if not is_free:
+                return True
+            if _is_small(session):
+                worker.attempt(session, lambda: building.rebuild(session, 1))
+                return False
+        try:
+            self._worker = worker.start(database)
+        except OSError as error:
+            worker.record_failure(session, f"Cannot start {worker.python()}: {error.strerror}.", 0)
         return True
 
     def _record(self, database: Database, message: str) -> None:
         try:
             database.use(worker.record_failure, message, 0)
         except AlsolikedError:
-            raise AlsolikedError(message) from None
+            self.error = message
+            self._rest_until = time.monotonic() + worker.REST_AFTER_FAILURE_SECONDS
+            report_failure(message)
 
 
 def report_failure(message: str) -> None:
     notice(f"The table could not be rebuilt, so the last one serves: {message}")
-
-
-def _needs_worker(session: Session) -> bool:
-    """Not if another process is rebuilding, nor for a small store, which is rebuilt here."""
-    with session.rebuild_lock(wait=False) as is_free:
-        if is_free and _is_small(session):
-            worker.attempt(session, lambda: building.rebuild(session, 1))
-            return False
-        return is_free
 
 
 def _is_small(session: Session) -> bool:
