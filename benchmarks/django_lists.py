@@ -20,7 +20,7 @@ from django.db import transaction
 from benchmarks.datasets import DATA
 from tests.servers import PASSWORD, running_postgres
 
-TARGET = 1.5
+TARGET = 1.4
 CALLS = 300
 SITE = Path(__file__).parents[1] / "examples" / "django_site"
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.django.example import copy_of_site, gunicorn, python
-from tests.server.test_page import browser as browser
+from tests.server.browser import browser as browser
 
 # The first answer to a form is held back, so that the second click comes before any cookie.
 SLOW = """

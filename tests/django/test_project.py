@@ -67,3 +67,24 @@ def test_bad_settings_stop_a_command_with_no_traceback(manage):
     output = manage("migrate", status=1, ALSOLIKED={"MODELS": ["shop.Nothing"]})
     assert "alsoliked.E002" in output
     assert "Traceback" not in output
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_background_rebuild_keeps_the_assumed_role(database, postgres, start_site):
+    postgres.execute("CREATE ROLE site_owner")
+    postgres.execute("CREATE ROLE site_login LOGIN NOINHERIT PASSWORD 'word' IN ROLE site_owner")
+    postgres.execute(f"ALTER DATABASE {database['NAME']} OWNER TO site_owner")
+    login = {"USER": "site_login", "PASSWORD": "word", "OPTIONS": {"assume_role": "site_owner"}}
+    site = start_site(DATABASES={"default": database | login})
+    is_small, pending, error = site("""
+        run("migrate", "--run-syncdb")
+        (me,), (book,) = members("me"), made(Book, "Dune")
+        pairs = [(f"guest:{number // 10}", f"shop.movie:{number % 97}") for number in range(101_000)]
+        get_store().import_events(pairs)
+        likes(me, book)
+        deadline = time.monotonic() + 60
+        while (status := get_store().status()).stale and time.monotonic() < deadline:
+            time.sleep(0.05)
+        status.small, status.pending_changes, status.last_error
+    """)
+    assert (is_small, pending, error) == (False, 0, None)

@@ -1,4 +1,4 @@
-"""All that the app needs of Django and that Django does not document.
+"""What the app needs of Django and Django does not document; see also `fetching`.
 
 Each function falls back on a documented way or a safe answer if a later Django drops the name.
 """

@@ -1,13 +1,14 @@
-"""`filter(pk__in=...)`, with less building: on a plain model, only the first time.
+"""`filter(pk__in=...)` on a plain manager, compiled only the first time.
 
-Django spends longer building that query than the database spends on it, and longer than ranking.
+Django takes longer to build that query than we take to rank. The speed ratios in docs/django.md
+depend on this module: without it a top-10 on SQLite takes twice as long. It uses the ORM's
+undocumented compiler, and if that changes it leaves the query to the ORM.
 """
 
 from typing import Any, NamedTuple
 
-from django.db import connections, router
+from django.db import connections
 from django.db.models import Manager, Model, QuerySet
-from django.db.models.expressions import RawSQL
 
 MOST_KEYS = 100
 
@@ -23,45 +24,38 @@ _compiled: dict[tuple[type[Model], str, int], _Compiled | None] = {}
 
 
 def is_plain(manager: "Manager[Any]") -> bool:
-    """Whether it gives every row, always in the same way."""
-    kind = type(manager)
+    """Whether it gives every object, always in the same way."""
+    own = type(manager)
     return (
-        kind.get_queryset is Manager.get_queryset
-        and kind.all is Manager.all
-        and kind.filter is Manager.filter
-        and manager._queryset_class is QuerySet
+        own.get_queryset is Manager.get_queryset
+        and own.all is Manager.all
+        and own.filter is Manager.filter
+        and getattr(manager, "_queryset_class", None) is QuerySet
         and not manager.model._meta.is_composite_pk
     )
 
 
-def with_keys(source: "Manager[Any] | QuerySet[Any]", field: str, pks: list[Any]) -> Any:
-    """The keys go as plain parameters, since the ORM would examine each as an expression."""
-    connection, meta = connections[source.db], source.model._meta
-    listed: Any = pks
-    if not (meta.is_composite_pk or connection.ops.max_in_list_size()):
-        parameters = [meta.pk.get_db_prep_value(pk, connection) for pk in pks]
-        listed = RawSQL(", ".join(["%s"] * len(pks)), parameters)
-    return source.filter(**{f"{field}__in": listed})
-
-
 def fetch(manager: "Manager[Any]", pks: list[Any]) -> list[Any] | None:
-    """The rows with these keys, or None if it takes the ORM to ask for them."""
+    """The objects with these keys, or None if it takes the ORM to ask for them."""
     if not 0 < len(pks) <= MOST_KEYS:
         return None
-    model = manager.model
-    alias = manager._db or router.db_for_read(model)
+    model, alias = manager.model, manager.db
     connection, prepare = connections[alias], model._meta.pk.get_db_prep_value
-    parameters = [prepare(pk, connection) for pk in pks]
-    if (shape := (model, alias, len(pks))) not in _compiled:
-        _compiled[shape] = _compile(manager.filter(pk__in=pks), alias, parameters)
-    if (compiled := _compiled[shape]) is None:
+    parameters, shape = [prepare(pk, connection) for pk in pks], (model, alias, len(pks))
+    try:
+        if shape not in _compiled:
+            _compiled[shape] = _compile(manager.filter(pk__in=pks), alias, parameters)
+        if (compiled := _compiled[shape]) is None:
+            return None
+        with connection.cursor() as cursor:
+            cursor.execute(compiled.statement, parameters)
+            rows = cursor.fetchall()
+        compiler = compiled.query.get_compiler(connection=connection)
+        if converters := compiler.get_converters(compiled.columns):
+            rows = list(compiler.apply_converters(rows, converters))
+    except (AttributeError, TypeError):
+        _compiled[shape] = None
         return None
-    with connection.cursor() as cursor:
-        cursor.execute(compiled.statement, parameters)
-        rows = cursor.fetchall()
-    compiler = compiled.query.get_compiler(connection=connection)
-    if converters := compiler.get_converters(compiled.columns):
-        rows = compiler.apply_converters(rows, converters)
     return [model.from_db(alias, compiled.names, row) for row in rows]
 
 

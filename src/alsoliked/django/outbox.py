@@ -45,7 +45,7 @@ class Outbox:
     def add(self, write: Write, alias: str) -> None:
         if write.method in ("forget", "delete_items"):
             self._drop_what_it_erases(write, alias)
-        _queue(alias).create(write=msgspec.json.encode(write).decode())
+        _queue(alias).create(write=msgspec.json.encode(write.dated()).decode())
         if compat.in_atomic_block(connections[alias]):
             transaction.on_commit(self.deliver, alias)
         else:

@@ -7,7 +7,7 @@ from django.db.models import Manager, Model, QuerySet
 
 from alsoliked.django import compat
 from alsoliked.django.conf import conf
-from alsoliked.django.fetching import fetch, is_plain, with_keys
+from alsoliked.django.fetching import fetch, is_plain
 from alsoliked.django.registry import Registration, concrete
 from alsoliked.errors import InputError
 
@@ -73,7 +73,8 @@ class Candidates(Generic[Instance]):
                 break
             keys = self.present(tried := best(depth))
         keys = keys[offset:stop]
-        rows |= self.load([key for key in keys if key not in rows])
+        if missing := [key for key in keys if key not in rows]:
+            rows |= self.load(missing)
         return {key: rows[key] for key in keys if key in rows}
 
     def _passing(self, depth: int) -> list[str] | None:
@@ -121,12 +122,9 @@ class Candidates(Generic[Instance]):
         )
 
     def _parts(self, keys: list[str]) -> Iterable["QuerySet[Instance]"]:
-        pks = self.registration.pks(keys)
+        pks, lookup = self.registration.pks(keys), f"{self.registration.attname}__in"
         for start in range(0, len(pks), KEYS_PER_QUERY):
-            part = with_keys(
-                self._source, self.registration.attname, pks[start : start + KEYS_PER_QUERY]
-            )
-            yield part.order_by()
+            yield self._source.filter(**{lookup: pks[start : start + KEYS_PER_QUERY]}).order_by()
 
 
 def check_page(offset: int, n: int) -> None:

@@ -4,6 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -41,17 +42,32 @@ class Write(msgspec.Struct, frozen=True):
     time: float = msgspec.field(default_factory=time.time)
 
     def repeatable(self) -> "Write":
-        """With a time and an id, so that it may be made late, or again if its fate is unknown."""
-        added: dict[str, Any] = {}
-        if self.method == "record" and self.arguments.get("time") is None:
-            added["time"] = self.time
+        """With an id, so that an event whose fate is unknown can be sent again."""
         if self.method == "record" and self.arguments["id"] is None:
-            added["id"] = secrets.token_hex(16)
-        return msgspec.structs.replace(self, arguments=self.arguments | added)
+            return self._with(id=secrets.token_hex(16))
+        return self
+
+    def dated(self) -> "Write":
+        """With the time at which it was made, however late it reaches the store."""
+        if self.method in ("mark", "record") and self.arguments.get("time") is None:
+            return self._with(time=self.time)
+        return self
+
+    def _with(self, **arguments: Any) -> "Write":
+        return msgspec.structs.replace(self, arguments=self.arguments | arguments)
 
     def apply(self, store: "Store") -> bool:
         """Returns whether it changed anything."""
+        if self.method == "mark" and "time" in self.arguments and self._already_stands(store):
+            return False
         return bool(getattr(store, self.method)(**self.arguments))
+
+    def _already_stands(self, store: "Store") -> bool:
+        """The store would take a mark with a time for a new one."""
+        from alsoliked.live.events.exclusive_marks import CLEARS
+
+        has = partial(store.has_mark, self.arguments["user"], self.arguments["item"])
+        return has(mark := self.arguments["mark"]) and not any(map(has, CLEARS[mark]))
 
     def check(self, get_store: Callable[[], "Store"]) -> None:
         """Raise now what `apply` would."""

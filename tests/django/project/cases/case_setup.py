@@ -120,6 +120,31 @@ class Commands(TestCase):
         self.assertEqual(similar(self.ubik, by="basket"), [self.emma])
         self.assertEqual(run(*self.LINES), "Events imported: 1. Already there: 5.\n")
 
+    def test_a_purchase_that_was_recorded_is_not_imported_again(self):
+        for line in OrderLine.objects.filter(order__customer=self.friend):
+            retry_id = line if line.book == self.dune else None
+            taste(self.friend).record(
+                line.book, "purchase", value=24, basket=line.order, id=retry_id
+            )
+        run(*self.LINES)
+        self.assertEqual(
+            [e.value for e in get_store().events_of(f"user:{self.friend.pk}")], [24, 24]
+        )
+
+    def test_a_purchase_that_was_imported_is_not_recorded_again(self):
+        run(*self.LINES)
+        order = Order.objects.get(customer=self.friend)
+        taste(self.friend).record(self.dune, "purchase", value=24, basket=order)
+        self.assertEqual(
+            [e.value for e in get_store().events_of(f"user:{self.friend.pk}")], [24, 24]
+        )
+
+    def test_an_import_does_not_bring_back_what_was_unrecorded(self):
+        run(*self.LINES)
+        taste(self.friend).unrecord(self.dune, "purchase")
+        run(*self.LINES)
+        self.assertEqual(len(get_store().events_of(f"user:{self.friend.pk}")), 1)
+
     def test_an_edited_row_replaces_its_event(self):
         run(*self.LINES)
         OrderLine.objects.filter(order__customer=self.friend, book=self.emma).update(quantity=2)

@@ -256,6 +256,13 @@ class Guests(Shop):
         taste(one).forget()
         self.assertEqual(counts(self.dune).likes, 0)
 
+    def test_requests_from_one_form_are_one_guest_and_the_next_visit_is_another(self):
+        for secret, token, count in [("a", "x", 1), ("a", "x", 1), ("a", "y", 2), ("b", "x", 3)]:
+            request = guest_request()
+            request.COOKIES["csrftoken"], request.POST = secret, {"csrfmiddlewaretoken": token}
+            likes(request, self.dune)
+            self.assertEqual(counts(self.dune).likes, count)
+
     def test_login_merges_and_the_later_mark_stays(self):
         request = guest_request()
         mine = taste(request)
@@ -287,7 +294,7 @@ class Async(Shop):
         self.assertEqual(await atop(Book, n=1), [self.dune])
         self.assertEqual((await acounts(self.dune)).likes, 2)
 
-    async def test_every_method_has_a_twin(self):
+    async def test_every_method_has_an_async_version(self):
         names = {name for name in dir(taste(self.me)) if not name.startswith("_")}
         plain = {name for name in names if name[1:] not in names}
         self.assertEqual({f"a{name}" for name in plain}, names - plain)
