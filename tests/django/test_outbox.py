@@ -59,7 +59,8 @@ def test_committed_writes_outlast_an_outage_and_a_crash(site, start_site, store_
     site("""
         with transaction.atomic():
             taste(me).unlike(dune)
-            taste(me).record(dune, "purchase")
+            for _ in "12":
+                taste(me).record(dune, "purchase", basket="order")
             with suppress(KeyError), transaction.atomic():
                 taste(me).record(emma, "view")
                 raise KeyError

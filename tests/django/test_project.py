@@ -31,7 +31,7 @@ def test_the_same_cases_never_touch_a_separate_store(manage, tmp_path):
 def test_parallel_tests_in_a_namespace_with_no_migrations(manage):
     labels = "cases.case_writes.Guests", "cases.case_writes.RealTransactions"
     settings = {"MIGRATION_MODULES": {"alsoliked": None}, "ALSOLIKED": {"NAMESPACE": "one"}}
-    assert "Ran 6 tests" in manage("test", *labels, "--parallel=2", **settings)
+    assert "Ran 7 tests" in manage("test", *labels, "--parallel=2", **settings)
 
 
 @on_sqlite
@@ -79,7 +79,7 @@ def test_a_background_rebuild_keeps_the_assumed_role(database, postgres, start_s
     is_small, pending, error = site("""
         run("migrate", "--run-syncdb")
         (me,), (book,) = members("me"), made(Book, "Dune")
-        pairs = [(f"guest:{number // 10}", f"shop.movie:{number % 97}") for number in range(101_000)]
+        pairs = [(f"guest:{n // 10}", f"shop.movie:{n % 97}") for n in range(101_000)]
         get_store().import_events(pairs)
         likes(me, book)
         deadline = time.monotonic() + 60

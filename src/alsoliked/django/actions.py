@@ -63,6 +63,8 @@ class Actions:
         time: datetime | date | None = None,
         basket: Model | str | int | None = None,
         id: Model | str | int | None = None,
+        position: float | None = None,
+        revenue: float | None = None,
     ) -> bool | None:
         """A view, purchase, play or review, or a type that has a weight in the options.
 
@@ -71,9 +73,9 @@ class Actions:
         from alsoliked.live.events.checking import checked_event
         from alsoliked.live.events.identity import CLEARS
 
-        details = value, moment(time), reference_to(basket), reference_to(id)
+        details = value, moment(time), reference_to(basket), reference_to(id), position, revenue
         event = checked_event(STRANGER, conf().registry.key(instance), type, *details)
-        if event.type in CLEARS and details == (None,) * 4:
+        if event.type in CLEARS and all(detail is None for detail in details):
             return self._write("mark", instance, mark=event.type)
         return self._write("record", instance, **event._asdict())
 

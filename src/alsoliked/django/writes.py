@@ -42,10 +42,15 @@ class Write(msgspec.Struct, frozen=True):
     time: float = msgspec.field(default_factory=time.time)
 
     def repeatable(self) -> "Write":
-        """With an id, so that an event whose fate is unknown can be sent again."""
-        if self.method == "record" and self.arguments["id"] is None:
-            return self._with(id=secrets.token_hex(16))
-        return self
+        """Such that an event whose fate is unknown counts once if it is sent again."""
+        from alsoliked.live.events.identity import is_ordered
+
+        if self.method != "record":
+            return self
+        given = self.arguments
+        # An order line is known by its order. Ids would make two of one that was recorded twice.
+        is_line = given["basket"] and is_ordered(given["type"]) and (given["value"] or 0) >= 0
+        return (self if given["id"] or is_line else self._with(id=secrets.token_hex(16))).dated()
 
     def dated(self) -> "Write":
         """With the time at which it was made, however late it reaches the store."""
@@ -64,7 +69,7 @@ class Write(msgspec.Struct, frozen=True):
 
     def _already_stands(self, store: "Store") -> bool:
         """The store would take a mark with a time for a new one."""
-        from alsoliked.live.events.exclusive_marks import CLEARS
+        from alsoliked.live.events.identity import CLEARS
 
         has = partial(store.has_mark, self.arguments["user"], self.arguments["item"])
         return has(mark := self.arguments["mark"]) and not any(map(has, CLEARS[mark]))

@@ -35,5 +35,9 @@ class ReadOnlyError(StoreUnavailableError):
     """A write to a server that takes none, such as a replica."""
 
 
+class LockTimeoutError(StoreUnavailableError):
+    """A write that PostgreSQL's `lock_timeout` stopped while it waited for another."""
+
+
 class ConflictError(StoreUnavailableError):
     """A write that lost a race with another, and was rolled back."""

@@ -9,7 +9,7 @@ from alsoliked.django.backends.base import Backend, Result, Work
 from alsoliked.django.conf import Conf, SettingsError
 from alsoliked.django.options import apply_options
 from alsoliked.django.writes import Write
-from alsoliked.live.errors import StoreError, StoreMissingError, StoreUnavailableError
+from alsoliked.live.errors import LockTimeoutError, StoreError, StoreMissingError
 
 if TYPE_CHECKING:
     from alsoliked.live.store import Store
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 EXCLUSIVE = ("merge", "forget", "delete_items")
 # Both are below the second after which PostgreSQL looks for a deadlock.
 WAIT_IN_A_TRANSACTION, WAIT_AFTER_THE_COMMIT = "20ms", "500ms"
-_LOCK_NOT_AVAILABLE = "55P03"
 _SET_TIMEOUT = "SELECT set_config('lock_timeout', %s, true)"
 
 
@@ -82,9 +81,9 @@ class DatabaseBackend(Backend):
                     driver.execute(_SET_TIMEOUT, [wait])
                     has_changed = write.apply(store)
                     driver.execute(_SET_TIMEOUT, [usual])
-        except StoreUnavailableError as error:
-            if getattr(error.__context__, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
-                return None
+        except LockTimeoutError:
+            return None
+        except StoreError:
             compat.distrust(self._connection)
             raise
         return has_changed

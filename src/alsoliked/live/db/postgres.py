@@ -23,6 +23,7 @@ from alsoliked.live.db.address import Address, refuse_options
 from alsoliked.live.db.session import Row, Session, SessionOptions
 from alsoliked.live.errors import (
     ConflictError,
+    LockTimeoutError,
     ReadOnlyError,
     StoreError,
     StoreMissingError,
@@ -258,6 +259,8 @@ class PostgresSession(Session):
             )
         if isinstance(error, errors.ReadOnlySqlTransaction):
             return ReadOnlyError(f"Cannot write to {shown}, which is read-only: {message}.")
+        if isinstance(error, errors.LockNotAvailable):
+            return LockTimeoutError(f"Cannot use {shown}: {message}.")
         if isinstance(error, psycopg.OperationalError):
             return StoreUnavailableError(f"Cannot use {shown}: {message}.")
         if isinstance(error, errors.UndefinedTable):
