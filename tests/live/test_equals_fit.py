@@ -10,7 +10,7 @@ from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 from alsoliked.live.refresh import event_columns as columns
-from alsoliked.live.refresh import training_data as material
+from alsoliked.live.refresh import training_data
 
 SEEDS = int(os.environ.get("ALSOLIKED_SEEDS", 8))
 USERS, ITEMS = [f"u{n}" for n in range(7)], [f"i{n}" for n in range(9)]
@@ -180,7 +180,7 @@ def answers(recommender, has_ratings, has_baskets):
 )
 def test_every_answer_equals_fit(connect, seed, monkeypatch):
     # Both ways of storing columns get their turn: as changes, and as a new base.
-    monkeypatch.setattr(material, "RECENT_SHARE", 1)
+    monkeypatch.setattr(training_data, "RECENT_SHARE", 1)
     monkeypatch.setattr(columns, "SLICE_COST", 50 * (seed % 2))
     monkeypatch.setattr(columns, "PEOPLE_AT_ONCE", 3)
     game, by_hand = Game(connect(), seed), connect(auto_refresh=False)
@@ -204,7 +204,7 @@ def test_every_answer_equals_fit(connect, seed, monkeypatch):
 
 
 def test_a_loaded_table_with_no_baskets_equals_fit(connect, monkeypatch):
-    monkeypatch.setattr(material, "RECENT_SHARE", 1)
+    monkeypatch.setattr(training_data, "RECENT_SHARE", 1)
     game = Game(connect(auto_refresh=False), seed=0)
     for count in (90, 2, 2):
         events = [game.event() | {"basket": None} for _ in range(count)]

@@ -56,7 +56,7 @@ _TOMBSTONES = f"{{tombstones}} ({_CONTENT}, cause, until)"
 _ADD_ONE_TO_POSTGRES = f"""
 WITH given AS (
     SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {{state}}
-    WHERE stamp = (e->>11)::int8 AND (e->>7 IS NULL OR (
+    WHERE revision_id = (e->>11)::int8 AND (e->>7 IS NULL OR (
         NOT EXISTS (SELECT FROM {{events}} WHERE id_hash = e->>7)
         AND NOT EXISTS (SELECT FROM {{spent}} WHERE id_hash = e->>7)
     ))
@@ -77,24 +77,24 @@ INSERT INTO {{changes}} SELECT person, e->>1, (e->>12)::int8, 1 FROM given, adde
 _ADD_ONE_TO_SQLITE = f"""
 INSERT OR IGNORE INTO {{events}} ({_CONTENT}, id, id_hash, position, revenue)
 SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 FROM {{people}}, {{state}}
-WHERE person = ?1 AND name = ?11 AND stamp = ?12
+WHERE person = ?1 AND name = ?11 AND revision_id = ?12
 AND (?8 IS NULL OR NOT EXISTS (SELECT 1 FROM {{spent}} WHERE id_hash = ?8))
 """
 
 
-def add_one(session: Session, row: Row, name: str, stamp: int) -> bool:
+def add_one(session: Session, row: Row, name: str, revision_id: int) -> bool:
     """Add the first ten columns of an event, in a transaction of its own, if nothing is in the way.
 
-    In the way are a state with another stamp, an id that is known, and an erased name.
+    In the way are another revision of the store, an id that is known, and an erased name.
     """
     if session.dialect == "postgresql":
-        given = msgspec.json.encode([*row, name, stamp, nonce()]).decode()
+        given = msgspec.json.encode([*row, name, revision_id, nonce()]).decode()
         return bool(session.run(_ADD_ONE_TO_POSTGRES, given))
     if session.joined:
         return False
     with session.transaction(write=True):
         is_new = session.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
-        if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, stamp):
+        if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, revision_id):
             session.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", row[0], row[1], nonce())
         elif is_new:
             session.run("UPDATE {people} SET name = ? WHERE person = ?", blank(name), row[0])

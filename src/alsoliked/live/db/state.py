@@ -18,9 +18,9 @@ from alsoliked.live.settings import StoredSettings
 
 NO_ONE = 0
 """The person of a change to the catalogue or the settings."""
-ETAG = "(SELECT stamp FROM {state}) + (SELECT table_id FROM {build})"
+ETAG = "(SELECT revision_id FROM {state}) + (SELECT table_id FROM {build})"
 _READ = (
-    "SELECT state.salt, stamp, revision, settings, table_id, built, failure "
+    "SELECT state.salt, revision_id, revision, settings, table_id, built, failure "
     "FROM (SELECT * FROM {state}%s) AS state, {build}"
 )
 _READ_PLAIN, _READ_LOCKED = _READ % "", _READ % " FOR UPDATE"
@@ -50,7 +50,7 @@ class Failure(msgspec.Struct, frozen=True):
 
 class _Row(NamedTuple):
     salt: str
-    stamp: int
+    revision_id: int
     """New with each revision. It is random, so a rolled-back value never comes again."""
     revision: int
     """Counts changes to the catalogue, the settings and the departed, in order of commit."""
@@ -65,7 +65,7 @@ class State(_Row):
     @lazy
     def etag(self) -> int:
         """Differs after any revision or rebuild. `ETAG` is the same in SQL."""
-        return self.stamp + self.table_id
+        return self.revision_id + self.table_id
 
     @lazy
     def settings(self) -> StoredSettings:
@@ -151,7 +151,7 @@ def revise(session: Session) -> int:
     """Begin a new revision, which every process sees at its next read. Returns its number."""
     note_changes(session, {NO_ONE: 0})
     (revision,) = session.column(
-        "UPDATE {state} SET stamp = ?, revision = revision + 1 RETURNING revision", nonce()
+        "UPDATE {state} SET revision_id = ?, revision = revision + 1 RETURNING revision", nonce()
     )
     return int(revision)
 

@@ -43,7 +43,7 @@ def add_plainly(session: Session, event: Event) -> bool:
         return False
     time, id_hash = now() if time is None else time, own_id and state.id_hash(own_id)
     row = state.user_key(user), item, kind, value, time, basket, own_id, id_hash, position, revenue
-    return sql.add_one(session, row, user, state.stamp)
+    return sql.add_one(session, row, user, state.revision_id)
 
 
 def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:

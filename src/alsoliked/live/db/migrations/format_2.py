@@ -72,6 +72,7 @@ def _build(op: Operations, prefix: str) -> None:
     op.execute(f'INSERT INTO "{prefix}build" SELECT salt, token, built, failure FROM {state}')
     for column in ("token", "built", "failure"):
         op.execute(f"ALTER TABLE {state} DROP COLUMN {column}")
+    op.execute(f"ALTER TABLE {state} RENAME COLUMN stamp TO revision_id")
     op.rename_table(f"{prefix}pieces", f"{prefix}blobs")
 
 
