@@ -2,7 +2,9 @@
 
 import pytest
 
+from alsoliked.files.catalog.people import read_people
 from alsoliked.files.catalog.reading import read_catalog
+from alsoliked.files.reading import read_events
 from tests.files.listing import read
 
 
@@ -63,3 +65,14 @@ def test_names_and_tags_from_two_files(real_data):
     catalog = read_catalog([real_data / "lastfm/artists.dat", real_data / "lastfm/tags.parquet"])
     assert len(catalog.items) == 17_632
     assert "visual kei" in catalog.entries[catalog.titles["malice mizer"][0]].tags
+
+
+def test_households_with_their_baskets_products_and_demographics(real_data):
+    folder = real_data / "complete-journey"
+    events = read_events(folder / "transactions.parquet", revenue=True).events
+    assert (len(events), len(events.users), len(events.items)) == (742_567, 1_238, 53_358)
+    assert (events.types, events.revenue[:2].tolist()) == (("purchase",), [0.5, 0.99])
+    ice = read_catalog(folder / "products.parquet")
+    assert ice.entries[ice.items.find(25671)].fields["department"] == "GROCERY"
+    people = read_people(folder / "demographics.parquet")
+    assert people.fields[people.users.find(1012)]["household_size"] == "5+"

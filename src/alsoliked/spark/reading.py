@@ -76,9 +76,9 @@ def read(
             raise InputError(f"{name}: {column} holds several values a row. Explode it first.")
     if "user" in roles and "basket" in roles and is_shared(table, roles["basket"], roles["user"]):
         # Each customer's orders count from 1.
-        order, user = (columns[roles[role]].cast("string") for role in ("basket", "user"))
-        named = sql.concat_ws("\t", order, user)
-        columns = columns | {roles["basket"]: sql.when(sql.trim(order) != "", named)}
+        basket, user = (columns[roles[role]].cast("string") for role in ("basket", "user"))
+        named = sql.concat_ws("\t", basket, user)
+        columns = columns | {roles["basket"]: sql.when(sql.trim(basket) != "", named)}
     if "value" in roles:
         with explained():
             if frame.where(columns[roles["value"]].isNotNull()).isEmpty():

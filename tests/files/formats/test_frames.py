@@ -154,6 +154,19 @@ def test_a_workbook_past_the_limits_is_refused(workbook, monkeypatch, tmp_path):
     assert "unpacks to more than" in refusal(workbook(Sales=SHEET))
 
 
+def test_a_stray_cell_is_refused_but_far_formatting_is_not(tmp_path):
+    def book(stray):
+        with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_row("A1", ["user", "item"])
+            sheet.write_row("A2", ["ada", "Tea"])
+            sheet.write("CU1000000", stray, book.add_format({"bold": True}))
+        return path
+
+    assert "out to CU1000000" in refusal(book("x"))
+    assert rows(book(None), "item") == ["Tea"]
+
+
 def test_a_zip_archive_is_not_a_workbook(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "data.zip", "w") as archive:
         archive.writestr("ratings.csv", "a,b\n")
