@@ -4,11 +4,10 @@ import polars as pl
 
 from alsoliked.files import vocabulary as names
 from alsoliked.files.catalog.roles import lists_orders
-from alsoliked.files.columns.labels import as_text
 from alsoliked.files.columns.lookup import Roles, named
 from alsoliked.files.columns.numbers import BLANK_WORDS, readings
 from alsoliked.files.escapes import quoted
-from alsoliked.files.formats.table import Table
+from alsoliked.files.formats.table import MARKS, Table
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.vocabulary import plain_name
 
@@ -44,12 +43,13 @@ class Availability:
 
     def of(self, frame: pl.DataFrame) -> tuple[pl.Series, dict[int, str]]:
         """For each row yes, no or null; and what is wrong with the rows that cannot be read."""
-        texts = {column: as_text(frame[column], False) for column in self.columns}
+        texts = {column: frame[column].cast(pl.String).fill_null("") for column in self.columns}
         said = {column: _meanings(texts[column], column not in self._states) for column in texts}
         bad = {}
         for column in self._plain:
-            known = said[column].is_not_null() | texts[column].str.to_lowercase().is_in(BLANK_WORDS)
-            for row in (~known).arg_true():
+            rows = said[column].is_null().arg_true()
+            words = texts[column].gather(rows).str.strip_chars(MARKS).str.to_lowercase()
+            for row in rows.filter(~words.is_in([*BLANK_WORDS, "nan"])):
                 value = quoted(texts[column][row])
                 bad[row] = f"{column} {value} is not yes, no or a number in stock"
         for column in self._stock:

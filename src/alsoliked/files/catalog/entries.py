@@ -32,8 +32,8 @@ def entries_of(table: Table, options: ReadOptions, unmet: dict[str, str]) -> Ent
     availability, fields = Availability(table, roles, options), _field_columns(table, key, roles)
     genres = {} if "category" in roles else _movielens_genres(table)
     wanted = [*roles.values(), *availability.columns, *fields, *genres]
-    rows = KeyedTable(table, key, wanted, options)
     has_variants = "item name" in roles and roles["item name"] == roles.get("group")
+    rows = KeyedTable(table, key, [key, *wanted] if has_variants else wanted, options)
     if has_variants:
         _spread_over_variants(rows, key, roles)
     if "item name" in roles:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Container, Sequence
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -65,7 +65,7 @@ def merged(parts: Sequence[Entries]) -> Catalog:
         frame = by_item(pl.concat(frames, how="diagonal"), earliest={"untitled"})
     if titles := [name for name in ("title", "untitled") if name in frame.columns]:
         frame = frame.with_columns(title=pl.coalesce(titles))
-    unsaid = set(compress(items.texts, frame["available"].is_null().to_list()))
+    unsaid = {items.texts[at] for at in frame["available"].is_null().arg_true().to_list()}
     fields = merged_fields(len(items), places, [part.fields for part in parts])
     dates = map(date_names, fields) if any(part.has_dates for part in parts) else repeat(())
     columns = (_values(frame, name) for name in ATTRIBUTES)

@@ -26,9 +26,9 @@ class KeyedTable:
         self.table, self._key, self._options = table, key, options
         self._ids = Labels(table.sheet_like, is_store_export(table.columns))
         self._bad: dict[int, str] = {}
-        columns = list(dict.fromkeys([key, *columns]))
+        columns = list(dict.fromkeys(columns)) or [key]
         frames, places = [], [np.arange(0)]
-        for batch in table.read(columns, False):
+        for batch in table.read(list(dict.fromkeys([key, *columns])), False):
             self._ids.add(batch.frame[key])
             frames.append(pl.DataFrame({name: self._tidy(batch.frame[name]) for name in columns}))
             places.append(batch.place_of_each())
@@ -40,8 +40,8 @@ class KeyedTable:
             for row, value in zip(fault.rows.tolist(), fault.values, strict=True):
                 self.refuse(row, f"{table.label(key)} {quoted(value)} {fault.complaint}")
         others = (column.is_not_null().to_numpy() for column in self.cells if column.name != key)
-        self._described = np.logical_or.reduce([np.zeros(len(self.cells), bool), *others])
-        self.is_data = np.ones(len(self.cells), bool)
+        self._described = np.logical_or.reduce([np.zeros(len(self._places), bool), *others])
+        self.is_data = np.ones(len(self._places), bool)
         """False for a repeated header, a totals row and a footer."""
         if table.sheet_like:
             self.is_data[catalog_closing(self._ids, self._described)] = False
@@ -53,7 +53,9 @@ class KeyedTable:
             return pl.Series(dtype=pl.Null).clear(len(cells))
         if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Date, pl.Datetime):
             return cells
-        return as_text(cells, self.table.sheet_like).str.normalize("NFC").replace("", None)
+        texts = as_text(cells, self.table.sheet_like)
+        is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+        return (texts if is_ascii else texts.str.normalize("NFC")).set(texts == "", None)
 
     def text(self, column: str) -> pl.Series:
         cells = self.cells[column]

@@ -39,7 +39,7 @@ def as_text(values: pl.Series, sheet_like: bool) -> pl.Series:
     if sheet_like and texts.str.contains("^['=]").any():
         # `="007"` is how exports keep a spreadsheet from dropping the zeros.
         texts = texts.str.replace('^="([^"]*)"$', "$1").str.replace(ESCAPED, "$1")
-    return texts.set(texts.is_in([NAN_TEXT, _NOT_SET]), "")
+    return texts.set((texts == NAN_TEXT) | (texts == _NOT_SET), "")
 
 
 def _float_text(value: float | None, exact: float) -> str:
@@ -64,7 +64,7 @@ def stands_for_null(texts: pl.Series) -> pl.Series:
 class Labels:
     """With `exact`, no id is respelt. `add` reports values that match `doubted` as blank."""
 
-    def __init__(self, sheet_like: bool, exact: bool = False, doubted: str = "^$") -> None:
+    def __init__(self, sheet_like: bool, exact: bool = False, doubted: str | None = None) -> None:
         self._sheet_like, self._exact, self._doubted = sheet_like, exact, doubted
         self._interner = Interner()
         self._distinct = [pl.Series([], dtype=pl.String)]
@@ -84,7 +84,8 @@ class Labels:
             self._distinct.append(texts)
             escaped = as_strings(new).str.starts_with("'") if self._sheet_like else texts.is_null()
             self._escaped.append(escaped.fill_null(False))
-            blank = texts.str.contains(self._doubted).arg_true().to_numpy()
+            doubted = texts.str.contains(self._doubted) if self._doubted else texts == ""
+            blank = doubted.arg_true().to_numpy()
             self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
             self._integer &= new.dtype.is_numeric() or (texts == "").all()
         return np.isin(codes, self._blank_codes, kind="sort") if self._blank_codes else None

@@ -55,8 +55,9 @@ class ParsedTable:
     ) -> None:
         self.table, self.roles, self._options = table, roles, options
         self.is_exact = exact = is_store_export(table.columns)
+        doubted = {"user": _MAYBE_GUEST} if "visitor" in roles else {}
         self.labels: dict[str, Labels] = {
-            role: Labels(table.sheet_like, exact, _MAYBE_GUEST if role == "user" else "^$")
+            role: Labels(table.sheet_like, exact, doubted.get(role))
             for role in ("item", "user", "type", "basket")
             if role in roles
         }

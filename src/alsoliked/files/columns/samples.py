@@ -17,8 +17,10 @@ _EPOCH_FROM = 1e8
 
 def filled(table: Table, column: str) -> list[str]:
     """The first values of a column that are not blank, as text."""
-    texts = as_strings(table.peek(column).drop_nulls().head(200)).str.strip_chars().to_list()
-    return [text for text in texts if text.lower() not in BLANK_WORDS]
+    if column not in table.samples:
+        texts = map(str.strip, as_strings(table.peek(column).drop_nulls().head(200)).to_list())
+        table.samples[column] = [text for text in texts if text.lower() not in BLANK_WORDS]
+    return table.samples[column]
 
 
 def holds(table: Table, column: str, test: Callable[[str], object]) -> bool:
@@ -29,7 +31,7 @@ def holds(table: Table, column: str, test: Callable[[str], object]) -> bool:
 
 def holds_dates(table: Table, column: str) -> bool:
     """Surer than `kind_of`: an id such as TEE-10-20 is shaped like a date."""
-    texts = filled(table, column)
+    texts = filled(table, column)[:20]
     return bool(texts) and 2 * sum(map(looks_like_a_date, texts)) > len(texts) and is_date(texts[0])
 
 
@@ -38,7 +40,7 @@ def kind_of(table: Table, column: str) -> str:
     texts = filled(table, column)
     if not texts:
         return "blank"
-    if 2 * sum(map(looks_like_a_date, texts)) >= len(texts):
+    if 2 * sum(not text.isdigit() and looks_like_a_date(text) for text in texts) >= len(texts):
         return "dates"
     if 2 * sum(bool(FIGURE.fullmatch(text)) or looks_numeric(text) for text in texts) < len(texts):
         return "words"

@@ -2,6 +2,8 @@
 
 Polars would take 7 for "7", drop a key it was not told of, and keep the first of two equal keys.
 So it gets a block only if a pattern shows every line to be laid out and typed as the first are.
+
+The manual's ratios for JSON depend on this. Without it, JSON Lines take three times as long.
 """
 
 import io

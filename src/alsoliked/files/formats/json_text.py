@@ -97,6 +97,7 @@ def whole_rows(chunks: Iterable[bytes], name: str, vocabulary: Vocabulary) -> It
     except RecursionError:
         raise too_deep(name) from None
     except msgspec.DecodeError as error:
+        # msgspec gives the place in its message alone. Failing that, the last line is named.
         at = re.search(r"\(byte (\d+)\)", str(error))
         line = 1 + text.count(b"\n", 0, int(at[1]) if at else len(text.rstrip()))
         raise InputError(f"{name}, line {line}: {_reason(error)}.") from None

@@ -59,6 +59,8 @@ class Table:
     """For a column inside a list, the path of the innermost list."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names for some columns."""
+    samples: dict[str, list[str]] = field(default_factory=dict)
+    """The first values of the columns that have been looked into, as text."""
 
     def at(self, place: int) -> str:
         return f"{self.name}, {self.unit} {place}"
