@@ -390,3 +390,16 @@ def test_a_worker_killed_in_the_middle_of_a_job_changes_no_result(spark, cluster
         assert not job.done()
         assert_same(pl.DataFrame(job.result()), here.similar_items_all())
     assert len(tracker.getExecutorInfos()) == 2, "the driver and one executor are left"
+
+
+def test_visitors_unrated_marks_and_restarting_orders_are_read_as_on_one_machine(spark):
+    row = pl.int_range(pl.len())
+    events = RATINGS.with_columns(
+        user=pl.when(row % 7 > 0).then("user"),
+        session_id=row % 5,
+        order_number=row % 2,
+        rating=pl.when(row % 3 > 0).then("rating").otherwise(-1),
+    )
+    models = both(spark, events, ItemKNN(measure="jaccard"))
+    assert "visitor:0" in assert_both(models, "recommend_all")["user"]
+    assert_both(models, "similar_items_all", by="basket")
