@@ -61,7 +61,7 @@ def test_variants_share_what_their_product_says_and_a_picture_is_no_item(saved):
     path = saved(
         "Handle,Title,Vendor,Variant SKU,Variant Inventory Tracker,Variant Inventory Qty,Image\n"
         "tee,Tee,Acme,T-S,,0,a.jpg\ntee,,,T-M,shopify,0,\ntee,,,,,,b.jpg\n"
-        "mug,Mug,Acme,,shopify,2,\nmug,,,,shopify,0,\n"
+        "mug,Mug,Acme,,shopify,2,\nmug,,,,shopify,0,\nTotal,,,,,2,\n"
     )
     catalog = read_catalog(path)
     assert catalog.items.texts == ["T-M", "T-S", "mug"]

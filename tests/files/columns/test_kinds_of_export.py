@@ -82,6 +82,12 @@ def test_a_row_is_the_weightiest_thing_that_its_flags_say(saved):
     assert read(path).events.position is None
 
 
+def test_an_odd_cell_does_not_hide_a_column_of_flags(saved):
+    head = "user,item,clicked\na,x,0\nb,x,1\nc,x,1\n"
+    assert rows(saved(head + "Total,,2\n"), "type") == ["impression", "click", "click"]
+    assert 'line 5: clicked "#N/V"' in refusal(saved(head + "d,x,#N/V\n"))
+
+
 def test_a_value_of_zero_counts_only_where_others_measure_something():
     events = [("like", 0), ("like", 1), ("play", 0), ("play", 3), ("purchase", 0)]
     given = [{"user": "a", "item": "x", "type": kind, "value": value} for kind, value in events]

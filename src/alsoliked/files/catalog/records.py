@@ -73,6 +73,8 @@ class KeyedTable:
         labels.add(names)
         labels.finish()
         self._ids.fill_blanks(labels)
+        if self.table.sheet_like:
+            self.is_data[catalog_closing(self._ids, self._described)] = False
 
     def keep(self, what: str) -> tuple[Ids, pl.Series]:
         """Drop the rows that cannot be used. Returns the ids, and each row's number among them."""

@@ -11,7 +11,7 @@ from alsoliked.files.columns.samples import filled, list_separator
 from alsoliked.files.formats.table import LIST_MARK, Batch, Table, as_strings
 
 _TIMES = "[x\u00d7]"
-_BEFORE, _AFTER = rf"([0-9]+) ?{_TIMES} ", rf" {_TIMES} ?([0-9]+)"
+_BEFORE, _AFTER = rf"([0-9]+)\s?{_TIMES}\s", rf"\s{_TIMES}\s?([0-9]+)"
 _BETWEEN = r"\s*[,;|\n]\s*"
 _COUNT = "count in the cell"
 

@@ -16,7 +16,7 @@ from alsoliked.files.columns.lookup import (
     only_one,
     unknown_ids,
 )
-from alsoliked.files.columns.numbers import YES_NO
+from alsoliked.files.columns.numbers import YES_NO, readings
 from alsoliked.files.columns.samples import (
     describes,
     filled,
@@ -25,6 +25,7 @@ from alsoliked.files.columns.samples import (
     holds_dates,
     is_shared,
     kind_of,
+    mostly,
 )
 from alsoliked.files.columns.times import CLOCK
 from alsoliked.files.columns.unnamed import SMALL_NUMBER, by_position
@@ -37,7 +38,6 @@ FALLBACKS = {"user": "visitor", "item": "item name"}
 # Of a table with more columns than this, the rest are known by their names alone.
 MOST_SAMPLED = 50
 _ITEM_IDS = {"item": EVENT_NAMES["item"][:2]}
-_ZERO_OR_ONE = re.compile(rf"-?[01]([.,]0)?|true|false|{'|'.join(YES_NO)}", re.IGNORECASE)
 
 
 def event_columns(
@@ -256,7 +256,7 @@ class _Chooser:
         if names.OTHER_DATES.search(name):
             return False
         if name.endswith(names.TIME_ENDINGS):
-            return holds_dates(table, column) or holds(table, column, _is_epoch)
+            return holds_dates(table, column) or mostly(table, column, _is_epoch)
         return holds_dates(table, column) and not describes(
             table, column, self.chosen["item"] or ""
         )
@@ -266,7 +266,7 @@ class _Chooser:
         # What else a line of an order says does not undo its purchase.
         wanted = ("purchase",) if self.chosen.get("basket") else names.OUTCOMES.values()
         found = [column for column, kind in kinds.items() if kind in wanted]
-        found = [column for column in found if holds(self.table, column, _ZERO_OR_ONE.fullmatch)]
+        found = [column for column in found if mostly(self.table, column, _is_yes_or_no)]
         if [kinds[column] for column in found] == ["like"]:
             self.chosen["rating"] = found[0]
         elif found:
@@ -288,5 +288,11 @@ class _Chooser:
 
 
 def _is_epoch(text: str) -> bool:
-    """Or a date such as 20240305."""
-    return re.fullmatch(r"(19|20)\d{6}|1\d{9}(\d{3})*(\.\d+)?", text) is not None
+    """Or a date such as 20240305, or a spreadsheet's count of days."""
+    return re.fullmatch(r"(19|20)\d{6}|(1\d{9}(\d{3})*|4\d{4})(\.\d+)?", text) is not None
+
+
+def _is_yes_or_no(text: str) -> bool:
+    return text.lower() in YES_NO or any(
+        abs(number) in (0, 1) for number in readings(text).values()
+    )

@@ -29,6 +29,12 @@ def holds(table: Table, column: str, test: Callable[[str], object]) -> bool:
     return bool(texts) and all(map(test, texts))
 
 
+def mostly(table: Table, column: str, test: Callable[[str], object]) -> bool:
+    """For a column whose name is known, so that a bad cell is reported and does not hide it."""
+    texts = filled(table, column)
+    return 2 * sum(bool(test(text)) for text in texts) > len(texts)
+
+
 def holds_dates(table: Table, column: str) -> bool:
     """Surer than `kind_of`: an id such as TEE-10-20 is shaped like a date."""
     texts = filled(table, column)[:20]
