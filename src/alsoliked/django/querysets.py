@@ -62,8 +62,8 @@ class Candidates(Generic[Instance]):
         # With no filter, a row is missing only if it went without a signal, as by raw SQL.
         depth = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
         tried = best(depth)
-        rows = {} if offset else self.load(tried)
-        keys = self.present(tried) if offset else list(rows)
+        objects = {} if offset else self.load(tried)
+        keys = self.present(tried) if offset else list(objects)
         while len(keys) < stop and len(tried) == depth:
             is_narrow = len(keys) * NARROW < depth
             # Twice what the share that passed would need. With none, half a row stands in.
@@ -73,9 +73,9 @@ class Candidates(Generic[Instance]):
                 break
             keys = self.present(tried := best(depth))
         keys = keys[offset:stop]
-        if missing := [key for key in keys if key not in rows]:
-            rows |= self.load(missing)
-        return {key: rows[key] for key in keys if key in rows}
+        if missing := [key for key in keys if key not in objects]:
+            objects |= self.load(missing)
+        return {key: objects[key] for key in keys if key in objects}
 
     def _passing(self, depth: int) -> list[str] | None:
         """Every key that passes; None if there are so many that testing `depth` is less work."""
@@ -103,10 +103,10 @@ class Candidates(Generic[Instance]):
     def load(self, keys: list[str]) -> dict[str, Instance]:
         """Those that there are, in order."""
         key_of, attname = self.registration.key_of, self.registration.attname
-        rows = fetch(self._source, self.registration.pks(keys)) if self._is_plain else None
-        if rows is None:
-            rows = [row for part in self._parts(keys) for row in part]
-        found = {key_of(getattr(row, attname)): row for row in rows}
+        objects = fetch(self._source, self.registration.pks(keys)) if self._is_plain else None
+        if objects is None:
+            objects = [one for part in self._parts(keys) for one in part]
+        found = {key_of(getattr(one, attname)): one for one in objects}
         return {key: found[key] for key in keys if key in found}
 
     def present(self, keys: list[str]) -> list[str]:
@@ -169,7 +169,7 @@ def page_of_mixed(keys: list[str], offset: int, n: int | None) -> list[Model]:
     """Only as many are loaded as the page needs, unless some of those are gone or hidden."""
     check_page(offset, 1 if n is None else n)
     stop = len(keys) if n is None else offset + n
-    rows = load_mixed(keys[:stop])
-    if len(rows) < stop:
-        rows |= load_mixed(keys[stop:])
-    return list(rows.values())[offset:stop]
+    objects = load_mixed(keys[:stop])
+    if len(objects) < stop:
+        objects |= load_mixed(keys[stop:])
+    return list(objects.values())[offset:stop]

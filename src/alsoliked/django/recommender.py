@@ -59,20 +59,16 @@ class ScopedRecommender(RecommenderWithVotes):
         if not len(history.items):
             return []
 
-        def nearest(among: Mask) -> list[Result]:
-            allowed = among if request.allowed is None else among & request.allowed
-            return answers.users(snapshot, history, request._replace(allowed=allowed), explain)
-
-        shared = snapshot.engine.people.count_shared_likes(history)
-        listable = shared >= FEWEST_PRIVATE_IN_COMMON
-        found = nearest(shared > 0)
+        found = answers.users(snapshot, history, request, explain)
+        listable = snapshot.engine.people.count_shared_likes(history) >= FEWEST_PRIVATE_IN_COMMON
         doubtful = [person.id for person in found if not listable[users.find(person.id)]]
         # The nearest usually pass, and asking about them is cheaper than finding all who would.
         if any(self._likes_of(self._person).isdisjoint(self._likes_of(one)) for one in doubtful):
             for item in self._likes_of(self._person):
                 numbers = users.find_all(_liked_by(item))
                 listable[numbers[numbers >= 0]] = True
-            found = nearest(listable)
+            allowed = listable if request.allowed is None else listable & request.allowed
+            found = answers.users(snapshot, history, request._replace(allowed=allowed), explain)
         if explain:
             return [_with_reasons(one, self._likes_of(one.id).__contains__) for one in found]
         return found
