@@ -38,10 +38,14 @@ class App:
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] == "lifespan":
-            return await lifespan(receive, send, self._service.start, self._service.stop)
-        if scope["type"] != "http":
-            return await send({"type": "websocket.close"})
-        started, incoming = perf_counter(), Incoming(scope, receive)
+            await lifespan(receive, send, self._service.start, self._service.stop)
+        elif scope["type"] == "http":
+            await self._handle(Incoming(scope, receive), send)
+        else:
+            await send({"type": "websocket.close"})
+
+    async def _handle(self, incoming: Incoming, send: Any) -> None:
+        started = perf_counter()
         methods = self._paths.get(incoming.path, {})
         route = methods.get("GET" if incoming.method == "HEAD" else incoming.method)
         try:
@@ -60,7 +64,7 @@ class App:
             method = incoming.method if incoming.method in _METHODS else "-"
             path = incoming.path if methods else "-"
             ACCESS_LOG.info("%s %s %d %.1f ms", method, path, response.status, seconds * 1000)
-        return await response.send_by(send)
+        await response.send_by(send)
 
     async def _respond(
         self, incoming: Incoming, route: Route | None, methods: dict[str, Route]
