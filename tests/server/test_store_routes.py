@@ -45,7 +45,8 @@ def test_an_event_counts_at_the_next_read_and_can_be_undone(client, store):
     assert ids(client.get(FOR_ADA)) == ["Dune"]
     assert results(client.get(FOR_ADA)) == as_rows(store.recommend("ada", fallback=False))
     newest = results(client.get("/v1/events?user=ada&n=1"))
-    assert newest == [event | {"time": 1767225600, "basket": "7"}]
+    unset = {"position": None, "revenue": None}
+    assert newest == [event | {"time": 1767225600, "basket": "7", **unset}]
 
     assert client.delete("/v1/events", params={"id": "order/1"}).json() == {"removed": 1}
     assert ids(client.get(FOR_ADA)) == ["Cinder", "Dune"]
