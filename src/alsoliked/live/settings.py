@@ -39,9 +39,14 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
 
     @lazy
     def resolved(self) -> Settings:
+        return self.with_defaults(self.chosen)
+
+    def with_defaults(self, options: Mapping[str, Any]) -> Settings:
         ones = dict.fromkeys(filter(Rules().knows, self.imported_types), 1.0)
         defaults = {"scale": DEFAULT_SCALE, "scale_bottom": 0, "weights": ones or None}
-        return settings_from(defaults, **self.chosen)
+        return settings_from(
+            defaults, **{n: v for n, v in options.items() if n not in defaults or v is not None}
+        )
 
     @lazy
     def types(self) -> tuple[str, ...]:

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+import alsoliked
 from tests.live.support import driver, sql
 
 KEPT = Path(__file__).parents[1] / "stores"
+HOUSEHOLDS = Path(__file__).parents[2] / "files" / "cases" / "04-household-id.csv"
 EVENTS = [
     ("ada", "Doom", None, None),
     ("ada", "Myst", "dislike", None),
@@ -70,3 +72,24 @@ def test_an_untyped_row_that_was_removed_does_not_come_back_with_a_type(old):
     assert old.import_events(KEPT / "plays.csv", type="play").added == 0
     assert old.import_events(KEPT / "orders.csv").added == 0
     assert {event.item for event in old.events_of("ada")} == {"Myst", "jam"}
+
+
+@pytest.fixture
+def old_rules(tmp_path):
+    """It holds impressions of rug, ratings of 5, -10 and 10, and the orders of `HOUSEHOLDS`."""
+    with closing(driver(path := str(tmp_path / "old.db"))) as connection:
+        connection.executescript((KEPT / "format-1-rules.sql").read_text())
+    with alsoliked.connect(path, create=False) as store:
+        yield store
+
+
+def test_its_types_and_ratings_count_as_they_did(old_rules):
+    for _ in range(2):
+        likes = {top.id: top.score for top in old_rules.popular()}
+        assert (likes["rug"], likes["j3"], "j1" in likes) == (2, 1, False)
+        old_rules.refresh(full=True)
+
+
+def test_orders_that_stood_for_people_are_not_added_again_under_households(old_rules):
+    old_rules.import_events(HOUSEHOLDS)
+    assert (old_rules.status().events, old_rules.users) == (14, ["1", "2", "3", "ada", "bo"])

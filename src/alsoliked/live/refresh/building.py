@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from alsoliked.data.catalog import BLANK, Catalog
@@ -103,7 +104,7 @@ def load(session: Session, threads: int | None) -> Table:
         if not was_replaced(session, state):
             break
     assert state.built is not None
-    keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts), arrays, threads)
+    keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts, state), arrays, threads)
     events = layers.flattened(keys).events(names)
     del layers
     data = Dataset.of(events, learnt.rules, learnt.catalog, quiet=True)
@@ -135,12 +136,13 @@ def _start_kernels() -> None:
     Dataset.of(Events.from_columns(["user"], ["item"]), Rules())
 
 
-def _upgraded(facts: dict[str, Any]) -> dict[str, Any]:
+def _upgraded(facts: dict[str, Any], state: State) -> dict[str, Any]:
     """Format 1 named a table's facts otherwise than a saved model's."""
     if "settings" not in facts:
         return facts
-    rules = dict(facts["settings"])
-    model, items = rules.pop("model"), [facts["items"], False]
+    given = dict(facts["settings"])
+    model, items = given.pop("model"), [facts["items"], False]
+    rules = msgspec.to_builtins(state.settings.with_defaults(given).rules)
     return {"model": model, "rules": rules, "items": items, "catalog": facts["entries"]}
 
 
