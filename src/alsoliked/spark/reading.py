@@ -135,7 +135,7 @@ def read(
 def _unrated_mark(frame: DataFrame, rating: Column, name: str) -> float | None:
     number = sql.translate(rating.cast("string"), ",", ".").try_cast("float")
     with explained():
-        tally = frame.groupBy(sql.round(number, 2)).count().dropna().collect()
+        tally = frame.groupBy(sql.round(number, 2).alias("rating")).count().dropna().collect()
     ratings, counts = np.array(tally, float).reshape(-1, 2).T
     return unrated_mark(ratings, counts, name) if tally else None
 
