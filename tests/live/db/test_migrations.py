@@ -66,6 +66,27 @@ def test_its_untyped_rows_take_the_type_that_they_are_now_read_with(old):
     assert events(old) == [(u, i, kind or typed[i], value) for u, i, kind, value in EVENTS]
 
 
+def test_a_file_that_reads_better_now_replaces_what_it_gave_then(old, target, tmp_path):
+    """As format 1 had it: no time, a 0 for no value, and NA for a customer."""
+    path, header = tmp_path / "visits.csv", "user,item,event,value,session,t_dat\n"
+    path.write_text(f"{header}7,rug,view,3,s1,2024-01-01\n")
+    old.import_events(path, time_column="none")
+    sql(target, """UPDATE alsoliked_mappings SET mapping = replace(mapping, ':2}', ':1}')""")
+    old.record_many(
+        [
+            {"user": 7, "item": "vase", "type": "like", "value": 0},
+            {"user": "NA", "item": "lamp", "type": "view"},
+        ]
+    )
+    sql(target, "UPDATE alsoliked_events SET time = NULL WHERE item IN ('vase', 'lamp')")
+    rows = ["7,rug,view,3,s1", "7,vase,like,0,s1", "NA,lamp,view,,s2"]
+    path.write_text(header + "".join(f"{row},2024-01-01\n" for row in rows))
+    old.import_events(path)
+    visits = old.export().drop_nulls("time").filter(user="7")
+    assert sorted(visits["item", "value"].rows()) == [("rug", 3), ("vase", None)]
+    assert (old.status().events, old.events_of("NA")) == (len(EVENTS) + 3, [])
+
+
 def test_an_untyped_row_that_was_removed_does_not_come_back_with_a_type(old):
     old.remove("ada", "Doom")
     old.remove("ada", "tea")

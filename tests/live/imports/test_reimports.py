@@ -128,6 +128,11 @@ def test_a_file_read_another_way_is_refused(store, tmp_path, option, swapped):
     first, second = (usual, other) if swapped else (other, usual)
     store.import_events(path, **first)
     path.write_text(f"{ORDERS}4,cy,C,3,Riven,play,1,2024-01-03\n")
+    if (option, swapped) == ("user", False):
+        # What had no customer becomes that of the one who is now named.
+        store.import_events(path, **second)
+        assert (store.users, store.status().events) == (["ada", "bo", "cy"], 4)
+        return
     with pytest.raises(InputError, match=r"3 row.s. of .*orders.csv would count twice.*--id-col"):
         store.import_events(path, **second)
     assert store.import_events(path, **first)[:2] == (1, 3)

@@ -79,22 +79,28 @@ INSERT OR IGNORE INTO {{events}} ({_CONTENT}, id, id_hash, position, revenue)
 SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 FROM {{people}}, {{state}}
 WHERE person = ?1 AND name = ?11 AND revision_id = ?12
 AND (?8 IS NULL OR NOT EXISTS (SELECT 1 FROM {{spent}} WHERE id_hash = ?8))
+AND NOT (?13 AND EXISTS (
+    SELECT 1 FROM {{events}} WHERE person = ?1 AND item = ?2 AND basket = ?6
+    UNION ALL SELECT 1 FROM {{tombstones}} WHERE person = ?1 AND item = ?2 AND basket = ?6
+))
 """
 
 
-def add_one(session: Session, row: Row, name: str, revision_id: int) -> bool:
+def add_one(session: Session, row: Row, name: str, revision_id: int, is_of_order: bool) -> bool:
     """Add the first ten columns of an event, in a transaction of its own, if nothing is in the way.
 
-    In the way are another revision of the store, an id that is known, and an erased name.
+    In the way are another revision of the store, an id or an order's line that is known, and an
+    erased name.
     """
     if session.dialect == "postgresql":
         given = msgspec.json.encode([*row, name, revision_id, nonce()]).decode()
-        return bool(session.run(_ADD_ONE_TO_POSTGRES, given))
+        # One statement would not see the line that another writer is adding.
+        return not is_of_order and bool(session.run(_ADD_ONE_TO_POSTGRES, given))
     if session.joined:
         return False
     with session.transaction(write=True):
         is_new = session.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
-        if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, revision_id):
+        if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, revision_id, is_of_order):
             session.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", row[0], row[1], nonce())
         elif is_new:
             session.run("UPDATE {people} SET name = ? WHERE person = ?", blank(name), row[0])
@@ -134,12 +140,9 @@ def spent_among(session: Session, hashes: Sequence[str]) -> set[str]:
     return {found for chunk in chunks for found in chunk}
 
 
-def known_ids(session: Session, hashes: Sequence[str]) -> list[str]:
-    """Those that an event has, or had."""
-    query = "SELECT id_hash FROM {events} WHERE id_hash IN ?"
-    chunks = (session.column(query, session.many(some)) for some in in_chunks(hashes))
-    held = [found for chunk in chunks for found in chunk]
-    return [*held, *spent_among(session, list({*hashes}.difference(held)))]
+def columns_by_id(session: Session, columns: Sequence[str], hashes: Sequence[str]) -> set[Row]:
+    query = f"SELECT {', '.join(columns)} FROM {{events}} WHERE id_hash IN ?"
+    return {row for some in in_chunks(hashes) for row in session.rows(query, session.many(some))}
 
 
 def has_events(session: Session, person: int) -> bool:

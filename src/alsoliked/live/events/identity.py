@@ -1,4 +1,4 @@
-"""What makes two events the same, and which of two is later. Every write is decided here.
+"""What makes two events the same, and which of two is later. Every write goes by these rules.
 
 - Events with one id are the same. An import may correct such an event; a retry changes nothing.
 - A person's purchases of an item in one order are one order line. An export knows a line better
@@ -12,20 +12,14 @@ brings it back, while a new call of `record` is a new event.
 
 import functools
 import math
-import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from alsoliked.data.event_types import PURCHASE, meaning_of
+from alsoliked.data.event_types import PURCHASE, UNRATED, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.live.db.events import (
-    IMPORTED,
-    IMPORTED_AND_RECORDED,
-    Cause,
-    Pair,
     StoredEvent,
     Tombstone,
 )
@@ -63,277 +57,41 @@ def is_order_line(event: Happening) -> bool:
 def content(event: Happening) -> tuple[Any, ...]:
     """What an event says, apart from its type. A value is compared as a file's is read."""
     value = event.value and float(np.float32(event.value))
-    return event.person, event.item, value, _moment(event), event.basket
+    return event.person, event.item, value, moment(event), event.basket
 
 
-def _moment(event: Happening) -> float:
+def moment(event: Happening) -> float:
     return -math.inf if event.time is None else round(event.time * TICKS)
 
 
-def _line(event: Happening) -> Line:
+def line_of(event: Happening) -> Line:
     return event.person, event.item, event.basket
 
 
-def _overrules(mark: Happening, other: Happening) -> bool:
+def overrules(mark: Happening, other: Happening) -> bool:
     if mark.type == other.type:
-        return _moment(mark) > _moment(other)
-    is_later = (_moment(mark), _ON_A_TIE[mark.type]) > (_moment(other), _ON_A_TIE[other.type])
+        return moment(mark) > moment(other)
+    is_later = (moment(mark), _ON_A_TIE[mark.type]) > (moment(other), _ON_A_TIE[other.type])
     return is_later and other.type in CLEARS[mark.type]
 
 
-def _details(event: StoredEvent) -> tuple[Any, ...]:
+def details(event: StoredEvent) -> tuple[Any, ...]:
     return *content(event), event.type, event.position, event.revenue
 
 
-def _quantity(line: Iterable[StoredEvent]) -> float:
+def quantity(line: Iterable[StoredEvent]) -> float:
     return float(np.float32(sum(1 if event.value is None else event.value for event in line)))
 
 
-def _is_outdated(given: Sequence[StoredEvent], held: Sequence[StoredEvent]) -> bool:
+def is_outdated(given: Sequence[StoredEvent], held: Sequence[StoredEvent]) -> bool:
     """Whether an export's rows are dated before those they would replace."""
     if any(not event.imported and is_order_line(event) for event in held):
         # It was recorded a moment after the time that the shop gave the order.
         return False
-    return -math.inf < max(map(_moment, given)) < max(map(_moment, held))
+    return -math.inf < max(map(moment, given)) < max(map(moment, held))
 
 
-class Reconciliation:
-    """One call's events beside the stored ones that they may touch, and what is to be written.
-
-    `is_replay` says that they come from an export which has been imported before, and so is no
-    later than any. `type_is_implied` has the arrivals of those whose type is not in their file,
-    and `gained` the fields that an earlier import of that file may not have read.
-    """
-
-    def __init__(
-        self,
-        is_replay: bool = False,
-        type_is_implied: Container[int] = (),
-        gained: Collection[str] = (),
-    ) -> None:
-        self.added: dict[int, StoredEvent] = {}
-        self.deleted: dict[int, StoredEvent] = {}
-        self.tombstones: list[Tombstone] = []
-        self.spent: set[str] = set()
-        self.repeated = self.taken_back = self.overruled = 0
-        self._is_replay, self._type_is_implied = is_replay, type_is_implied
-        self._unread: dict[str, Any] = dict.fromkeys(gained)
-        self._matched: set[int] = set()
-        self._marks: dict[Pair, list[StoredEvent]] = defaultdict(list)
-        self._orders: dict[Line, list[StoredEvent]] = defaultdict(list)
-        self._contents: dict[tuple[Any, ...], list[StoredEvent]] = defaultdict(list)
-        self._old_marks: dict[Pair, list[Tombstone]] = defaultdict(list)
-        self._old_lines: dict[Line, set[Cause]] = defaultdict(set)
-        self._old_contents: Counter[tuple[Any, ...]] = Counter()
-        self._removed_until: dict[tuple[int, str, str], float] = {}
-
-    def without_retries(
-        self,
-        events: Iterable[StoredEvent],
-        known: Iterable[StoredEvent],
-        spent: Container[str],
-        may_be_one: Callable[[int, int], bool],
-    ) -> list[StoredEvent]:
-        """The events that have no id, or a new one. `known` are stored under the others' ids."""
-        by_id = {event.id_hash: event for event in known}
-        fresh: dict[int, StoredEvent] = {}
-        for event in events:
-            if event.id_hash is None:
-                fresh[event.arrival] = event
-            elif event.id_hash in spent:
-                self.taken_back += 1
-            elif (held := by_id.setdefault(event.id_hash, event)) is event:
-                fresh[event.arrival] = event
-            elif not _may_share_an_id(event, held, may_be_one):
-                raise IdClash(event)
-            elif self._corrects(event, held):
-                is_news = event.value is not None and content(event)[2] != content(held)[2]
-                self.repeated += not is_news
-                by_id[event.id_hash] = event = event._replace(person=held.person)
-                if fresh.pop(held.arrival, None):
-                    fresh[event.arrival] = event
-                else:
-                    self._delete(held)
-                    self.added[event.arrival] = event
-            else:
-                self._matched.add(held.arrival)
-                self.repeated += 1
-        return list(fresh.values())
-
-    def _corrects(self, event: StoredEvent, held: StoredEvent) -> bool:
-        is_edited = (
-            (held.type == UNTYPED and event.type != UNTYPED)
-            or event.revenue not in (None, held.revenue)
-            or (event.value not in (None, held.value) and content(event)[2] != content(held)[2])
-        )
-        may_edit = bool(event.imported) and not self._is_replay
-        return is_edited and may_edit and not _is_outdated([event], [held])
-
-    def consider(self, stored: Iterable[StoredEvent], tombstones: Iterable[Tombstone]) -> None:
-        """Take in what the store has for the pairs of person and item that are to come."""
-        for event in stored:
-            if event.arrival in self.deleted:
-                continue
-            if is_mark(event):
-                self._marks[event[:2]].append(event)
-            elif event.arrival not in self._matched:
-                if event.basket is not None:
-                    self._orders[_line(event)].append(event)
-                if (self._type_is_implied or self._unread) and not is_order_line(event):
-                    self._contents[event.type, *content(event)].append(event)
-        for old in tombstones:
-            if old.cause == "cancelled" or is_order_line(old):
-                self._old_lines[_line(old)].add(old.cause)
-                continue
-            self._old_contents[old.type, *content(old)] += 1
-            if is_mark(old):
-                self._old_marks[old[:2]].append(old)
-            if old.cause == "removed" or (old.cause == "undone" and is_mark(old)):
-                latest = self._removed_until.get(old[:3], -math.inf)
-                self._removed_until[old[:3]] = max(latest, old.until)
-
-    def receive(self, events: Iterable[StoredEvent]) -> None:
-        """Events that are no retries, all recorded or all imported.
-
-        A recorded mark with no time is made now, and so is later than any.
-        """
-        lines: dict[Line, list[StoredEvent]] = defaultdict(list)
-        for event in events:
-            if self._was_taken_back(event):
-                self.taken_back += 1
-                if event.id_hash is not None and not event.imported:
-                    self.spent.add(event.id_hash)
-                continue
-            for form in self._earlier_forms(event)[1:] if self._contents else ():
-                if self._contents[form]:
-                    self._delete(held := self._contents[form].pop())
-                    self.repeated += 1
-                    if event.id is None:
-                        event = event._replace(id=held.id, id_hash=held.id_hash)
-                    break
-            if is_mark(event):
-                self._receive_mark(event)
-            else:
-                self.added[event.arrival] = event
-                if is_order_line(event):
-                    lines[_line(event)].append(event)
-        for line, given in lines.items():
-            self._receive_line(given, list(filter(is_order_line, self._orders.get(line, ()))))
-
-    def _earlier_forms(self, event: StoredEvent) -> list[tuple[Any, ...]]:
-        """Its type and content, and then each other that an import of its row may have stored."""
-        types = (event.type, UNTYPED) if event.arrival in self._type_is_implied else (event.type,)
-        contents = content(event), content(event._replace(**self._unread))
-        return list(dict.fromkeys((kind, *one) for kind in types for one in contents))
-
-    def _was_taken_back(self, event: StoredEvent) -> bool:
-        causes = self._old_lines.get(_line(event), ())
-        if "cancelled" in causes or not event.imported:
-            return "cancelled" in causes
-        if causes and is_order_line(event):
-            return True
-        if not self._old_contents:
-            return False
-        for form in self._earlier_forms(event):
-            until = self._removed_until.get((event.person, event.item, form[0]), -math.inf)
-            # A row with no time may be as old as any, unless a new id or order shows otherwise.
-            is_new = event.time is None and (event.id is not None or is_order_line(event))
-            if _moment(event) <= until * TICKS > -math.inf and not is_new:
-                return True
-            if event.id is None and self._old_contents[form] > 0:
-                self._old_contents[form] -= 1
-                return True
-        return False
-
-    def _receive_mark(self, mark: StoredEvent) -> None:
-        standing = self._marks[mark[:2]]
-        if mark.time is None and not mark.imported:
-            # Another machine's clock may be ahead of this one's.
-            later = (other.time + 10 / TICKS for other in standing if other.time is not None)
-            mark = mark._replace(time=max([time.time(), *later]))
-        elif any(_overrules(old, mark) for old in self._old_marks[mark[:2]]) or any(
-            _overrules(other, mark) for other in standing if other.type != mark.type
-        ):
-            self.overruled += 1
-            self._bury(mark, "overruled")
-            return
-        for other in standing:
-            if other.type == mark.type and not _overrules(mark, other):
-                self.repeated += 1
-                standing[standing.index(other)] = self._merge_into([other], [mark])[0]
-                return
-        overruled = [other for other in standing if _overrules(mark, other)]
-        for other in overruled:
-            standing.remove(other)
-            if other.type != mark.type:
-                self._bury(other, "overruled")
-        self.added[mark.arrival] = mark
-        standing += self._merge_into([mark], [one for one in overruled if one.type == mark.type])
-
-    def _receive_line(self, given: list[StoredEvent], held: list[StoredEvent]) -> None:
-        way = given[0].imported
-        if all(event.id for event in given):
-            # Ids from one source tell its events apart.
-            held = [event for event in held if not (event.id and event.imported == way)]
-        if all(event.type == UNTYPED for event in (*given, *held)):
-            # The basket may be a visit, in which an item is met at several times.
-            held = [event for event in held if _moment(event) in map(_moment, given)]
-        if not held:
-            return
-        is_same = Counter(map(_details, given)) == Counter(map(_details, held))
-        is_stale = all(event.imported for event in held) and self._is_replay
-        if not way or is_stale or _is_outdated(given, held) or (is_same and held[0].imported):
-            self.repeated += len(given)
-            self._merge_into(held, given)
-        else:
-            self.repeated += len(given) * (_quantity(given) == _quantity(held))
-            self._merge_into(given, held)
-
-    def _merge_into(
-        self, staying: list[StoredEvent], leaving: list[StoredEvent]
-    ) -> list[StoredEvent]:
-        """Two accounts of one thing. What was recorded with an id can still be undone by it."""
-        for event in leaving:
-            self._delete(event)
-        staying = list(staying)
-        for place, event in enumerate(event for event in leaving if event.id is not None):
-            heir = staying[place] if place < len(staying) else None
-            is_recorded = event.imported != IMPORTED
-            if heir and (heir.id is None or (is_recorded and heir.imported == IMPORTED)):
-                imported = IMPORTED_AND_RECORDED if is_recorded and heir.imported else heir.imported
-                renamed = heir._replace(id=event.id, id_hash=event.id_hash, imported=imported)
-                self._delete(heir)
-                self.added[heir.arrival] = staying[place] = renamed
-            elif is_recorded or is_mark(event):
-                self.spent.add(event.id_hash or "")
-        return staying
-
-    def cancel(self, lines: Iterable[Line], is_final: bool) -> None:
-        """A payment that failed may yet go through, but a refund is final."""
-        for line in lines:
-            for event in self._orders.pop(line, ()):
-                self._delete(event)
-                if is_final and event.id_hash is not None:
-                    self.spent.add(event.id_hash)
-            if is_final and "cancelled" not in self._old_lines[line]:
-                person, item, basket = line
-                self.tombstones.append(
-                    Tombstone(person, item, UNTYPED, None, None, basket, "cancelled", time.time())
-                )
-
-    def _bury(self, event: StoredEvent, cause: Cause) -> None:
-        self._delete(event)
-        self.tombstones.append(Tombstone(*event[:6], cause, time.time()))
-        if event.id_hash is not None:
-            self.spent.add(event.id_hash)
-
-    def _delete(self, event: StoredEvent) -> None:
-        self.added.pop(event.arrival, None)
-        if event.arrival > 0:
-            self.deleted[event.arrival] = event
-
-
-def _may_share_an_id(
+def may_share_an_id(
     event: StoredEvent, held: StoredEvent, may_be_one: Callable[[int, int], bool]
 ) -> bool:
     types = {event.type, held.type}
@@ -343,3 +101,23 @@ def _may_share_an_id(
         and is_same_type
         and (event.person == held.person or may_be_one(event.person, held.person))
     )
+
+
+def stored_forms(
+    row: StoredEvent, type_is_implied: bool, unread: Collection[str] | None
+) -> list[tuple[Any, ...]]:
+    """A row's type and content, and then each other that an earlier import may have given it.
+
+    `unread` is None, unless its file was imported in format 1. Then it has the fields that were
+    not read. Nor was it known that a 0 or a -1 may stand for no value.
+    """
+    forms = [row]
+    if unread is not None:
+        forms.append(row._replace(**{name: None for name in unread if name != "type"}))  # type: ignore[arg-type]
+        if row.type == UNRATED:
+            forms += [forms[-1]._replace(type=RATING, value=value) for value in (0, -1)]
+        elif row.value is None:
+            forms.append(forms[-1]._replace(value=0))
+    if type_is_implied or "type" in (unread or ()):
+        forms += [form._replace(type=UNTYPED) for form in forms]
+    return list(dict.fromkeys((form.type, *content(form)) for form in forms))

@@ -18,32 +18,32 @@ from alsoliked.live.events.identity import (
     CLEARS,
     IdClash,
     Line,
-    Reconciliation,
     is_mark,
     is_order_line,
     is_ordered,
 )
+from alsoliked.live.events.reconciliation import Reconciliation
 
 
 def add_plainly(session: Session, event: Event) -> bool:
-    """The short way, in a transaction of its own, for an event that only its id could repeat.
+    """The short way, in a transaction of its own, for an event that is plainly new.
 
     False leaves it to `add`.
     """
     user, item, kind, value, time, basket, own_id, position, revenue = event
     state: State | None = session.state
-    if state is None or user is None:
+    if state is None or user is None or kind in CLEARS:
         return False
     if (without_point_zero(user), without_point_zero(item)) != (user, item):
-        return False
-    if kind in CLEARS or (basket is not None and is_ordered(kind)):
         return False
     settings = state.settings
     if kind not in settings.plain_types and not (kind == RATING and settings.takes_rating(value)):
         return False
     time, id_hash = now() if time is None else time, own_id and state.id_hash(own_id)
     row = state.user_key(user), item, kind, value, time, basket, own_id, id_hash, position, revenue
-    return sql.add_one(session, row, user, state.revision_id)
+    return sql.add_one(
+        session, row, user, state.revision_id, basket is not None and is_ordered(kind)
+    )
 
 
 def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:

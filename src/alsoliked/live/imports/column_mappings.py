@@ -63,16 +63,17 @@ class ColumnMapping(msgspec.Struct, frozen=True):
         return fields | {"person"} if "basket" in fields and self.lacks("person") else fields
 
 
-def newly_read(session: Session, reading: Reading, how: ReadOptions) -> set[str]:
-    """Which of value and time these sources give now, and gave to no event in format 1."""
+def unread_in_format_1(session: Session, reading: Reading, how: ReadOptions) -> set[str] | None:
+    """The fields that these sources did not give then. None if they were not imported then."""
     now = {_layout(source): ColumnMapping.of(source, how) for source in reading.report.sources}
-    return {
-        field
+    pairs = [
+        (before, now[layout])
         for layout, text in imports.mappings(session)
         if layout in now and (before := _decode(text)).format == 1
-        for field in ("value", "time")
-        if before.lacks(field) and not now[layout].lacks(field)
-    }
+    ]
+    fields = ("type", "value", "time")
+    unread = {name for old, new in pairs for name in fields if old.lacks(name) > new.lacks(name)}
+    return unread if pairs else None
 
 
 def _decode(text: str) -> ColumnMapping:

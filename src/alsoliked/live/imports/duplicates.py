@@ -1,7 +1,7 @@
 """An import's rows beside the stored events of the same people, as columns.
 
 Most rows are plainly new or plainly there already. The few others are `contested`, and are left to
-`identity`.
+a `Reconciliation`.
 """
 
 from collections.abc import Sequence
@@ -25,18 +25,32 @@ from alsoliked.live.refresh.event_columns import Columns
 _PAIR, _LINE = ["person", "item"], ["person", "item", "basket"]
 _CONTENT = [*_LINE, "type", "value", "time"]
 _FIELDS = {"value": np.float32, "time": np.float64, "position": np.float64, "revenue": np.float64}
+_BLANK = {
+    **{name: pl.col(name).is_nan() for name in ("value", "time")},
+    "basket": pl.col("basket") == 0,
+    "type": pl.col("is_untyped"),
+}
 
 
 class Duplicates:
     """`repeated` and `contested` are masks that share no row, within `wanted`."""
 
     def __init__(
-        self, session: Session, reading: Reading, rows: ImportRows, wanted: Mask, gained: set[str]
+        self,
+        session: Session,
+        reading: Reading,
+        rows: ImportRows,
+        wanted: Mask,
+        unread: set[str] | None,
     ) -> None:
         self._session, self._reading, self._rows, self._wanted = session, reading, rows, wanted
         self._people = np.unique(rows.keys[np.bincount(rows.owner[wanted], minlength=1).nonzero()])
         self._is_first_import = not sql.last_arrival(session)
         self.repeated, self.contested = np.zeros((2, len(rows)), bool)
+        if rows.ids:
+            self._compare_ids()
+        if not (wanted & ~self.repeated).any():
+            return
         if len(reading.report.sources) > 1:
             self._mark(self.repeated, self._in_earlier_files())
         if len(self._stored):
@@ -44,12 +58,13 @@ class Duplicates:
             self._compare_lines()
             plain = ~pl.col("is_line")
             if (is_implied := reading.type_is_implied).any():
-                untyped = self._stored.filter(plain, "is_untyped")
+                untyped = self._stored.filter(plain, _BLANK["type"])
                 self._contest(self._open(is_implied), untyped, [*_LINE, "value", "time"])
-            if gained:
-                blanks = (pl.col(name).is_nan() for name in gained)
-                rest = [*_LINE, *{"value", "time"} - gained]
-                self._contest(self._open(), self._stored.filter(plain, *blanks), rest)
+            if unread is not None:
+                blanks = [pl.col("value").is_in([0.0, -1.0])]
+                blanks += [_BLANK[name] for name in unread]
+                older = self._stored.filter(plain, pl.any_horizontal(blanks))
+                self._contest(self._open(), older, [*_LINE, *{"time"} - unread])
         if not CLEARS.keys().isdisjoint(rows.events.types):
             marks = self._open().filter("is_mark")
             self._mark(self.contested, marks.filter(pl.len().over(_PAIR) > 1))
@@ -58,8 +73,6 @@ class Duplicates:
             person, item = zip(*pairs, strict=True)
             items = _positions(item, rows.items)
             self._contest(self._open(), pl.DataFrame({"person": person, "item": items}))
-        if rows.ids:
-            self._contest_known_ids()
 
     @staticmethod
     def _mark(mask: Mask, found: pl.LazyFrame) -> None:
@@ -130,13 +143,22 @@ class Duplicates:
         self._mark(self.repeated, found.filter("is_same"))
         self._mark(self.contested, found.filter(~pl.col("is_same")))
 
-    def _contest_known_ids(self) -> None:
-        hashes = pl.Series(self._rows.id_hashes, dtype=pl.String)
-        is_known = hashes.is_duplicated()
+    def _compare_ids(self) -> None:
+        rows, chosen = self._rows, np.flatnonzero(self._rows.has_id & self._wanted)
+        hashes = pl.Series(rows.id_hashes, dtype=pl.String).gather(chosen)
+        is_known, is_same = hashes.is_duplicated().to_numpy(), np.zeros(len(chosen), bool)
         if sql.has_any_ids(self._session):
-            known = sql.known_ids(self._session, hashes.drop_nulls().to_list())
-            is_known |= hashes.is_in(pl.Series(known, dtype=pl.String).implode()).fill_null(False)
-        self.contested |= is_known.to_numpy() & self._rows.has_id & self._wanted
+            columns = ["id_hash", *{*rows.filled_columns} - {"id", "id_hash"}]
+            held = sql.columns_by_id(self._session, columns, hashes.to_list())
+            is_same[:] = [row in held for row in rows.values(columns, chosen)]
+            is_same &= ~is_known
+            others, stored = hashes.filter(~is_same), [row[0] for row in held]
+            known = [*stored, *sql.spent_among(self._session, others.to_list())]
+            is_known = (
+                is_known | hashes.is_in(pl.Series(known, dtype=pl.String).implode()).to_numpy()
+            )
+        self.repeated[chosen[is_same]] = True
+        self.contested[chosen[is_known & ~is_same]] = True
 
     def count_but_for(self, fields: set[str], lacking: set[str], rows: Mask, new: Mask) -> int:
         """How many of `rows` are stored, but for these fields, as events without the `lacking`.
@@ -147,10 +169,9 @@ class Duplicates:
         if "person" in fields:
             stored = self._stored_of(np.array(people.everyone(self._session)))
         content = [pl.col(name) for name in _CONTENT if name not in fields]
-        blanks = {name: pl.col(name).is_nan() for name in ("value", "time")}
-        blanks["basket"] = pl.col("basket") == 0
         fits = pl.all_horizontal(
-            pl.col("item").is_not_null(), *(blanks[name] for name in lacking & blanks.keys())
+            pl.col("item").is_not_null(),
+            *(_BLANK[name] for name in lacking & {"value", "time", "basket"}),
         )
         key = pl.struct(*content, always=pl.col("item") * 0).alias("key")
         theirs = stored.group_by(key).agg(held=pl.len().cast(int), fitting=fits.sum())

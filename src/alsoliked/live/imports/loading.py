@@ -18,7 +18,8 @@ from alsoliked.live.db import imports, people
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, note_changes, read_state
 from alsoliked.live.events import writing
-from alsoliked.live.events.identity import CLEARS, IdClash, Reconciliation, is_ordered
+from alsoliked.live.events.identity import IdClash
+from alsoliked.live.events.reconciliation import Reconciliation
 from alsoliked.live.imports import column_mappings
 from alsoliked.live.imports.duplicates import Duplicates
 from alsoliked.live.imports.rows import ImportRows
@@ -52,24 +53,26 @@ def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> C
     is_forgotten = rows.owner < 0
     is_past = rows.before(sql.cutoffs(session)) & ~is_forgotten
     wanted = ~is_forgotten & ~is_past
+    unread = column_mappings.unread_in_format_1(session, reading, how)
     if last:
         _drop_stand_ins(session, rows, wanted)
-    gained = column_mappings.newly_read(session, reading, how)
-    found = Duplicates(session, reading, rows, wanted, gained)
+    if unread is not None and reading.events.users.find("NA") < 0:
+        _drop_customer_na(session, rows)
+    found = Duplicates(session, reading, rows, wanted, unread)
     new, contested = wanted & ~found.repeated & ~found.contested, found.contested
     column_mappings.check(session, reading, how, found, new, rows.has_id, force)
     del found
 
     is_replay, is_implied = replays[reading.source_numbers], reading.type_is_implied
     outcomes = [
-        _reconcile(session, rows, chosen, is_implied, replay, gained)
+        _reconcile(session, rows, chosen, is_implied, replay, unread)
         for replay in (True, False)
         for chosen in _by_person(rows, contested & (is_replay == replay))
     ]
     added = _insert(session, rows, new) + sum(outcome[0] for outcome in outcomes)
     returned = (key for key in erased if sql.has_events(session, key))
     people.write_names(session, {key: rows.names[key] for key in returned})
-    if session.dialect == "postgresql" and _has_lines_or_marks(rows):
+    if session.dialect == "postgresql" and rows.has_lines_or_marks:
         # Others went on recording meanwhile, and saw none of these rows.
         people.enrol(session, rows.names, people.IN_TURN)
         recorded = sql.recorded_after(session, last)
@@ -78,10 +81,6 @@ def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> C
         notice(f"Left out {taken_back:,} event(s) that were undone, removed, pruned or cancelled.")
     forgotten = int(np.count_nonzero(is_forgotten))
     return Counts(added, len(rows) - added - forgotten, forgotten)
-
-
-def _has_lines_or_marks(rows: ImportRows) -> bool:
-    return bool(rows.baskets) or not CLEARS.keys().isdisjoint(rows.events.types)
 
 
 def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> int:
@@ -99,15 +98,23 @@ def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> in
     return removed
 
 
+def _drop_customer_na(session: Session, rows: ImportRows) -> None:
+    """Format 1 took NA for a customer. These rows now say whose each of those events is."""
+    if held := sql.of_person(session, rows.state.user_key("NA")):
+        given = set(rows.values(["item", "time"], np.arange(len(rows))))
+        given |= {(item, None) for item in rows.items}
+        sql.delete_rows(session, [one.arrival for one in held if (one.item, one.time) in given])
+
+
 def _drop_stand_ins(session: Session, rows: ImportRows, wanted: Mask) -> None:
-    """Remove the lines that were stored with no customer, where these rows now name one."""
+    """Remove what was stored of a basket with no customer, where these rows now name one."""
     events = rows.events
     if events.baskets is None or events.basket is None:
         return
-    ordered = events.of_types(list(filter(is_ordered, events.types)))
-    named = wanted & ordered & (events.basket >= 0) & (events.user >= 0)
+    named = wanted & (events.basket >= 0) & (events.user >= 0)
     as_users = orders(replace(events, users=events.baskets)).users.texts
-    for keys in (rows.basket_keys, np.array([*map(rows.state.user_key, as_users), 0], np.int64)):
+    stand_ins = [rows.basket_keys, np.array([*map(rows.state.user_key, as_users), 0], np.int64)]
+    for keys in stand_ins:
         stand_in = keys[events.basket]
         others = named & (stand_in != rows.person)
         if known := people.names_of(session, np.unique(stand_in[others]).tolist()):
@@ -144,11 +151,11 @@ def _reconcile(
     chosen: Array,
     is_implied: Mask,
     is_replay: bool,
-    gained: set[str],
+    unread: set[str] | None,
 ) -> tuple[int, int]:
     """Returns how many were added, and how many had been taken back."""
     arrivals = set((-1 - chosen[is_implied[chosen]]).tolist())
-    outcome = Reconciliation(is_replay, arrivals, gained)
+    outcome = Reconciliation(is_replay, arrivals, unread)
     try:
         events = writing.without_retries(session, outcome, rows.as_stored(chosen))
     except IdClash as clash:
@@ -165,7 +172,7 @@ def _reconcile(
 
 def _insert(session: Session, rows: ImportRows, new: Mask) -> int:
     """By person, so that one's rows share pages."""
-    columns = rows.filled_columns + ["imported"] * _has_lines_or_marks(rows)
+    columns = rows.filled_columns
     sizes = np.bincount(rows.owner[new], minlength=len(rows.keys))
     count = int(sizes.sum())
     tuning = session.in_bulk() if count >= FEWEST_IN_BULK else nullcontext()

@@ -15,7 +15,7 @@ from alsoliked.live.db.events import IMPORTED, StoredEvent
 from alsoliked.live.db.items import known_items
 from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import State
-from alsoliked.live.events.identity import TICKS, Line
+from alsoliked.live.events.identity import CLEARS, TICKS, Line
 
 
 class ImportRows:
@@ -112,7 +112,12 @@ class ImportRows:
 
     @property
     def filled_columns(self) -> list[str]:
-        return [name for name, column in self._columns.items() if column is not None]
+        names = [name for name, column in self._columns.items() if column is not None]
+        return names + ["imported"] * self.has_lines_or_marks
+
+    @property
+    def has_lines_or_marks(self) -> bool:
+        return bool(self.baskets) or not CLEARS.keys().isdisjoint(self.events.types)
 
     def values(self, names: Sequence[str], chosen: Array) -> Iterator[Row]:
         """These columns of the table of events, for the rows at these positions."""
