@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsoliked.data.timelines import Timelines, steps_of, without_gaps
-from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import positions_of, where
-from alsoliked.kernels.weighing import AGAINST, BLOCKED, SEEN
+from alsoliked.kernels.weighing import AGAINST, BLOCKED, REPEATED, SEEN
 
 
 @functools.lru_cache(maxsize=4096)
@@ -88,6 +88,23 @@ class Histories(NamedTuple):
     def ratings_or_nan(self) -> Array:
         missing = self.ratings is None
         return np.full(len(self.items), np.nan, np.float32) if missing else np.asarray(self.ratings)
+
+    @property
+    def first_ages(self) -> Array:
+        """As `ages`, from each item's first event. For histories with times and timelines."""
+        assert self.timelines is not None and self.timelines.ages is not None
+        if len(ages := self.timelines.ages) == len(self.items):
+            return ages
+        return np.asarray(np.fmax.reduceat(ages, self.timelines.pair_starts[:-1]))
+
+    def without_events(self, dropped: Array) -> "Histories":
+        """As they were without these events of their timelines, but for their preferences."""
+        assert self.timelines is not None
+        events = self.timelines.where(~dropped)
+        counts = np.diff(starts_of(~dropped)[self.timelines.pair_starts])
+        some = self._replace(steps=None).where(counts > 0)
+        flags = np.where(counts[counts > 0] > 1, some.flags, some.flags & ~np.uint8(REPEATED))
+        return some._replace(flags=flags, ages=None, steps=events.latest_steps(), timelines=events)
 
     def part(self, start: int, stop: int) -> "Histories":
         """Some neighbouring histories, without a copy of their entries."""

@@ -108,13 +108,23 @@ class Preferences:
         starts, _, items, _, _, _, ages, steps, _ = histories
         return Timelines(names, starts, items, is_had, None, ages, steps)
 
+    @lazy
+    def has_times(self) -> bool:
+        """Whether anything was liked later than anything else."""
+        ages = self.histories.ages
+        dated = np.empty(0) if ages is None else ages[(ages > -1) & (self.histories.preferences > 0)]
+        return bool(len(dated) and dated.min() < dated.max())
+
+    @lazy
+    def has_order(self) -> bool:
+        """Whether anyone met anything later than anything else."""
+        return self.histories.steps is not None and bool(self.histories.steps.any())
+
     def where(self, kept: Array) -> "Preferences":
         """Some of the histories' entries, and the events behind those."""
         repeats = self.repeats
         if repeats is not None:
-            is_first = np.diff(repeats.items, prepend=-1) != 0
-            is_first[repeats.starts[:-1][np.diff(repeats.starts) > 0]] = True
-            repeats = repeats.where(kept[is_first.cumsum() - 1])
+            repeats = repeats.where(kept.repeat(np.diff(repeats.pair_starts)))
         return replace(self, histories=self.histories.where(kept), repeats=repeats)
 
     @lazy

@@ -6,7 +6,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.sparse import positions_of
-from alsoliked.kernels.steps import number_steps
+from alsoliked.kernels.steps import latest_steps, number_steps
 
 _NONE, _NO_BASKETS = np.empty(0), np.empty(0, np.int32)
 
@@ -25,6 +25,20 @@ class Timelines(NamedTuple):
     ages: Array | None
     steps: Array | None
     """These two are as in `Histories`, but every event's step counts."""
+
+    @property
+    def pair_starts(self) -> Array:
+        """Where the events of each entry of the histories start, and where the last ends."""
+        is_first = np.r_[np.diff(self.items, prepend=-1) != 0, True]
+        is_first[self.starts] = True
+        return np.flatnonzero(is_first)
+
+    def latest_steps(self) -> Array | None:
+        """The steps of the histories."""
+        if self.steps is None:
+            return None
+        taken, latest = np.empty((2, len(self.items) + 1), np.int32)
+        return latest[: latest_steps(self.starts, self.items, self.steps, taken, latest)]
 
     def take(self, people: Array) -> "Timelines":
         return self._events(*positions_of(self.starts, people))

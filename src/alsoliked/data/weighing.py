@@ -71,9 +71,7 @@ class Weigher:
         timelines = steps = None
         if not (types is None and times is None and positions is None):
             timelines = self._timelines(starts.copy(), items.copy(), columns._replace(times=times))
-            if timelines.steps is not None:
-                taken, steps = np.empty((2, size + 1), np.int32)
-                latest_steps(starts, items, timelines.steps, taken, steps)
+            steps = timelines.latest_steps()
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)
         ratings = np.empty(size, np.float32) if self._has_ratings else _NO_FLOATS
         ages = _NO_FLOATS if times is None else np.empty(size, np.float32)
@@ -102,7 +100,7 @@ class Weigher:
             flags[:count],
             ratings[:count] if self._has_ratings else None,
             None if times is None else ages,
-            None if steps is None else steps[:count],
+            steps,
             timelines,
         )
 

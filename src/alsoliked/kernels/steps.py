@@ -49,10 +49,11 @@ def _join(baskets: Array, keys: Array) -> None:
 
 
 @lean_kernel
-def latest_steps(starts: Array, items: Array, steps: Array, taken: Array, latest: Array) -> None:
+def latest_steps(starts: Array, items: Array, steps: Array, taken: Array, latest: Array) -> int:
     """The step of each item's latest event, not counting the steps that only repeat an item.
 
     A person's events lie by item. `taken` has room for the most steps that anyone has.
+    Returns how many items there are in all.
     """
     pair = 0
     for person in range(len(starts) - 1):
@@ -69,3 +70,4 @@ def latest_steps(starts: Array, items: Array, steps: Array, taken: Array, latest
             taken[step + 1] += taken[step]
         for entry in range(first_pair, pair):
             latest[entry] = taken[latest[entry]] - 1
+    return pair

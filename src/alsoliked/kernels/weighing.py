@@ -9,8 +9,8 @@ from alsoliked.kernels.jit import lean_kernel
 
 # What a type of event means.
 PLAIN, UNTYPED, RATING, DISLIKE = range(4)
-# What is known of a pair: seen; never to be shown; disliked or rated low.
-SEEN, BLOCKED, AGAINST = 1, 2, 4
+# What is known of a pair: seen; never to be shown; disliked or rated low; met again.
+SEEN, BLOCKED, AGAINST, REPEATED = 1, 2, 4, 16
 
 
 @lean_kernel
@@ -41,7 +41,7 @@ def weigh(
         end = starts[user + 1]
         while event < end:
             item, first = items[event], event
-            pair_flags, disliked, in_set = 0, False, False
+            pair_flags, disliked, in_set, met = 0, False, False, 0
             rating, rated_at, rating_weight, latest = math.nan, -math.inf, 0.0, -math.inf
             while event < end and items[event] == item:
                 kind = types[event] if len(types) else 0
@@ -49,6 +49,7 @@ def weigh(
                 time = times[event] if len(times) and not math.isnan(times[event]) else -math.inf
                 event += 1
                 pair_flags |= type_flags[kind]
+                met += weights[kind] > 0
                 latest = time if time > latest else latest
                 disliked |= roles[kind] == DISLIKE
                 if roles[kind] == RATING:
@@ -70,7 +71,7 @@ def weigh(
                 if amount > 0 and (roles[kind] == DISLIKE or not against):
                     preference += weights[kind] * (1 if amount == 1 else math.log2(1 + amount))
             items[pairs], preferences[pairs] = item, preference
-            flags[pairs] = pair_flags | (AGAINST | BLOCKED) * against
+            flags[pairs] = pair_flags | (AGAINST | BLOCKED) * against | REPEATED * (met > 1)
             if len(ratings):
                 ratings[pairs] = rating
             if len(ages):

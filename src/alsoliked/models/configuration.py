@@ -10,7 +10,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError, suggestion
 from alsoliked.files.options import ReadOptions
-from alsoliked.models.registry import MODELS, model_named
+from alsoliked.models.registry import DEFAULT_MODEL, DEFAULT_SETTINGS, MODELS, model_named
 from alsoliked.models.settings import Model
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
@@ -50,7 +50,8 @@ def model_from(choice: Model | str | Mapping[str, Any]) -> Model:
         return kind()
     fields = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     if "name" not in fields:
-        return _implied_by(fields)(**fields)
+        implied = _implied_by(fields)
+        return implied(**(DEFAULT_SETTINGS if implied is DEFAULT_MODEL else {}) | fields)
     name = str(fields.pop("name"))
     if (model := model_named(name)) is None:
         raise InputError(f'Unknown model "{name}". {suggestion(name, MODELS)}')

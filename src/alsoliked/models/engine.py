@@ -1,5 +1,14 @@
 """A model fitted to a data set: a scorer for each question, most of them built on first use."""
 
+from functools import partial
+from alsoliked.kernels.lists import Lists
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.ease.weights import weights_for
+from alsoliked.models.sequence.buy_again import BuyAgain
+from alsoliked.models.sequence.trending import Trending, trending
+from alsoliked.models.sequence.up_next import UpNext
+from alsoliked.models.strengths import Strengths
+from alsoliked.models.weight_table import WeightTable
 from pkgutil import resolve_name
 
 from alsoliked.data.lazy import lazy
@@ -25,6 +34,31 @@ class Engine:
         usual = model.comparison() if isinstance(model, Blend) else ItemKNN()
         self.comparison = model if isinstance(model, KNN) else usual
         self.scorer: Scorer = resolve_name(model.fitted_by)(self)
+
+    @property
+    def follows_time(self) -> bool:
+        """Whether time counts as it is learnt. A `half_life` says itself how much it does."""
+        learns = isinstance(self.model, EASE) and self.model.learn_time
+        return learns and self.data.rules.half_life is None
+
+    @lazy
+    def trending(self) -> Trending:
+        """Only for data that has times."""
+        return trending(self.data)
+
+    @lazy
+    def up_next(self) -> UpNext:
+        """Only for data that has an order. Taste has a part in it under EASE."""
+        model, scorer, data = self.model, self.scorer, self.data
+        if isinstance(model, EASE) and isinstance(scorer, WeightTable):
+            fit_part = partial(weights_for, model, Strengths.of(data, model.strength))
+            return UpNext(data, self.item_similarity, scorer.taste, fit_part)
+        blank = Lists.empty(len(data.items), 0).packed()
+        return UpNext(data, self.item_similarity, lambda: blank, lambda _: blank)
+
+    @lazy
+    def buy_again(self) -> BuyAgain:
+        return BuyAgain(self.data)
 
     @lazy
     def similar_items(self) -> ItemTable:
@@ -65,5 +99,9 @@ class Engine:
     def complete(self) -> None:
         """Build every part that is saved, so that a loaded model has nothing left to fit."""
         _ = self.similar_items, self.bought_together
-        if self.data.preferences.summary.highest_rating is not None:
+        preferences = self.data.preferences
+        if preferences.summary.keeps_order and len(self.data.users):
+            _ = self.buy_again, preferences.has_times and self.trending
+            _ = preferences.has_order and self.up_next
+        if preferences.summary.highest_rating is not None:
             _ = self.predictor

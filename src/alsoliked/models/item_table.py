@@ -58,6 +58,7 @@ class ItemTable(Scorer):
 
     Rows hold at most `neighbours` entries, best first; `unpruned` gives what lies past them.
     With `averaged`, the score is the mean of those values of the history, weighted by the entries.
+    The table may be several, one under another, for `width` items. `rows` then says which to read.
     """
 
     def __init__(
@@ -67,15 +68,20 @@ class ItemTable(Scorer):
         neighbours: int,
         unpruned: Callable[[], Unpruned],
         averaged: Callable[[Histories], CSR] | None = None,
+        width: int | None = None,
     ) -> None:
         self.source, self.table, self.neighbours = source, table, neighbours
-        self.width = table.height
+        self.width = table.height if width is None else width
         self.unpruned, self._averaged = unpruned, averaged
-        self._ranker = TableRanker(table, table.height, MEAN_BY_TABLE if averaged else SUM)
+        self._ranker = TableRanker(table, self.width, MEAN_BY_TABLE if averaged else SUM)
         self._full_by_filter: dict[bytes, FullRows] = {}
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
-        return self._ranker.best(self._queries(histories), histories, wanted)
+        return self._ranker.best(self.rows(histories), histories, wanted)
+
+    def rows(self, histories: Histories) -> CSR:
+        """The rows of the table that each history adds up, with their weights."""
+        return self._queries(histories)
 
     def steps(self, histories: Histories) -> float:
         row_size = len(self.table.values) / max(1, self.table.height)
@@ -92,8 +98,7 @@ class ItemTable(Scorer):
 
     def beyond_by(self, full: FullRows, histories: Histories, wanted: Wanted) -> Iterator[Lists]:
         """`beyond`, among the columns that `full` has."""
-        every = self._queries(histories)
-        queries = strongest(every)
+        every, queries = self.rows(histories), strongest(self._queries(histories))
         sizes = np.minimum(full.reach[queries.columns], full.width)
         ends = starts_of(sizes)[queries.starts]
         for start, stop in spans(ends[1:] - ends[:-1], MOST_ENTRIES):
@@ -110,7 +115,7 @@ class ItemTable(Scorer):
             yield self._ranker.best_of(further, factors, histories.part(start, stop), wanted)
 
     def _full_rows(self, allowed: Mask | None) -> FullRows:
-        height = self.table.height
+        height = self.width
         if allowed is not None and np.count_nonzero(allowed) * 4 >= height:
             allowed = None
         key = b"" if allowed is None else np.packbits(allowed).tobytes()
@@ -125,7 +130,7 @@ class ItemTable(Scorer):
 
     def _totals_in_pieces(self, query: CSR, sizes: Array, full: FullRows) -> CSR:
         """For one history whose rows are too many to hold at once."""
-        totals, divisors = np.zeros((2, self.table.height))
+        totals, divisors = np.zeros((2, self.width))
         for start, stop in spans(sizes, MOST_ENTRIES):
             table, slots = full.rows(query.columns[start:stop])
             rows, weights = taken(table, slots), query.values[start:stop]
@@ -137,21 +142,31 @@ class ItemTable(Scorer):
         return CSR(np.array([0, len(items)]), items, scores.astype(np.float32))
 
     def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
-        query, ranker = self._queries(history), self._ranker
-        found = [ranker.parts(query, entries) for entries in ranker.entries(query, items)]
-        missed = [place for place, (seeds, _) in enumerate(found) if not len(seeds)]
+        rows, ranker = self.rows(history), self._ranker
+        found = [
+            self._reasons(item, *ranker.parts(rows, entries))
+            for item, entries in zip(items.tolist(), ranker.entries(rows, items), strict=True)
+        ]
+        missed = [place for place, reasons in enumerate(found) if not reasons]
         if missed and self.is_cut(history)[0]:
-            similarity, chosen = self.unpruned(), np.zeros(self.table.height, bool)
+            similarity, chosen = self.unpruned(), np.zeros(self.width, bool)
             chosen[items[missed]] = True
             among = similarity.among(chosen)
-            floors, query = ranker.floors(query), strongest(query)
-            (factor,) = self._factors(query, floors)
-            rows = similarity.dense_rows(query.columns, among).astype(float)
+            query = strongest(self._queries(history))
+            (factor,) = self._factors(query, ranker.floors(rows))
+            full = similarity.dense_rows(query.columns, among).astype(float)
             for place in missed:
-                entries = rows[:, among.places[items[place]]]
+                entries = full[:, among.places[items[place]]]
                 seeds, parts = ranker.parts(query, np.where(entries > 0, entries, np.nan))
-                found[place] = seeds, parts * factor
-        return [[Contributions("item", *parts)] if len(parts[0]) else [] for parts in found]
+                found[place] = [Contributions("item", seeds, parts * factor)] if len(seeds) else []
+        return found
+
+    def _reasons(self, item: int, rows: Array, parts: Array) -> list[Contributions]:
+        """From what each row adds to the item's score."""
+        if self.table.height > self.width:
+            rows, places = np.unique(rows % self.width, return_inverse=True)
+            parts = np.bincount(places, parts)
+        return [Contributions("item", rows, parts)] if len(rows) else []
 
     def similar(self, length: int, allowed: Mask | None) -> CSR:
         """Every item's nearest allowed items: at least the first `length` of each."""

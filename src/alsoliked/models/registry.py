@@ -11,6 +11,8 @@ MODELS: dict[str, type[Model]] = {
     for model in (EASE, ItemKNN, UserKNN, ALS, Blend, Popular)
 }
 DEFAULT_MODEL: type[Model] = EASE
+# What it has when no model is named. A named one means the same whatever the times.
+DEFAULT_SETTINGS = {"learn_time": True}
 
 
 def model_named(name: str) -> type[Model] | None:

@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
 class Contributions(NamedTuple):
     """The parts of one score."""
 
-    kind: Literal["item", "user", "popular"]
+    kind: Literal["item", "user", "popular", "trending", "bought", "due"]
     numbers: Array
     scores: Array
     input: str | None = None

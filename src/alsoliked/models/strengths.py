@@ -6,7 +6,7 @@ import numpy as np
 
 from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import CSR, Array
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.step_weights import flatten
 from alsoliked.models.dataset import Dataset
 
 
@@ -37,21 +37,8 @@ class Strengths(NamedTuple):
     def rows(self, preferences: CSR) -> CSR:
         starts, items, values = preferences
         strengths = np.empty(len(values), np.float32)
-        _flatten(values, *self, strengths)
+        flatten(values, *self, strengths)
         return CSR(starts, items, strengths)
 
     def queries(self, histories: Histories) -> CSR:
         return self.rows(histories.weighted)
-
-
-@kernel
-def _flatten(preferences: Array, power: float, knee: float, scale: float, strengths: Array) -> None:
-    # A power is slow, and preferences take few values, so the latest are kept by their bits.
-    bits, known = preferences.view(np.uint32), np.zeros((2, 64), np.float32)
-    for entry in range(len(preferences)):
-        given, slot = preferences[entry], bits[entry] * np.uint64(2654435761) >> np.uint64(26) & 63
-        if known[0, slot] != given:
-            size = abs(given) / knee
-            size = scale * size ** (power if size > 1 or power > 0.5 else 0.5)
-            known[0, slot], known[1, slot] = given, size if given > 0 else -size
-        strengths[entry] = known[1, slot]

@@ -1,38 +1,36 @@
-"""EASE: each item is regressed on all the others, and the largest weights make the table."""
+"""The default model: EASE, with recent steps and rising items where the data has an order."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
 
-from alsoliked.data.lazy import lazy
-from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
-from alsoliked.kernels.dense import one_blas_thread
-from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.ranking import best_of_each
-from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed
-from alsoliked.kernels.spectrum import leading_vectors
-from alsoliked.kernels.threads import in_blocks
+from alsoliked.data.histories import Histories
+from alsoliked.data.preferences import Preferences
+from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.sparse import stacked
 from alsoliked.models.content.new_items import with_newcomers
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.ease.precision import Precision, precision_of
 from alsoliked.models.ease.settings import EASE
+from alsoliked.models.ease.weights import weights_for, weights_of
 from alsoliked.models.engine import Engine
-from alsoliked.models.item_table import ItemTable
-from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
-from alsoliked.models.scorer import Scorer, factors_below
+from alsoliked.models.item_table import Unpruned
+from alsoliked.models.scorer import Contributions, Scorer
+from alsoliked.models.sequence.for_you import step_weights, timing_of, weighted_rows
 from alsoliked.models.settings import neighbour_count
 from alsoliked.models.strengths import Strengths
+from alsoliked.models.weight_table import WeightTable
 
-# Less ridge than this share of an item's own sum of squares is lost in float32.
-LEAST_RIDGE = 1e-3
 NEWCOMER_SHARE = 0.25
+# From this lift on, an item's reasons say that it is rising.
+NOTABLE_LIFT = 1.2
 
 
 def fit(engine: Engine) -> Scorer:
     model, data = cast(EASE, engine.model), engine.data
     strengths = Strengths.of(data, model.strength)
-    neighbours = neighbour_count(model.neighbors)
+    neighbours, preferences = neighbour_count(model.neighbors), data.preferences
 
     def build() -> CSR:
         table = weights_of(model, data, strengths)
@@ -41,117 +39,49 @@ def fit(engine: Engine) -> Scorer:
         weight = NEWCOMER_SHARE * model.content_weight / (model.content_weight + model.ridge)
         return with_newcomers(table, data, weight, -(-neighbours // 2))
 
-    return WeightTable(engine, data.keep_csr("ease", build), neighbours, strengths)
+    def build_with_time() -> CSR:
+        fit_part, threads = partial(weights_for, model, strengths), data.rules.threads
+        weights, lifts, rising = timing_of(preferences.for_tables, strengths, fit_part, threads)
+        data.kept.update({"for_you.weights": weights, "for_you.lifts": lifts.astype(np.float32)})
+        table = build()
+        table.values[:] *= data.kept["for_you.lifts"][table.columns]
+        return stacked([table, rising])
+
+    if engine.follows_time and (preferences.has_times or preferences.has_order):
+        table, unpruned = data.keep_csr("for_you", build_with_time), engine.item_similarity
+        return TimedTable(model.name, table, neighbours, unpruned, strengths, data)
+    table, width = data.keep_csr("ease", build), len(data.items)
+    return WeightTable(model.name, table, width, neighbours, engine.item_similarity, strengths)
 
 
-class WeightTable(ItemTable):
-    """Rows hold their largest weights of either sign. Past them, items go by similarity."""
+class TimedTable(WeightTable):
+    """Each column holds its item's lift, and one more row the items that are rising."""
 
-    def __init__(self, engine: Engine, table: CSR, neighbours: int, strengths: Strengths) -> None:
-        super().__init__(engine.model.name, table, neighbours, engine.item_similarity)
-        self._queries = strengths.queries  # type: ignore[method-assign]
+    def __init__(
+        self,
+        source: str,
+        table: CSR,
+        neighbours: int,
+        unpruned: Callable[[], Unpruned],
+        strengths: Strengths,
+        data: Dataset,
+    ) -> None:
+        super().__init__(source, table, len(data.items), neighbours, unpruned, strengths)
+        self.weights, self.lifts = data.kept["for_you.weights"], data.kept["for_you.lifts"]
+        self._settings = step_weights(strengths, self.weights[0], self.weights[1], self.width)
 
-    @lazy
-    def ceilings(self) -> Array:
-        return np.asarray(self.table.sizes >= self.neighbours, np.float32)
+    def rows(self, histories: Histories) -> CSR:
+        return weighted_rows(histories, self._settings)
 
-    def factors(self, queries: CSR, floors: Array) -> Array:
-        # No similarity reaches 2: a cosine, plus a fraction of another.
-        return factors_below(floors, 2 * row_sums(queries.with_values(np.abs(queries.values))))
+    def taste(self) -> CSR:
+        lifted = self.table.part(0, self.width)
+        return lifted.with_values(lifted.values / self.lifts[lifted.columns])
 
-
-def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
-    """Row i holds what item i adds to others: -P[i, j] / P[j, j], for P = (X'X + ridges)^-1."""
-    by_item, is_broad = _evidence(model, data, strengths)
-    items = np.flatnonzero(by_item.sizes).astype(np.int32)
-    if not len(items):
-        return by_item
-    by_item = by_item._replace(starts=starts_of(by_item.sizes[items]))
-    squares = row_sums(by_item, power=2)
-    roots = np.sqrt(model.ridge + squares * max(model.dropout / (1 - model.dropout), LEAST_RIDGE))
-    popularity = (squares + 1) / (squares + 1).mean()
-    sources, targets = popularity**-model.history_discount, popularity**-model.popularity_discount
-    length = min(neighbour_count(model.neighbors), len(items))
-
-    # With each item divided by the root of its ridge, P[i, j] = Q[i, j] / (root i x root j).
-    scaled = by_item.with_values(by_item.values / by_item.per_entry(roots.astype(np.float32)))
-    tastes = _tastes(model, by_item, len(is_broad), data.rules.threads)
-    del by_item
-    precision = precision_of(scaled, is_broad, roots * targets, length, data.rules)
-    scales = (-roots * targets / precision.diagonal).astype(np.float32)
-    if tastes is None and (table := precision.sparse) is not None:
-        table.values[:] *= scales[table.columns]
-    else:
-        if tastes is not None:
-            tastes[0][:] *= roots[:, None]
-        with nullcontext() if tastes is None else one_blas_thread():
-            table = _pruned(precision, scales, tastes, length, data.rules.threads)
-    table.values[:] *= table.per_entry((sources / roots).astype(np.float32))
-    if len(items) == len(data.items):
-        return table
-    sizes = np.zeros(len(data.items), np.int64)
-    sizes[items] = table.sizes
-    return CSR(starts_of(sizes), items[table.columns], table.values)
-
-
-def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[CSR, Mask]:
-    """X turned, and which columns are broad terms. Each term counts as one more person."""
-    # Weights that had learnt a dislike would keep the item from that person after its undoing.
-    people = strengths.rows(data.preferences.for_tables.histories.liked)
-    sizes = people.sizes
-    usual = len(people.values) / max(1, int(np.count_nonzero(sizes))) or 1
-    discounts = (sizes.clip(1) / usual) ** -model.activity_discount
-    people.values[:] *= people.per_entry(discounts.astype(np.float32))
-    people = rows_with(people, sizes > 0)
-    count = people.height
-    if data.terms is not None and model.content_weight:
-        terms = data.terms.with_values(data.terms.values * model.content_weight**0.5)
-        terms = transposed(terms, int(terms.columns.max()) + 1)
-        people = stacked([people, rows_with(terms, terms.sizes > 1)])
-    is_broad = (np.arange(people.height) >= count) & (people.sizes > MOST_HOLDERS_TO_VISIT)
-    return transposed(people, len(data.items)), is_broad
-
-
-def _tastes(
-    model: EASE, by_item: CSR, width: int, threads: int | None
-) -> tuple[Array, Array] | None:
-    """Factors of the low-rank term: D^-1/2 V V' D^1/2, V being the graph's smoothest directions."""
-    if not (model.rank and model.rank_weight):
-        return None
-    sizes = np.abs(by_item.values)
-    roots = np.sqrt(row_sums(by_item.with_values(sizes)))
-    their_roots = np.sqrt(np.bincount(by_item.columns, sizes))
-    graph = by_item.with_values(
-        by_item.values / by_item.per_entry(roots) / their_roots[by_item.columns]
-    )
-    vectors = leading_vectors(graph, transposed(graph, width), model.rank, threads)
-    roots = roots.astype(np.float32)[:, None]
-    return vectors * (model.rank_weight / roots), vectors * roots
-
-
-def _pruned(
-    precision: Precision,
-    scales: Array,
-    tastes: tuple[Array, Array] | None,
-    length: int,
-    threads: int | None,
-) -> CSR:
-    count = len(scales)
-
-    def work(start: int, stop: int) -> CSR:
-        block = precision.block(start, stop)
-        block *= scales
-        if tastes is not None:
-            block += tastes[0][start:stop] @ tastes[1].T
-        np.fill_diagonal(block[:, start:], 0)
-        if length >= count - 1:
-            owners, columns = np.nonzero(block)
-            starts = np.searchsorted(owners, np.arange(len(block) + 1))
-            return CSR(starts, columns.astype(np.int32), block[owners, columns])
-        lists = Lists.empty(len(block), length)
-        best_of_each(np.abs(block), *lists)
-        rows = lists.packed()
-        return rows.with_values(block[rows.per_entry(np.arange(len(block))), rows.columns])
-
-    steps = max(precision.steps, count * min(4.0 * count, 100_000))
-    return stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
+    def _reasons(self, item: int, rows: Array, parts: Array) -> list[Contributions]:
+        """The row of rising items is one reason, with whatever a notable lift has added."""
+        is_own, lift = rows < self.width, self.lifts[item]
+        own = parts[is_own] / (lift if lift >= NOTABLE_LIFT and parts[is_own].sum() > 0 else 1)
+        found = super()._reasons(item, rows[is_own], own)
+        if (rising := parts.sum() - own.sum()) > 0:
+            found.append(Contributions("trending", np.array([item]), np.array([rising])))
+        return found

@@ -1,6 +1,7 @@
 """What the most people like: a model, and every other model's fallback."""
 
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ MANY_LISTS = 16
 
 class Popularity(Scorer):
     source = "popular"
+    reason: Literal["popular", "trending"] = "popular"
 
     def __init__(self, likers: Array) -> None:
         self._likers, self.width = likers, len(likers)
@@ -42,7 +44,7 @@ class Popularity(Scorer):
 
     def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
         return [
-            [Contributions("popular", item, likers)] if likers[0] else []
+            [Contributions(self.reason, item, likers)] if likers[0] else []
             for item, likers in zip(items[:, None], self._likers[items, None], strict=True)
         ]
 

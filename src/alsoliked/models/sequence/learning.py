@@ -1,0 +1,87 @@
+"""Learning a few weights from what people went on to like."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
+from alsoliked.kernels.dense import one_blas_thread
+
+FEWEST_PEOPLE = 30
+# A slice of time that holds more of the likes than this is an import, not the future.
+MOST_IN_A_SLICE = 0.3
+# A sum of 0 counts as half of this, so that the logarithm of any sum has a slope.
+SOFTNESS = 0.003
+MOST_EVALUATIONS = 30
+
+
+class Prior(NamedTuple):
+    """Normal, on the logarithms of the weights, the powers, and the logarithm of the sharpness."""
+
+    means: tuple[float, ...]
+    precisions: tuple[float, ...]
+
+
+def sample(numbers: Array, most: int) -> Array:
+    """In order, and always the same ones."""
+    shuffled = numbers.astype(np.uint32) * np.uint32(2654435761)
+    return np.sort(numbers[np.argsort(shuffled)[:most]]) if len(numbers) > most else numbers
+
+
+def union(first: CSR, second: CSR) -> CSR:
+    keys = np.union1d(_keys(first), _keys(second))
+    starts = starts_of(np.bincount(keys >> 32, minlength=first.height))
+    return CSR(starts, keys.astype(np.int32), np.ones(len(keys), np.float32))
+
+
+def are_in(rows: CSR, others: CSR) -> Mask:
+    """For each entry, whether the same row of `others` has its column."""
+    return np.isin(_keys(rows), _keys(others))
+
+
+def _keys(rows: CSR) -> Array:
+    return np.asarray(rows.per_entry(np.arange(rows.height) << 32) + rows.columns)
+
+
+def learn(
+    candidates: CSR, answers: CSR, terms: list[Array], features: Array, prior: Prior
+) -> Array | None:
+    """The weights and then the powers in score = exp(features . powers) x terms . weights.
+
+    `terms` have a number for each candidate, and `features` a row for each item. A candidate's
+    chance goes as a power of its score. None if too few people have an answer among theirs.
+    """
+    is_hit = are_in(candidates, answers)
+    hits = np.diff(starts_of(is_hit)[candidates.starts])
+    if np.count_nonzero(hits) < FEWEST_PEOPLE:
+        return None
+    from scipy.optimize import minimize
+
+    kept, count = candidates.per_entry(hits > 0), len(terms)
+    sums = np.stack([term[kept] for term in terms]).astype(np.float32)
+    logs = features.T.astype(np.float32).take(candidates.columns[kept], axis=1)
+    # Someone with many answers counts for more, but not in proportion.
+    sizes, masses = candidates.sizes[hits > 0], np.sqrt(hits[hits > 0], dtype=np.float32)
+    wanted, firsts = is_hit[kept] / masses.repeat(sizes), starts_of(sizes)[:-1]
+    means, precisions = map(np.array, prior)
+    # Powers and the sharpness move the loss faster than weights do.
+    units = np.r_[np.ones(count), np.full(len(logs) + 1, 0.15)]
+
+    def loss(scaled: Array) -> tuple[float, Array]:
+        point, away = (scaled * units).astype(np.float32), scaled * units - means
+        weights, sharpness = np.exp(point[:count]), np.exp(point[-1])
+        total = weights @ sums
+        root = np.sqrt(total * total + SOFTNESS**2)
+        logits = sharpness * (np.log((total + root) / 2 + 1e-7) + point[count:-1] @ logs)
+        shifted = logits - np.maximum.reduceat(logits, firsts).repeat(sizes)
+        chances = np.exp(shifted)
+        wholes = np.add.reduceat(chances, firsts)
+        errors = chances * (masses / wholes).repeat(sizes) - wanted
+        slopes = sharpness * weights * (sums @ (errors / root)), sharpness * (logs @ errors)
+        value = float(masses @ np.log(wholes)) - float(wanted @ shifted) + precisions @ away**2 / 2
+        return value, (np.r_[*slopes, errors @ logits] + precisions * away) * units
+
+    with one_blas_thread():
+        options = {"maxfun": MOST_EVALUATIONS}
+        best = minimize(loss, means / units, jac=True, method="L-BFGS-B", options=options).x * units
+    return np.asarray(np.r_[np.exp(best[:count]), best[count:-1]])

@@ -1,0 +1,72 @@
+"""What is trending: each item's recent people, at the half-life that foretold best."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from alsoliked.kernels.arrays import Array
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.popularity.scorer import Popularity
+from alsoliked.models.sequence.clock import Clock
+from alsoliked.models.sequence.learning import FEWEST_PEOPLE, MOST_IN_A_SLICE, sample
+
+# Half-lives to try, as shares of all the likes, and the one to lean to.
+SHARES, USUAL_SHARE = 0.5 ** np.arange(2, 10), 1 / 64
+SHORTEST_HALF_LIFE = 20
+# Each half-life is judged on how it foretold these slices of the clock.
+SLICES = (0.05, 0.1, 0.15, 0.2)
+LENGTH = 20
+MOST_LIKES_TO_LEARN_FROM = 200_000
+# Fading stops here, so that every liked item keeps a place.
+LEAST_SHARE_OF_A_PERSON = 1e-9
+
+
+class Trending(Popularity):
+    source = reason = "trending"
+
+
+def trending(data: Dataset) -> Trending:
+    """For data with times."""
+
+    def build() -> Array:
+        histories = data.preferences.for_tables.histories
+        assert histories.ages is not None
+        clock = Clock.of(histories, histories.ages, len(data.items))
+        half_life = max(_best_share(data) * len(clock), SHORTEST_HALF_LIFE)
+        has_times = np.isfinite(clock.oldest).any()
+        data.kept["trending.days"] = np.array([clock.days(half_life) if has_times else 0])
+        least = LEAST_SHARE_OF_A_PERSON * data.preferences.popularity
+        return np.asarray(clock.counts(half_life) + least, np.float32)
+
+    return Trending(data.keep("trending", build))
+
+
+def _best_share(data: Dataset) -> float:
+    preferences, width = data.preferences.for_tables, len(data.items)
+    histories = preferences.histories._replace(timelines=preferences.timelines)
+    if histories.height < FEWEST_PEOPLE:
+        return USUAL_SHARE
+    most = histories.height * MOST_LIKES_TO_LEARN_FROM // max(1, len(histories.items))
+    histories = histories.take(sample(np.arange(histories.height), max(1, most)))
+    assert histories.ages is not None
+    lasts, firsts = (Clock.of(histories, ages, width) for ages in (histories.ages, histories.first_ages))
+    merits = np.zeros(len(SHARES))
+    for start, cut in pairwise([-np.inf, *map(lasts.cut, SLICES)] if len(lasts) else []):
+        later, is_past = lasts.where((lasts.ages > start) & (lasts.ages <= cut)), firsts.ages > cut
+        if len(np.unique(later.people)) < FEWEST_PEOPLE or len(later) > MOST_IN_A_SLICE * len(lasts):
+            continue
+        ages = np.where(lasts.ages > cut, lasts.ages, firsts.ages)
+        past = Clock(lasts.people[is_past], lasts.items[is_past], ages[is_past], width)
+        truth = later.counts(1e9)
+        gains = np.array([_gain(past, share, truth) for share in SHARES])
+        merits += gains / max(gains.max(), 1e-9)
+    smooth = np.convolve(np.pad(merits, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+    return float(SHARES[np.argmax(smooth - 0.03 * np.abs(np.log2(SHARES / USUAL_SHARE)))])
+
+
+def _gain(past: Clock, share: float, truth: Array) -> float:
+    """The discounted gain of the list that this half-life would have shown."""
+    guesses = past.counts(max(share * len(past), SHORTEST_HALF_LIFE))
+    best = np.argpartition(-guesses, min(LENGTH, len(guesses)) - 1)[:LENGTH]
+    best = best[np.argsort(-guesses[best], kind="stable")]
+    return float((truth[best] / np.log2(np.arange(len(best)) + 2)).sum())

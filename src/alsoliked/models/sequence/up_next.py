@@ -1,0 +1,128 @@
+"""What comes next: a mix of what follows, what lies near, and taste, in shares that are learnt."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from alsoliked.data.histories import Histories
+from alsoliked.data.preferences import Preferences
+from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.sparse import row_sums, stacked, where
+from alsoliked.kernels.sparse_products import diagonal, largest_products, mixed, products_at
+from alsoliked.kernels.step_weights import weigh_up_next
+from alsoliked.kernels.weighing import REPEATED
+from alsoliked.models.dataset import Dataset
+from alsoliked.models.item_table import Unpruned
+from alsoliked.models.sequence import learning
+from alsoliked.models.sequence.for_you import FitTable
+from alsoliked.models.sequence.transitions import LENGTH, follows, near, sequences_of
+from alsoliked.models.strengths import Strengths
+from alsoliked.models.weight_table import WeightTable
+
+RECENT_STEPS = 20
+_STEPS = np.arange(RECENT_STEPS + 1)
+LAST, IS_RECENT = (_STEPS == 0) * 1.0, (_STEPS < RECENT_STEPS) * 1.0
+RECENT = 0.8**_STEPS * IS_RECENT
+# The terms: what follows and lies near the last step; the same and taste for recent steps; taste
+# for all; an item's own return if it is recent, the last, or has come back before. Then the power
+# of an item's popularity, and the sharpness.
+PRIOR = learning.Prior(
+    (*np.log([0.07, 0.05, 0.07, 0.1, 0.04, 0.01, 0.01, 0.003, 0.01]), 0, 0.8), (*[0.5] * 9, 5, 5)
+)
+FIXED = np.array([*np.exp(PRIOR.means[:9]), 0])
+PEOPLE, CANDIDATES, TASTE_LENGTH = 4000, 150, 100
+# Where fewer of the next items than this are returns, nothing is learnt of those.
+LEAST_RETURNS = 0.05
+
+
+class UpNext(WeightTable):
+    """`taste` gives the model's own table for all the data, and `fit_taste` one for a part."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        unpruned: Callable[[], Unpruned],
+        taste: Callable[[], CSR],
+        fit_taste: FitTable,
+    ) -> None:
+        preferences, threads = data.preferences, data.rules.threads
+
+        def learnt() -> Array:
+            weights = _learnt(preferences.for_tables, fit_taste, threads)
+            return FIXED if weights is None else weights
+
+        def build() -> CSR:
+            return _table(preferences.for_tables, taste(), weights, threads)
+
+        weights = self.weights = data.keep("up_next.weights", learnt)
+        table = data.keep_csr("up_next", build)
+        super().__init__("up-next", table, len(data.items), 1, unpruned, Strengths(0, 1, 1))
+        own = weights[6] * RECENT + weights[7] * LAST
+        rows = [LAST, RECENT - LAST, np.full(len(LAST), weights[5]), own, weights[8] * IS_RECENT]
+        self._by_step = np.array(rows, np.float32)
+
+    def rows(self, histories: Histories) -> CSR:
+        starts, _, items, preferences, flags, _, _, steps, _ = histories
+        ends, size = np.empty_like(starts), 3 * len(items)
+        rows, weights = np.empty(size, np.int32), np.empty(size, np.float32)
+        entries = items, preferences, steps, flags
+        weigh_up_next(starts, *entries, self._by_step, self.width, ends, rows, weights)  # type: ignore[arg-type]
+        count = ends.item(-1)
+        return CSR(ends, rows[:count], weights[:count])
+
+
+def _table(preferences: Preferences, taste: CSR, weights: Array, threads: int | None) -> CSR:
+    """The four that `weigh_up_next` reads, with each item's lift."""
+    ahead, beside, features = _tables(preferences, threads)
+    earlier = [(weights[2], ahead), (weights[3], beside), (weights[4], taste)]
+    latest = [(weights[0] + weights[2], ahead), (weights[1] + weights[3], beside), earlier[2]]
+    tables = [mixed(parts, LENGTH, threads) for parts in (latest, earlier)]
+    itself = diagonal(np.ones(taste.height))
+    table = stacked([*tables, mixed([(1, taste)], TASTE_LENGTH, threads), itself])
+    table.values[:] *= np.exp(features @ weights[9:]).astype(np.float32)[table.columns]
+    return table
+
+
+def _tables(preferences: Preferences, threads: int | None) -> tuple[CSR, CSR, Array]:
+    sequences = sequences_of(preferences.histories, len(preferences.items))
+    features = np.log((sequences.by_item.sizes + 3) / (sequences.by_item.sizes.mean() + 3))
+    return follows(sequences, threads), near(sequences, threads), features[:, None]
+
+
+def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) -> Array | None:
+    """From tables fitted without the last step of some people."""
+    timelines, width = preferences.timelines, len(preferences.items)
+    assert timelines.steps is not None
+    events = CSR(timelines.starts, timelines.items, timelines.steps)
+    people = np.flatnonzero(row_sums(events.with_values(events.values > 0)))
+    if len(people) < learning.FEWEST_PEOPLE:
+        return None
+    is_judged = np.zeros(events.height, bool)
+    is_judged[people := learning.sample(people, PEOPLE)] = True
+    is_held = events.per_entry(is_judged) & (timelines.steps == 0)
+    whole = preferences.histories._replace(timelines=timelines)
+    before = replace(preferences, histories=whole.without_events(is_held), repeats=None)
+    judged, past = whole.take(people), before.histories.take(people)
+    assert past.steps is not None
+    answers = where(judged.weighted, (judged.steps == 0) & (judged.preferences > 0))
+    (ahead, beside, features), taste = _tables(before, threads), fit_taste(before)
+
+    def weighted(by_step: Array, counted: Array | bool = True) -> CSR:
+        weights = by_step.take(past.steps, mode="clip") * (past.preferences > 0) * counted  # type: ignore[call-overload]
+        return where(past.weighted.with_values(weights), weights > 0)
+
+    def best(rows: CSR, table: CSR) -> CSR:
+        return largest_products(rows, table, width, CANDIDATES, threads, past.weighted)
+
+    last, recent, every = map(weighted, (LAST, RECENT, np.ones(1)))
+    by_order = best(recent, mixed([(1, ahead), (1, beside), (0.3, taste)], LENGTH, threads))
+    candidates = learning.union(by_order, best(weighted(0.3 * RECENT + 0.2), taste))
+    returns = learning.are_in(answers, past.weighted).mean() > LEAST_RETURNS
+    if returns:
+        candidates = learning.union(candidates, recent)
+    itself, again = diagonal(np.full(width, returns)), weighted(IS_RECENT, past.flags & REPEATED > 0)
+    terms = [(last, ahead), (last, beside), (recent, ahead), (recent, beside), (recent, taste)]
+    terms += [(every, taste), (recent, itself), (last, itself), (again, itself)]
+    scores = [products_at(rows, table, width, candidates, threads) for rows, table in terms]
+    return learning.learn(candidates, answers, scores, features, PRIOR)
