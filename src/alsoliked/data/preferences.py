@@ -112,7 +112,9 @@ class Preferences:
     def has_times(self) -> bool:
         """Whether anything was liked later than anything else."""
         ages = self.histories.ages
-        dated = np.empty(0) if ages is None else ages[(ages > -1) & (self.histories.preferences > 0)]
+        dated = (
+            np.empty(0) if ages is None else ages[(ages > -1) & (self.histories.preferences > 0)]
+        )
         return bool(len(dated) and dated.min() < dated.max())
 
     @lazy

@@ -13,7 +13,6 @@ from alsoliked.data.rules import Rules
 from alsoliked.data.timelines import Timelines, steps_of
 from alsoliked.kernels import weighing as kernel
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.steps import latest_steps
 
 _ROLES = {UNTYPED: kernel.UNTYPED, RATING: kernel.RATING, DISLIKE: kernel.DISLIKE}
 _NO_TYPES, _NO_FLOATS, _NO_TIMES = (np.empty(0, kind) for kind in (np.int16, np.float32, float))

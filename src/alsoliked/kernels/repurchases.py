@@ -43,7 +43,12 @@ def pair_facts(starts: Array, items: Array, is_had: Array, steps: Array, ages: A
                 age = (ages[event] if ages[event] > -1 else oldest) - newest
                 _add_order(own, age, places[steps[event]], sizes[steps[event]])
         for own in facts[first_pair : pair + 1]:
-            own[ALL_ORDERS], own[LINES], own[SPAN], own[IDLE] = orders, lines, oldest - newest, newest
+            own[ALL_ORDERS], own[LINES], own[SPAN], own[IDLE] = (
+                orders,
+                lines,
+                oldest - newest,
+                newest,
+            )
     return facts[: pair + 1]
 
 
@@ -68,7 +73,11 @@ def pair_features(facts: Array, items: Array, of_items: Array, usual_pace: float
             gap = (abs(own[FIRST] - own[LAST]) + item[USUAL_GAP]) / own[ORDERS]
             for feature in range(ITEM_FEATURES):
                 row[feature] = item[1 + feature]
-            row[4], row[5], row[6] = np.log(own[ALL_ORDERS]), np.log(own[LINES] / own[ALL_ORDERS]), 1
+            row[4], row[5], row[6] = (
+                np.log(own[ALL_ORDERS]),
+                np.log(own[LINES] / own[ALL_ORDERS]),
+                1,
+            )
             row[7] = np.log(own[ORDERS])
             row[8] = np.log(own[ORDERS_SINCE_LAST] + np.float32(1))
             row[9] = np.log(own[LAST] / pace + np.float32(1))
@@ -77,7 +86,9 @@ def pair_features(facts: Array, items: Array, of_items: Array, usual_pace: float
 
 
 @kernel
-def chances(facts: Array, items: Array, of_items: Array, usual_pace: float, weights: Array) -> Array:
+def chances(
+    facts: Array, items: Array, of_items: Array, usual_pace: float, weights: Array
+) -> Array:
     """For each pair, by a logistic regression on its features. 0 if it was never had."""
     features = pair_features(facts, items, of_items, usual_pace)
     found = np.zeros(len(facts), np.float32)

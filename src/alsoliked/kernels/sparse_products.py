@@ -44,7 +44,9 @@ def largest_products(
         return lists.packed()
 
     steps = 2 * len(left.values) * len(right.values) / max(1, right.height)
-    return stacked(in_blocks(work, left.height, steps + 100 * left.height * length, threads, "Mixing"))
+    return stacked(
+        in_blocks(work, left.height, steps + 100 * left.height * length, threads, "Mixing")
+    )
 
 
 @lean_kernel

@@ -1,19 +1,14 @@
 """A model fitted to a data set: a scorer for each question, most of them built on first use."""
 
 from functools import partial
-from alsoliked.kernels.lists import Lists
-from alsoliked.models.ease.settings import EASE
-from alsoliked.models.ease.weights import weights_for
-from alsoliked.models.sequence.buy_again import BuyAgain
-from alsoliked.models.sequence.trending import Trending, trending
-from alsoliked.models.sequence.up_next import UpNext
-from alsoliked.models.strengths import Strengths
-from alsoliked.models.weight_table import WeightTable
 from pkgutil import resolve_name
 
 from alsoliked.data.lazy import lazy
+from alsoliked.kernels.lists import Lists
 from alsoliked.models.als.settings import ALS
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.ease.weights import weights_for
 from alsoliked.models.item_table import ItemTable, Unpruned
 from alsoliked.models.knn.blend_table import Blending
 from alsoliked.models.knn.neighbour_table import NeighbourTable
@@ -22,7 +17,12 @@ from alsoliked.models.knn.settings import KNN, Blend, ItemKNN
 from alsoliked.models.rating.factor_predictor import FactorPredictor
 from alsoliked.models.rating.predictors import NeighbourPredictor, Predictor
 from alsoliked.models.scorer import Scorer
+from alsoliked.models.sequence.buy_again import BuyAgain
+from alsoliked.models.sequence.trending import Trending, trending
+from alsoliked.models.sequence.up_next import UpNext
 from alsoliked.models.settings import Model
+from alsoliked.models.strengths import Strengths
+from alsoliked.models.weight_table import WeightTable
 
 
 class Engine:

@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 
 from alsoliked.data.histories import Histories
-from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import stacked
 from alsoliked.models.content.new_items import with_newcomers

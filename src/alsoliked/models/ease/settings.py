@@ -34,7 +34,8 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
         Meta(ge=-1, le=1, description="EASE: how much less a popular item in a history counts."),
     ] = -0.05
     learn_time: Annotated[
-        bool, Meta(description="EASE: weigh recent steps and rising items. On if no model is named.")
+        bool,
+        Meta(description="EASE: weigh recent steps and rising items. On if no model is named."),
     ] = False
     strength: Strength = 0.1
     content_weight: Annotated[

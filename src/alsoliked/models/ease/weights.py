@@ -1,12 +1,10 @@
 """EASE: each item is regressed on all the others, and the largest weights make the table."""
 
 from contextlib import nullcontext
-from typing import cast
 
 import numpy as np
 
 from alsoliked.data.preferences import Preferences
-from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.dense import one_blas_thread
 from alsoliked.kernels.lists import Lists
@@ -14,14 +12,10 @@ from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed
 from alsoliked.kernels.spectrum import leading_vectors
 from alsoliked.kernels.threads import in_blocks
-from alsoliked.models.content.new_items import with_newcomers
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.precision import Precision, precision_of
 from alsoliked.models.ease.settings import EASE
-from alsoliked.models.engine import Engine
-from alsoliked.models.item_table import ItemTable
 from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
-from alsoliked.models.scorer import Scorer, factors_below
 from alsoliked.models.settings import neighbour_count
 from alsoliked.models.strengths import Strengths
 

@@ -38,7 +38,10 @@ class BuyAgain(Scorer):
             of_items, pace = _of_items(everyone, _facts(everyone), self.width)
             own = {"items": of_items, "pace": np.array([pace]), "weights": _learnt(preferences)}
             data.kept.update({f"buy_again.{name}": array for name, array in own.items()})
-        self._of_items, self._pace = data.kept["buy_again.items"], data.kept["buy_again.pace"].item()
+        self._of_items, self._pace = (
+            data.kept["buy_again.items"],
+            data.kept["buy_again.pace"].item(),
+        )
         self.weights = data.kept["buy_again.weights"].astype(np.float32)
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
@@ -79,7 +82,9 @@ def _facts(histories: Histories) -> Array:
         # With no order, each event of a pair is taken for another order.
         pairs = histories.timelines.pair_starts
         steps = CSR(pairs, items, items).ranks
-    return kernel.pair_facts(starts, items, is_had, steps, steps.astype("f4") if ages is None else ages)
+    return kernel.pair_facts(
+        starts, items, is_had, steps, steps.astype("f4") if ages is None else ages
+    )
 
 
 def _chances(features: Array, weights: Array) -> Array:
@@ -150,7 +155,9 @@ def _learnt(preferences: Preferences) -> Array:
         for _ in range(NEWTON_STEPS):
             chances = _chances(features, weights)
             curvature = (features.T * (shares * chances * (1 - chances))) @ features
-            slope = features.T @ (shares * (chances - is_hit[kept])) + PRECISIONS * (weights - FIXED)
+            slope = features.T @ (shares * (chances - is_hit[kept])) + PRECISIONS * (
+                weights - FIXED
+            )
             move = np.linalg.solve(curvature + np.diag(PRECISIONS), slope)
             weights -= move / max(1, np.abs(features @ move).max() / 3)
     return weights

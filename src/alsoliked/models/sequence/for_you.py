@@ -71,7 +71,9 @@ def timing_of(
     width = len(preferences.items)
     histories = preferences.histories._replace(timelines=preferences.timelines)
     if not preferences.has_times:
-        return Timing(FIXED * (np.arange(len(FIXED)) < 2), np.ones(width), _one_row(np.zeros(width)))
+        return Timing(
+            FIXED * (np.arange(len(FIXED)) < 2), np.ones(width), _one_row(np.zeros(width))
+        )
     clock = Clock.of(histories, histories.first_ages, width)
     learnt = _learnt(preferences, histories, clock, strengths, fit_table, threads)
     weights = FIXED if learnt is None else learnt
@@ -124,7 +126,9 @@ def _learnt(
         return largest_products(left, right, width, CANDIDATES, threads, past.weighted)
 
     lifted = table.with_values(table.values * np.exp(features @ FIXED[6:])[table.columns])
-    everyone = CSR(np.arange(past.height + 1), np.zeros(past.height, np.int32), np.ones(past.height, "f4"))
+    everyone = CSR(
+        np.arange(past.height + 1), np.zeros(past.height, np.int32), np.ones(past.height, "f4")
+    )
     rising = best(everyone, _one_row(counts.sum(axis=1), 5 * CANDIDATES))
     candidates = learning.union(best(rows(1, 0.5), lifted), rising)
     terms = [products_at(rows(*own), table, width, candidates, threads) for own in ((1, 0), (0, 1))]

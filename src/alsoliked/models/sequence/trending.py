@@ -49,11 +49,15 @@ def _best_share(data: Dataset) -> float:
     most = histories.height * MOST_LIKES_TO_LEARN_FROM // max(1, len(histories.items))
     histories = histories.take(sample(np.arange(histories.height), max(1, most)))
     assert histories.ages is not None
-    lasts, firsts = (Clock.of(histories, ages, width) for ages in (histories.ages, histories.first_ages))
+    lasts, firsts = (
+        Clock.of(histories, ages, width) for ages in (histories.ages, histories.first_ages)
+    )
     merits = np.zeros(len(SHARES))
     for start, cut in pairwise([-np.inf, *map(lasts.cut, SLICES)] if len(lasts) else []):
         later, is_past = lasts.where((lasts.ages > start) & (lasts.ages <= cut)), firsts.ages > cut
-        if len(np.unique(later.people)) < FEWEST_PEOPLE or len(later) > MOST_IN_A_SLICE * len(lasts):
+        if len(np.unique(later.people)) < FEWEST_PEOPLE or len(later) > MOST_IN_A_SLICE * len(
+            lasts
+        ):
             continue
         ages = np.where(lasts.ages > cut, lasts.ages, firsts.ages)
         past = Clock(lasts.people[is_past], lasts.items[is_past], ages[is_past], width)

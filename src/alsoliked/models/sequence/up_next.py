@@ -121,7 +121,10 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
     returns = learning.are_in(answers, past.weighted).mean() > LEAST_RETURNS
     if returns:
         candidates = learning.union(candidates, recent)
-    itself, again = diagonal(np.full(width, returns)), weighted(IS_RECENT, past.flags & REPEATED > 0)
+    itself, again = (
+        diagonal(np.full(width, returns)),
+        weighted(IS_RECENT, past.flags & REPEATED > 0),
+    )
     terms = [(last, ahead), (last, beside), (recent, ahead), (recent, beside), (recent, taste)]
     terms += [(every, taste), (recent, itself), (last, itself), (again, itself)]
     scores = [products_at(rows, table, width, candidates, threads) for rows, table in terms]
