@@ -9,7 +9,6 @@ from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.lists import Lists, top_up
 from alsoliked.kernels.workspaces import WorkspacePool
-from alsoliked.models.engine import Engine
 from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
 
 # For more, filtering the order once beats passing over what is not allowed for each.
@@ -50,7 +49,3 @@ class Popularity(Scorer):
 
     def steps(self, histories: Histories) -> float:
         return len(histories.items) + 100 * histories.height
-
-
-def fit(engine: Engine) -> Scorer:
-    return Popularity(engine.data.preferences.popularity)

@@ -6,4 +6,4 @@ from alsoliked.models.settings import Model
 class Popular(Model, frozen=True, kw_only=True, tag="popular"):
     """Recommends what the most people like."""
 
-    fitted_by = "alsoliked.models.popularity.scorer:fit"
+    fitted_by = "alsoliked.models.popularity.engine:fit"

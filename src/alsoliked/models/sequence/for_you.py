@@ -4,7 +4,7 @@ score(item) = lift(item) x (the sum over the history of weight(step) x table[ste
                             + rising(item))
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import where
-from alsoliked.kernels.sparse_products import largest_products, products_at
+from alsoliked.kernels.sparse_products import diagonal, largest_products, products_at
 from alsoliked.kernels.step_weights import weigh_for_you
 from alsoliked.models.sequence import learning
 from alsoliked.models.sequence.clock import Clock
@@ -28,14 +28,18 @@ FADING = np.r_[0.5 ** (np.arange(63) / STEP_HALF_LIFE), 0].astype(np.float32)
 # Taste, recency and the four counts as terms; the counts and all time as powers; the sharpness.
 PRIOR = learning.Prior(
     (0, -1, -4, -4, -4, -4, 0, 0.1, 0.4, 0, -0.45, 0.3),
-    (100, 0.5, 0.3, 0.3, 0.3, 0.3, 30, 30, 30, 30, 30, 5),
+    (100, 0.5, 0.3, 0.3, 0.3, 0.3, 100, 100, 100, 100, 100, 5),
 )
 # On little data the table's weights are so small that a row of rising items would swamp them.
 FIXED = np.array([1, np.exp(PRIOR.means[1]), 0, 0, 0, 0, *PRIOR.means[6:11]])
-HELD_OUT = 0.1
-PEOPLE, CANDIDATES, RISING_ITEMS = 1500, 100, 300
+# So that a cart or a view always moves the list.
+LEAST_RECENCY = 0.25
+# Shares of the clock to hold out. One alone would tell too much of the few items that rose then.
+HELD_OUT = (0.1, 0.06, 0.03)
+PEOPLE, CANDIDATES, RISING_ITEMS = 700, 100, 300
+MOST_LIKES_TO_LEARN_FROM = 1_000_000
 # The weights are learnt as well from a table of the liveliest items as from a second whole one.
-PROXY_ITEMS, PROXY_LIKES = 2000, 1_000_000
+PROXY_ITEMS = 2000
 _NO_STEPS = np.empty(0, np.int32)
 _places = lru_cache(8)(np.arange)
 
@@ -69,18 +73,22 @@ def timing_of(
     preferences: Preferences, strengths: Strengths, fit_table: FitTable, threads: int | None
 ) -> Timing:
     width = len(preferences.items)
-    histories = preferences.histories._replace(timelines=preferences.timelines)
     if not preferences.has_times:
-        return Timing(
-            FIXED * (np.arange(len(FIXED)) < 2), np.ones(width), _one_row(np.zeros(width))
-        )
-    clock = Clock.of(histories, histories.first_ages, width)
-    learnt = _learnt(preferences, histories, clock, strengths, fit_table, threads)
-    weights = FIXED if learnt is None else learnt
+        return Timing(FIXED * (np.arange(len(FIXED)) < 2), np.ones(width), _one_row(np.zeros(0)))
+    everyone = preferences.histories._replace(timelines=preferences.timelines)
+    clock = Clock.of(everyone, everyone.first_ages, width)
+    some = learning.people_with(everyone, MOST_LIKES_TO_LEARN_FROM)
+    theirs = clock if some is everyone else Clock.of(some, some.first_ages, width)
+
+    def fit_proxy(histories: Histories) -> CSR:
+        return fit_table(replace(preferences, histories=histories, repeats=None))
+
+    weights = learning.learn(list(_trials(some, theirs, strengths, fit_proxy, threads)), PRIOR)
+    weights = FIXED.copy() if weights is None else weights
+    weights[1] = max(weights[1], LEAST_RECENCY * weights[0])
     features, counts = _signals(clock)
     lifts = np.exp(features @ weights[6:])
-    floor = 0 if learnt is None else learning.SOFTNESS / 2 * (preferences.popularity > 0)
-    return Timing(weights, lifts, _one_row(lifts * (counts @ weights[2:6] + floor)))
+    return Timing(weights, lifts, _one_row(lifts * (counts @ weights[2:6])))
 
 
 def _signals(clock: Clock) -> tuple[Array, Array]:
@@ -97,55 +105,53 @@ def _one_row(values: Array, length: int = RISING_ITEMS) -> CSR:
     return CSR(np.array([0, len(items)]), items.astype(np.int32), values[items].astype(np.float32))
 
 
-def _learnt(
-    preferences: Preferences,
+def _trials(
     histories: Histories,
     clock: Clock,
     strengths: Strengths,
-    fit_table: FitTable,
+    fit_table: Callable[[Histories], CSR],
     threads: int | None,
-) -> Array | None:
-    """From a table fitted before the latest likes, and the items that people first met in those."""
-    cut, width = clock.cut(HELD_OUT), clock.width
-    is_late = clock.ages <= cut
-    people = np.intersect1d(clock.people[is_late], clock.people[~is_late])
-    if len(people) < learning.FEWEST_PEOPLE or is_late.mean() > learning.MOST_IN_A_SLICE:
-        return None
-    features, counts = _signals(clock.where(~is_late))
-    table = fit_table(_liveliest(preferences, histories, clock, ~is_late, counts[:, -1]))
-    judged = histories.take(learning.sample(people, PEOPLE))
-    assert judged.timelines is not None and judged.timelines.ages is not None
-    past = judged.without_events((judged.timelines.ages <= cut) & (judged.timelines.ages > -1))
-    answers = where(judged.weighted, (judged.first_ages <= cut) & (judged.preferences > 0))
+) -> Iterator[learning.Trial]:
+    """For each cut, what was known before it and the items that people first met after it."""
+    table, width = None, clock.width
+    for cut in map(clock.cut, HELD_OUT) if len(clock) else ():
+        is_late = clock.ages <= cut
+        late, all_told = (np.bincount(clock.people, counted) for counted in (is_late, None))
+        people = np.flatnonzero((late > 0) & (late < all_told))
+        if len(people) * len(HELD_OUT) < learning.FEWEST_PEOPLE:
+            return
+        if is_late.mean() > learning.MOST_IN_A_SLICE:
+            continue
+        features, counts = _signals(clock.where(~is_late))
+        table = table or fit_table(_liveliest(histories, clock, ~is_late, counts[:, -1]))
+        judged = histories.take(learning.sample(people, PEOPLE))
+        assert judged.timelines is not None and judged.timelines.ages is not None
+        ages = judged.timelines.ages
+        past = judged.without_events((ages <= cut) & (ages > -1))
+        answers = where(judged.weighted, (judged.first_ages <= cut) & (judged.preferences > 0))
+        taste, recent, both = (
+            where(
+                rows := weighted_rows(past, step_weights(strengths, own[0], own[1], width)),
+                rows.columns < width,
+            )
+            for own in ((1, 0), (0, 1), (1, 0.5))
+        )
+        lifted = table.with_values(table.values * np.exp(features @ FIXED[6:])[table.columns])
+        everyone = diagonal(np.ones(past.height))._replace(columns=np.zeros(past.height, np.int32))
+        ways = (both, lifted), (everyone, _one_row(counts.sum(axis=1), 5 * CANDIDATES))
+        candidates = learning.union(
+            *(largest_products(*way, width, CANDIDATES, threads, past.weighted) for way in ways)
+        )
+        terms = [products_at(rows, table, width, candidates, threads) for rows in (taste, recent)]
+        terms += list(counts.T.take(candidates.columns, axis=1))
+        yield learning.Trial.of(candidates, answers, terms, features)
 
-    def rows(taste: float, recency: float) -> CSR:
-        weighted = weighted_rows(past, step_weights(strengths, taste, recency, width))
-        return where(weighted, weighted.columns < width)
 
-    def best(left: CSR, right: CSR) -> CSR:
-        return largest_products(left, right, width, CANDIDATES, threads, past.weighted)
-
-    lifted = table.with_values(table.values * np.exp(features @ FIXED[6:])[table.columns])
-    everyone = CSR(
-        np.arange(past.height + 1), np.zeros(past.height, np.int32), np.ones(past.height, "f4")
-    )
-    rising = best(everyone, _one_row(counts.sum(axis=1), 5 * CANDIDATES))
-    candidates = learning.union(best(rows(1, 0.5), lifted), rising)
-    terms = [products_at(rows(*own), table, width, candidates, threads) for own in ((1, 0), (0, 1))]
-    terms += list(counts.T.take(candidates.columns, axis=1))
-    return learning.learn(candidates, answers, terms, features, PRIOR)
-
-
-def _liveliest(
-    preferences: Preferences, histories: Histories, clock: Clock, is_past: Array, counts: Array
-) -> Preferences:
+def _liveliest(histories: Histories, clock: Clock, is_past: Array, counts: Array) -> Histories:
     """The past likes of the items with the highest `counts`."""
     is_lively = np.zeros(clock.width, bool)
     size = min(PROXY_ITEMS, max(int(np.count_nonzero(counts)) // 2, 200))
     is_lively[np.argsort(-counts, kind="stable")[:size]] = True
     kept = histories.preferences > 0
     kept[kept] = is_past & is_lively[clock.items]
-    plain = histories._replace(ratings=None, ages=None, steps=None, timelines=None).where(kept)
-    most = plain.height * PROXY_LIKES // max(1, len(plain.items))
-    plain = plain.take(learning.sample(np.arange(plain.height), max(1, most)))
-    return replace(preferences, histories=plain, repeats=None)
+    return histories._replace(ratings=None, ages=None, steps=None, timelines=None).where(kept)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.dense import one_blas_thread
 
@@ -22,6 +23,39 @@ class Prior(NamedTuple):
     precisions: tuple[float, ...]
 
 
+class Trial(NamedTuple):
+    """Candidates, side by side, of the people who have an answer among theirs."""
+
+    sizes: Array
+    hits: Array
+    """These two are for each person."""
+    is_hit: Array
+    terms: Array
+    features: Array
+
+    @classmethod
+    def of(cls, candidates: CSR, answers: CSR, terms: list[Array], features: Array) -> "Trial":
+        """`terms` have a number for each candidate, and `features` a row for each item."""
+        is_hit = are_in(candidates, answers)
+        hits = np.diff(starts_of(is_hit)[candidates.starts])
+        kept = candidates.per_entry(hits > 0)
+        return cls(
+            candidates.sizes[hits > 0],
+            hits[hits > 0],
+            is_hit[kept],
+            np.stack([term[kept] for term in terms], dtype=np.float32),
+            features.T.astype(np.float32).take(candidates.columns[kept], axis=1),
+        )
+
+
+def people_with(histories: Histories, most_entries: int) -> Histories:
+    """A sample that has about so many entries."""
+    if len(histories.items) <= most_entries:
+        return histories
+    most = histories.height * most_entries // len(histories.items)
+    return histories.take(sample(np.arange(histories.height), max(1, most)))
+
+
 def sample(numbers: Array, most: int) -> Array:
     """In order, and always the same ones."""
     shuffled = numbers.astype(np.uint32) * np.uint32(2654435761)
@@ -29,40 +63,37 @@ def sample(numbers: Array, most: int) -> Array:
 
 
 def union(first: CSR, second: CSR) -> CSR:
-    keys = np.union1d(_keys(first), _keys(second))
+    keys = np.sort(np.concatenate([_keys(first), _keys(second)]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
     starts = starts_of(np.bincount(keys >> 32, minlength=first.height))
     return CSR(starts, keys.astype(np.int32), np.ones(len(keys), np.float32))
 
 
 def are_in(rows: CSR, others: CSR) -> Mask:
     """For each entry, whether the same row of `others` has its column."""
-    return np.isin(_keys(rows), _keys(others))
+    keys, theirs = _keys(rows), np.r_[np.sort(_keys(others)), -1]
+    return np.asarray(theirs[theirs[:-1].searchsorted(keys)] == keys)
 
 
 def _keys(rows: CSR) -> Array:
     return np.asarray(rows.per_entry(np.arange(rows.height) << 32) + rows.columns)
 
 
-def learn(
-    candidates: CSR, answers: CSR, terms: list[Array], features: Array, prior: Prior
-) -> Array | None:
+def learn(trials: list[Trial], prior: Prior) -> Array | None:
     """The weights and then the powers in score = exp(features . powers) x terms . weights.
 
-    `terms` have a number for each candidate, and `features` a row for each item. A candidate's
-    chance goes as a power of its score. None if too few people have an answer among theirs.
+    A candidate's chance goes as a power of its score. None if the trials have too few people.
     """
-    is_hit = are_in(candidates, answers)
-    hits = np.diff(starts_of(is_hit)[candidates.starts])
-    if np.count_nonzero(hits) < FEWEST_PEOPLE:
+    if sum(len(trial.sizes) for trial in trials) < FEWEST_PEOPLE:
         return None
     from scipy.optimize import minimize
 
-    kept, count = candidates.per_entry(hits > 0), len(terms)
-    sums = np.stack([term[kept] for term in terms]).astype(np.float32)
-    logs = features.T.astype(np.float32).take(candidates.columns[kept], axis=1)
+    sizes, hits, is_hit, sums, logs = (
+        np.concatenate(parts, -1) for parts in zip(*trials, strict=True)
+    )
     # Someone with many answers counts for more, but not in proportion.
-    sizes, masses = candidates.sizes[hits > 0], np.sqrt(hits[hits > 0], dtype=np.float32)
-    wanted, firsts = is_hit[kept] / masses.repeat(sizes), starts_of(sizes)[:-1]
+    masses, count = np.sqrt(hits, dtype=np.float32), len(sums)
+    wanted, firsts = is_hit / masses.repeat(sizes), starts_of(sizes)[:-1]
     means, precisions = map(np.array, prior)
     # Powers and the sharpness move the loss faster than weights do.
     units = np.r_[np.ones(count), np.full(len(logs) + 1, 0.15)]

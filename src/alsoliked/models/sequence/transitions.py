@@ -59,7 +59,11 @@ def follows(sequences: Sequences, threads: int | None) -> CSR:
         solved = solve(gram, counts, assume_a="pos", overwrite_a=True, check_finite=False)
     sizes = np.zeros(width, int)
     sizes[head] = len(head)
-    among = CSR(starts_of(sizes), np.tile(head.astype(np.int32), len(head)), solved.ravel())
+    among = CSR(
+        starts_of(sizes),
+        np.tile(head.astype(np.int32), len(head)),
+        solved.astype(np.float32).ravel(),
+    )
     return mixed([(1, rest), (1, among)], LENGTH, threads)
 
 

@@ -8,7 +8,7 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.sequence.clock import Clock
-from alsoliked.models.sequence.learning import FEWEST_PEOPLE, MOST_IN_A_SLICE, sample
+from alsoliked.models.sequence.learning import FEWEST_PEOPLE, MOST_IN_A_SLICE, people_with
 
 # Half-lives to try, as shares of all the likes, and the one to lean to.
 SHARES, USUAL_SHARE = 0.5 ** np.arange(2, 10), 1 / 64
@@ -46,8 +46,7 @@ def _best_share(data: Dataset) -> float:
     histories = preferences.histories._replace(timelines=preferences.timelines)
     if histories.height < FEWEST_PEOPLE:
         return USUAL_SHARE
-    most = histories.height * MOST_LIKES_TO_LEARN_FROM // max(1, len(histories.items))
-    histories = histories.take(sample(np.arange(histories.height), max(1, most)))
+    histories = people_with(histories, MOST_LIKES_TO_LEARN_FROM)
     assert histories.ages is not None
     lasts, firsts = (
         Clock.of(histories, ages, width) for ages in (histories.ages, histories.first_ages)

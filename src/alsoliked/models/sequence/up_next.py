@@ -128,4 +128,4 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
     terms = [(last, ahead), (last, beside), (recent, ahead), (recent, beside), (recent, taste)]
     terms += [(every, taste), (recent, itself), (last, itself), (again, itself)]
     scores = [products_at(rows, table, width, candidates, threads) for rows, table in terms]
-    return learning.learn(candidates, answers, scores, features, PRIOR)
+    return learning.learn([learning.Trial.of(candidates, answers, scores, features)], PRIOR)
