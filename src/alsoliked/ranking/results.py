@@ -13,7 +13,7 @@ class Reason(msgspec.Struct, frozen=True, gc=False, repr_omit_defaults=True):
     id: Id | None
     """None for a person who may no longer be named."""
     score: float
-    kind: Literal["item", "user", "popular"] = "item"
+    kind: Literal["item", "user", "popular", "trending", "bought", "due"] = "item"
     title: str | None = None
     input: str | None = None
     """Which input of a blend it came from."""

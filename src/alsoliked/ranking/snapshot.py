@@ -61,6 +61,12 @@ class Snapshot:
         return Popularity(self.data.kept.get("popularity", self.data.preferences.popularity))
 
     @lazy
+    def fallback(self) -> Popularity:
+        """What fills a short list."""
+        is_timed = self.engine.follows_time and self.data.preferences.has_times
+        return self.engine.trending if is_timed else self.popularity
+
+    @lazy
     def nothing(self) -> Popularity:
         """A scorer that offers no item."""
         return Popularity(np.zeros(len(self.data.items), np.float32))
