@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from alsoliked.ranking.fitting import fit as fit
     from alsoliked.ranking.fitting import load as load
     from alsoliked.ranking.recommender import Recommender as Recommender
+    from alsoliked.ranking.results import Page as Page
     from alsoliked.ranking.results import Reason as Reason
     from alsoliked.ranking.results import Result as Result
+    from alsoliked.ranking.shelves.shelf import Shelf as Shelf
 
 __version__ = "0.1.0"
 
@@ -57,6 +59,8 @@ _HOMES = {
     "fit": "ranking.fitting",
     "load": "ranking.fitting",
     "Recommender": "ranking.recommender",
+    "Page": "ranking.results",
+    "Shelf": "ranking.shelves.shelf",
     "Reason": "ranking.results",
     "Result": "ranking.results",
 }

@@ -15,6 +15,7 @@ from alsoliked.ranking.questions import QUESTIONS
 
 COMMANDS = {
     **{question.command: "lists" for question in QUESTIONS.values()},
+    **dict.fromkeys(("shelf", "shelves", "shelf-settings", "set-shelf", "delete-shelf"), "shelves"),
     "predict": "predict",
     "inspect": "inspect",
     "evaluate": "evaluate",

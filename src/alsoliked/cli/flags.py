@@ -40,7 +40,8 @@ Command = Callable[..., None]
 _BESIDE_SETTINGS = {
     "model": (str, "|".join(MODELS), f"The model. By default {DEFAULT_MODEL().name}."),
     "config": (str, "FILE.toml", "A file of settings, which flags override."),
-    "catalog": (list[str], "FILE", "Titles, categories and tags of the items. Repeats."),
+    "catalog": (list[str], "FILE", "The items' titles, categories and other fields. Repeats."),
+    "users": (list[str], "FILE", "People's fields, such as their country. Repeats."),
     "namespace": (str, "NAME", _NAMESPACE_HELP),
 }
 
@@ -59,7 +60,7 @@ def with_settings(command: Command) -> Command:
         if arguments.get("output") and not arguments.get("master"):
             inputs = (arguments.get("source"), arguments.get("pairs"))
             check_destination(
-                arguments["output"], *inputs, given.get("catalog"), given.get("config")
+                arguments["output"], *inputs, *map(given.get, ("catalog", "users", "config"))
             )
         command(**arguments, given=given)
 

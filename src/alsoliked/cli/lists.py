@@ -1,7 +1,7 @@
 """The commands that print ranked lists, each made from the declaration of its question."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
@@ -13,9 +13,9 @@ from alsoliked.cli.sources import open_source
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.files.output.writing import choose_format, readable, write_frame, write_rows
 from alsoliked.notices import notice
-from alsoliked.ranking.parameters import REQUIRED, Parameter
+from alsoliked.ranking.parameters import REQUIRED, Parameter, named_values
 from alsoliked.ranking.questions import Question
-from alsoliked.ranking.results import Result, as_rows
+from alsoliked.ranking.results import Result, as_rows, column_for
 
 REASONS_IN_A_TABLE = 3
 # A table leaves out a reason with less than this share of the strongest one's size.
@@ -51,7 +51,8 @@ def command_for(question: Question) -> flags.Command:
         if everyone:
             write(getattr(recommender, f"{question.name}_all")(**arguments))
         else:
-            show(getattr(recommender, question.name)(**arguments), question.lists, output, format)
+            answer = getattr(recommender, question.name)(**arguments)
+            show(answer, question.lists, output, format)
 
     own = [_option("source", flags.Source, REQUIRED), *map(_flag, parameters)]
     own.append(_option("format", flags.Format))
@@ -74,11 +75,12 @@ def _flag(parameter: Parameter) -> inspect.Parameter:
     name, default, about = parameter
     parts, text = list(flags.parts_of(about.json)), about.description
     kind: Any = str
+    is_dict = any(get_origin(part) is dict for part in parts)
     if any(get_origin(part) is list for part in parts):
         kind, text = list[str], text if default is REQUIRED else f"{text} Repeats."
     elif get_origin(about.json) is Literal:
         kind = about.json
-    elif about.ids is None:
+    elif about.ids is None and not any(get_origin(part) is Literal for part in parts):
         kind = next((each for each in (bool, float, int) if each in parts), str)
     if default is REQUIRED:
         return _option(name, Annotated[kind | None, typer.Argument(help=text)])
@@ -86,6 +88,7 @@ def _flag(parameter: Parameter) -> inspect.Parameter:
     if default is True:
         flag += f"/--no-{flag[2:]}"
     metavar = "ID" if about.ids else "NAME" if kind == list[str] else None
+    metavar = "NAME=VALUE" if is_dict else metavar
     option = typer.Option(flag, metavar=metavar, help=text)
     return _option(name, Annotated[kind | None, option], default)
 
@@ -95,7 +98,11 @@ def _check(question: Question, used: list[Parameter], everyone: bool) -> None:
     subjects = [each for each in question.parameters if each.about.ids in ("item", "user")]
     required = [each for each in subjects if each.default is REQUIRED]
     named = [each for each in required or subjects if each in used]
-    is_complete = len(named) >= max(len(required), bool(subjects))
+    named = named or [each for each in used if each.about.describes_asker and not required]
+    is_complete = len(named) >= max(len(required), bool(subjects) and question.needs_subject)
+    for each in question.parameters:
+        if each.default is REQUIRED and each not in (*subjects, *used):
+            raise InputError(f"Give the {each.singular} after SOURCE.")
     if (everyone and named) or not (everyone or is_complete):
         arguments = " and ".join("an item" if e.about.ids == "item" else "a user" for e in required)
         wanted = arguments or ", ".join(f"--{each.singular} ID" for each in subjects)
@@ -109,38 +116,64 @@ def _check(question: Question, used: list[Parameter], everyone: bool) -> None:
 
 def _resolved(recommender: Any, question: Question, parameter: Parameter, value: Any) -> Any:
     """Titles become ids. In an option, what fits nothing is passed on to be reported."""
-    ids = parameter.about.ids
-    if ids == "user" and not recommender.history(value):
+    ids, parts = parameter.about.ids, list(flags.parts_of(parameter.about.json))
+    if any(get_origin(part) is dict for part in parts):
+        return named_values(value)
+    if ids is None and int in parts and isinstance(value, str) and value.isdecimal():
+        return int(value)
+    if ids == "user" and not (recommender.history(value) or _has_fields(recommender, value)):
         notice(f'Nothing is known of the user "{value}".')
     if (question.lists if ids == "listed" else ids) != "item":
         return value
 
     def item(text: str) -> Any:
         try:
-            return recommender.find_item(text, partly=ids == "item")
+            return recommender.find_item(
+                text, partly=ids == "item" and not parameter.about.keeps_unknown
+            )
         except UnknownIdError:
-            if parameter.default is REQUIRED:
+            if parameter.default is REQUIRED and not parameter.about.keeps_unknown:
                 raise
             return text
 
     return item(value) if isinstance(value, str) else list(map(item, value))
 
 
-def show(results: list[Result], kind: str, output: Path | str | None, format: str | None) -> None:
-    format = choose_format(output, format)
-    rows: list[dict[str, Any]] = as_rows(results, kind)
+def _has_fields(recommender: Any, user: str) -> bool:
+    return bool(recommender.snapshot().profiles.of(user))
+
+
+def show(
+    answer: list[Result] | Mapping[str, list[Result]],
+    kind: str,
+    output: Path | str | None,
+    format: str | None,
+) -> None:
+    """One list, or several shelves by name."""
+    format, rows = choose_format(output, format), list[dict[str, Any]]()
     columns = [kind, "score", "source"] if kind == "item" else [kind, "score"]
-    if format == "table":
+    if isinstance(answer, Mapping):
+        columns.insert(0, "shelf")
+        rows += [{"shelf": name, **row} for name in answer for row in as_rows(answer[name], kind)]
+    else:
+        rows += as_rows(answer, kind)
+    if format not in ("json", "jsonl"):
+        own = {*columns, *(name for row in rows for name in row)}
         for row in rows:
+            row |= {column_for(name, own): v for name, v in row.pop("fields", {}).items()}
             if "because" in row:
-                row["because"] = _in_brief(row["because"])
-    write_rows(rows, list(rows[0]) if rows else columns, output, format)
+                because = row.pop("because")
+                row["because"] = _in_brief(because) if format == "table" else because
+    names = dict.fromkeys([*columns, *(name for row in rows for name in row)])
+    write_rows(rows, list(names), output, format)
 
 
 def _in_brief(reasons: list[dict[str, Any]]) -> str:
-    if reasons and "popular" in reasons[0]:
+    if len(reasons) == 1 and "popular" in reasons[0]:
         return f"liked by {reasons[0]['score']:,.0f}"
     least = LEAST_SHARE * max((abs(reason["score"]) for reason in reasons), default=0)
-    shown = [reason for reason in reasons if abs(reason["score"]) >= least][:REASONS_IN_A_TABLE]
+    rules = [reason for reason in reasons if reason.keys() & {"boost", "pin"}]
+    matter = [reason for reason in reasons if abs(reason["score"]) >= least and reason not in rules]
+    shown = matter[:REASONS_IN_A_TABLE] + rules
     more = len(reasons) - len(shown)
     return readable(shown) + (f" and {more:,} more" if more else "")

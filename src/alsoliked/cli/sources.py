@@ -8,7 +8,7 @@ from alsoliked.cli.flags import Given, flag_name
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.live.db import address
-from alsoliked.models.configuration import MODEL_FIELDS
+from alsoliked.models.configuration import MODEL_FIELDS, read_config
 from alsoliked.ranking.signature import is_saved_model
 
 if TYPE_CHECKING:
@@ -39,8 +39,10 @@ def open_source(source: str, given: Given, needs_model: bool = True) -> "Recomme
         return open_store(source, dict(given))
     threads = limit_threads(given)
     if is_saved_model(source):
-        refuse_settings(given, f"{source} is a saved model, whose settings were fixed by its fit")
-        return alsoliked.load(source, threads=threads)
+        rest = dict(given)
+        config = rest.pop("config") if "shelves" in read_config(given.get("config")) else None
+        refuse_settings(rest, f"{source} is a saved model, whose settings were fixed by its fit")
+        return alsoliked.load(source, threads=threads, config=config)
     if not (needs_model or given.keys() & {"model", "config", *MODEL_FIELDS}):
         given = {**given, "model": "popular"}
     return alsoliked.fit(source, **given)

@@ -25,9 +25,6 @@ def import_command(
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Data files, globs, or a URL with --query."),
     ] = None,
-    users: Annotated[
-        str | None, typer.Option(metavar="FILE", help="People's fields, such as their country.")
-    ] = None,
     replace_catalog: Annotated[
         bool, typer.Option("--replace-catalog", help="Make what the catalogue lacks unavailable.")
     ] = False,
@@ -47,8 +44,8 @@ def import_command(
     from alsoliked.live.imports.importing import Import
     from alsoliked.live.settings import StoredSettings, split_options
 
-    namespace, catalog, config = (
-        given.pop(name, None) for name in ("namespace", "catalog", "config")
+    namespace, catalog, users, config = (
+        given.pop(name, None) for name in ("namespace", "catalog", "users", "config")
     )
     address, _ = Address.of(store), table_prefix(namespace)
     if address.kind == "sqlite" and Path(store).suffix.lower() in DATA_SUFFIXES:

@@ -101,6 +101,14 @@ class Ids:
     def find_all(self, values: Iterable[object]) -> NDArray[np.int32]:
         return np.fromiter(map(self.find, values), np.int32)
 
+    def find_list(self, values: Sequence[object]) -> list[int]:
+        """The same, and quicker where they are all spelt as the ids are."""
+        spelt = map(str, values) if set(map(type, values)) <= {str, int} else [""] * len(values)
+        found = list(map(self._numbers.get, spelt, repeat(-1)))
+        if -1 not in found:
+            return found
+        return [self.find(v) if n < 0 else n for n, v in zip(found, values, strict=True)]
+
     def numbers_in(self, other: "Ids") -> NDArray[np.int32]:
         """`other.find_all` of these ids, but quicker."""
         if self.texts == other.texts:

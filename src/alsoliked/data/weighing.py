@@ -16,6 +16,8 @@ from alsoliked.kernels.arrays import Array
 
 _ROLES = {UNTYPED: kernel.UNTYPED, RATING: kernel.RATING, DISLIKE: kernel.DISLIKE}
 _NO_TYPES, _NO_FLOATS, _NO_TIMES = (np.empty(0, kind) for kind in (np.int16, np.float32, float))
+# A flag beside the kernel's own: the person hid or disliked the item.
+REFUSED, REFUSALS = 8, (DISLIKE, "hide")
 # Fading stops here, so that products of old preferences do not round to zero.
 MOST_HALVINGS = 40
 
@@ -41,6 +43,7 @@ class Weigher:
         flags = [
             (kernel.SEEN if rules.makes_seen(name) else 0)
             | (kernel.BLOCKED if meaning == DISLIKE or meaning in MARKS else 0)
+            | (REFUSED if meaning in REFUSALS else 0)
             for name, meaning in zip(types, meanings, strict=True)
         ]
         self._settled = (

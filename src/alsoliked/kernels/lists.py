@@ -22,6 +22,11 @@ class Lists(NamedTuple):
             np.empty(shape, np.int32), np.empty(shape, np.float32), np.zeros(count, np.int32)
         )
 
+    @property
+    def are_full(self) -> bool:
+        counts, length = self.counts, self.labels.shape[1]
+        return bool(counts.item() == length if len(counts) == 1 else (counts == length).all())
+
     def extend(self, rows: Array, more: "Lists") -> None:
         """Add each list of `more` to the one in that place of `rows`, as far as there is room."""
         _extend(*self, rows, *more)

@@ -22,6 +22,8 @@ from alsoliked.models.configuration import (
     settings_from,
 )
 from alsoliked.models.registry import MODELS
+from alsoliked.ranking.shelves.questions import shelves_from
+from alsoliked.ranking.shelves.shelf import Shelf
 
 DEFAULT_SCALE = 5.0
 MOST_TYPES = 10_000
@@ -36,6 +38,7 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
     """The same, from format 1. These weigh 1 by default, whatever their names mean."""
     lowest_rating: float | None = None
     """Settled by the first ratings: 0, unless they are an import that goes lower."""
+    shelves: dict[str, Shelf] = {}
 
     @lazy
     def resolved(self) -> Settings:
@@ -87,6 +90,10 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         chosen = {**bottom, **self.chosen, "scale": float(top)}
         return replace(self, chosen=chosen, lowest_rating=lowest)
 
+    def with_shelf(self, name: str, shelf: Shelf | None) -> "StoredSettings":
+        shelves = {key: each for key, each in (self.shelves | {name: shelf}).items() if each}
+        return replace(self, shelves=shelves)
+
     def with_types(self, names: Iterable[str]) -> "StoredSettings":
         new = set(names) - set(self.listed_types)
         if len(new) + len(self.listed_types) > MOST_TYPES:
@@ -97,6 +104,9 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
         """`options` are as `fit` takes them. Weights are added to those that were set before."""
         if not options:
             return self
+        if "shelves" in options:
+            new = replace(self, shelves=self.shelves | shelves_from(options["shelves"]))
+            return new.with_options({key: options[key] for key in options if key != "shelves"})
         chosen = dict(self.chosen)
         if implies_another(self.resolved.model, options):
             chosen.pop("model", None)

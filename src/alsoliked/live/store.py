@@ -16,11 +16,11 @@ from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
 from alsoliked.live import schema
 from alsoliked.live.db import items as catalogue
-from alsoliked.live.db import people, queries, rebuilds
+from alsoliked.live.db import queries, rebuilds
 from alsoliked.live.db.address import Address, refuse_database, table_prefix
 from alsoliked.live.db.database import Database, GetConnection
 from alsoliked.live.db.queries import Status
-from alsoliked.live.db.state import configure, read_state
+from alsoliked.live.db.state import configure, put_shelf, read_state
 from alsoliked.live.events.checking import Event, required_id
 from alsoliked.live.events.marks import page
 from alsoliked.live.events.votes import RecommenderWithVotes
@@ -32,7 +32,8 @@ from alsoliked.live.settings import StoredSettings, split_options, with_threads
 from alsoliked.models.configuration import Config, Settings
 from alsoliked.models.settings import Model
 from alsoliked.ranking.parameters import By, Filters, UserFilters
-from alsoliked.ranking.results import Reason
+from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -124,6 +125,18 @@ class Store(Transfers, RecommenderWithVotes):
         numbers = super()._known(snapshot, items)
         deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
         return numbers if deleted is None else numbers[~deleted[numbers]]
+
+    def _not_withheld(self, user: Id | None, unknown: list[str], filters: Filters) -> list[str]:
+        """An item that is newer than the table may yet be unavailable, hidden or disliked."""
+        kept = super()._not_withheld(user, unknown, filters)
+        entries = self._database.use(catalogue.entries_of, kept)
+        barred = {item for item, entry in entries.items() if not entry.available}
+        if user is not None and kept:
+            barred.update(self.hidden(user), self.dislikes(user))
+        return [item for item in kept if item not in barred]
+
+    def _put_shelf(self, name: str, shelf: Shelf | None) -> None:
+        self._database.write(lambda session: put_shelf(session, name, shelf))
 
     @property
     def address(self) -> Address | None:
@@ -222,9 +235,7 @@ class Store(Transfers, RecommenderWithVotes):
 
     def user_fields(self, user: Id) -> Fields:
         """What `set_user` or an import has said of a person."""
-        name = required_id(user, "user")
-        found = self._database.use(lambda on: people.fields_of(on, [people.key_of(on, name)]))
-        return next(iter(found.values()), {})
+        return self._freshness.profiles.of(required_id(user, "user"))
 
     def rating(self, user: Id, item: Id) -> float | None:
         """The latest rating that a person gave an item; None if they gave none."""
@@ -269,6 +280,10 @@ class Store(Transfers, RecommenderWithVotes):
         if not self._freshness.view().is_small:
             self.refresh()
         save(self.snapshot(), path)
+
+    def _audience(self, item: Id, n: int, filters: UserFilters, explain: bool) -> list[Result]:
+        self._catch_up()
+        return super()._audience(item, n, filters, explain)
 
     def _catch_up(self) -> None:
         if self._auto_refresh and not self._freshness.view().is_small:

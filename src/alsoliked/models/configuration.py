@@ -31,6 +31,8 @@ def settings_from(config: Config | None = None, **options: Any) -> Settings:
     rules, reading, layers = Rules(), ReadOptions(), (dict(read_config(config)), dict(options))
     choices = [layer.pop("model", None) for layer in layers]
     for layer in layers:
+        # These are read where lists are made.
+        layer.pop("shelves", None)
         known = [*Rules.__struct_fields__, *ReadOptions.__struct_fields__, *MODEL_FIELDS]
         for name in layer:
             if name not in known:

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.lists import Lists
 from alsoliked.models.als.settings import ALS
+from alsoliked.models.content.scorer import ContentTable
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.ease.weights import weights_for
@@ -80,6 +81,11 @@ class Engine:
     def bought_together(self) -> ItemTable | None:
         baskets = self.data.baskets
         return None if baskets is None else NeighbourTable(self.comparison, baskets).scorer()
+
+    @lazy
+    def alike_in_content(self) -> ItemTable | None:
+        terms = self.data.terms
+        return None if terms is None else ContentTable(terms, self.data.rules.threads)
 
     @lazy
     def people(self) -> People:

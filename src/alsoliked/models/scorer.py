@@ -55,17 +55,27 @@ class Scorer(ABC):
     def steps(self, histories: Histories) -> float:
         """About how many inner steps `best` takes, to size the blocks of a long job."""
 
-    def score(self, history: Histories, items: Array) -> Array:
-        """What each of these items scores in one history's lists: 0 if it is not offered."""
+    def score(self, history: Histories, items: Array, beyond: bool = True) -> Array:
+        """What each of these items scores in one history's lists: 0 if it is not offered.
+
+        Without `beyond`, those that only `beyond` offers get 0 too.
+        """
         allowed, scores = np.zeros(self.width, bool), np.zeros(self.width, np.float32)
         allowed[items] = True
         wanted = Wanted(max(1, len(items)), allowed, 0)
         lists = [self.best(history, wanted)]
-        if lists[0].counts.item() < len(items) and self.is_cut(history)[0]:
+        if beyond and lists[0].counts.item() < len(items) and self.is_cut(history)[0]:
             lists += self.beyond(history, wanted)
         for _, listed, values in (each.packed() for each in lists):
             scores[listed] = values
         return np.asarray(scores[items])
+
+    def audience(self, histories: Histories, item: int, barred_flags: int) -> Array:
+        """What `best` gives one item for each history, or 0. `histories` are the fitted ones."""
+        allowed = np.zeros(self.width, bool)
+        allowed[item] = True
+        lists = self.best(histories, Wanted(1, allowed, barred_flags))
+        return np.where(lists.counts > 0, lists.scores[:, 0], np.float32(0))
 
     def is_cut(self, histories: Histories) -> Mask:
         """For which histories pruning may have hidden items from `best`."""

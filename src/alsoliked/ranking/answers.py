@@ -1,6 +1,10 @@
 """Single answers, in the user's own ids. Nothing here runs Polars, so all is safe after a fork."""
 
 import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,43 +16,132 @@ from alsoliked.data.ids import Id, clean_id
 from alsoliked.data.titles import as_typed
 from alsoliked.errors import InputError, UnknownIdError
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.ranking import best_of_each
+from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.notices import notice
 from alsoliked.ranking.results import Reason, Result
+from alsoliked.ranking.segments import PeopleLikeYou
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages.given import ordered
 from alsoliked.ranking.stages.listing import Listing
-from alsoliked.ranking.stages.pipeline import Query, page, page_for_one
+from alsoliked.ranking.stages.pipeline import Query, page, page_for_one, placed_page
 from alsoliked.ranking.stages.request import Request
 
+# Sums of single precision differ by less than this share.
+ROUNDING = 1e-5
 
-def items(snapshot: Snapshot, query: Query, history: Histories, explain: bool) -> list[Result]:
-    listed, scores, sources = page_for_one(query, history)
+
+def items(
+    snapshot: Snapshot,
+    query: Query,
+    history: Histories,
+    explain: bool,
+    listed: list[int] | None = None,
+) -> list[Result]:
+    """The items' numbers are added to `listed`."""
+    numbers, scores, sources = page_for_one(query, history)
+    found = results(snapshot, numbers, scores, sources, query.request.fields)
+    if listed is not None:
+        listed += numbers
+    return _explained(snapshot, query, history, numbers, found) if explain else found
+
+
+def results(
+    snapshot: Snapshot,
+    numbers: list[int],
+    scores: list[float],
+    sources: list[str],
+    fields: Sequence[tuple[str, str]] | None,
+) -> list[Result]:
     labels, titles = snapshot.data.items.labels, snapshot.titles
-    shown = [[titles[number] for number in listed]] if titles else ()
-    results = list(map(Result, [labels[number] for number in listed], scores, sources, *shown))
-    if explain and results:
-        numbers = np.array(listed, np.int32)
-        explained = zip(results, reasons(snapshot, query.scorer, history, numbers), strict=True)
-        return [replace(result, because=because) for result, because in explained]
-    return results
+    rest: list[Iterable[Any]] = [[titles[number] for number in numbers]] if titles else []
+    if fields is not None and snapshot.catalog is not None:
+        rest = [
+            *(rest or [repeat(None)]),
+            repeat(None),
+            snapshot.catalog.fields_of(numbers, fields),
+        ]
+    return list(map(Result, [labels[number] for number in numbers], scores, sources, *rest))
+
+
+def ranked(
+    snapshot: Snapshot, query: Query, history: Histories, given: Array, explain: bool
+) -> list[Result]:
+    """The page of these distinct, known items."""
+    rows, is_fallback, _ = placed_page(partial(ordered, query, history, given), query.request)
+    numbers, scores = rows.columns.tolist(), rows.values.tolist()
+    sources = [query.scorer.source] * len(numbers)
+    for place in () if is_fallback is None else is_fallback.nonzero()[0].tolist():
+        sources[place] = query.fallback.source if query.fallback and scores[place] else "unscored"
+    found = results(snapshot, numbers, scores, sources, query.request.fields)
+    return _explained(snapshot, query, history, numbers, found) if explain else found
+
+
+def _explained(
+    snapshot: Snapshot, query: Query, history: Histories, numbers: list[int], found: list[Result]
+) -> list[Result]:
+    """The scorer's reasons, and then what each rule added to them."""
+    if not found:
+        return found
+    explained, fallback = [], query.fallback
+    parts = reasons(snapshot, query.scorer, history, np.array(numbers, np.int32), fallback)
+    for number, result, own in zip(numbers, found, parts, strict=True):
+        because = [*own, *(query.boosts.reasons(number, result.score) if query.boosts else ())]
+        rest = result.score - sum(reason.score for reason in because)
+        if abs(rest) > ROUNDING * result.score:
+            if isinstance(fallback, PeopleLikeYou) and result.source == fallback.source:
+                because.append(Reason(fallback.label, rest, "segment"))
+            elif query.taste:
+                because.append(Reason(None, rest, "taste"))
+        because.sort(key=lambda reason: -reason.score)
+        explained.append(replace(result, because=tuple(because) if result.score else ()))
+    return explained
 
 
 def reasons(
-    snapshot: Snapshot, scorer: Scorer, history: Histories, numbers: Array
+    snapshot: Snapshot,
+    scorer: Scorer,
+    history: Histories,
+    numbers: Array,
+    fallback: Scorer | None = None,
 ) -> list[tuple[Reason, ...]]:
-    """For each item the scorer's reasons, or else its popularity."""
+    """For each item the scorer's reasons, or else the fallback's."""
     found = scorer.explain(history, numbers)
     if not all(found):
-        counts = snapshot.popularity.explain(history, numbers)
+        counts = (fallback or snapshot.popularity).explain(history, numbers)
         found = [parts or count for parts, count in zip(found, counts, strict=True)]
     return [snapshot.reasons(parts) for parts in found]
+
+
+def audience(snapshot: Snapshot, item: int, request: Request, explain: bool) -> list[Result]:
+    data, scorer = snapshot.data, snapshot.engine.scorer
+    histories = data.preferences.histories
+    scores = scorer.audience(histories, item, BLOCKED | SEEN)
+    if request.allowed is not None:
+        scores = scores * request.allowed
+    best = Lists.empty(1, max(1, request.stop))
+    best_of_each(scores[None], *best)
+    people, values = (
+        column[request.offset : request.stop].tolist() for column in best.packed()[1:]
+    )
+    found = [
+        Result(data.users.labels[person], score, scorer.source)
+        for person, score in zip(people, values, strict=True)
+    ]
+    if explain:
+        one = np.array([item], np.int32)
+        whys = (reasons(snapshot, scorer, histories.one(person), one)[0] for person in people)
+        return [replace(result, because=why) for result, why in zip(found, whys, strict=True)]
+    return found
 
 
 def users(snapshot: Snapshot, history: Histories, request: Request, explain: bool) -> list[Result]:
     if not len(history.items):
         return []
     people, data = snapshot.engine.people, snapshot.data
-    rows, _ = page(lambda most: Listing(people.nearest(history, most, request.allowed)), request)
+    rows = page(lambda n: Listing(people.nearest(history, n, request.allowed)), request).rows
     return [
         Result(
             data.users.labels[number],

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from alsoliked.data.catalog import Catalog
 from alsoliked.data.ids import Ids
 from alsoliked.files.options import ReadOptions
+from alsoliked.files.output.display import readable
 from alsoliked.files.reading import read_pairs
 from alsoliked.forks import check_polars
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import notice
 from alsoliked.ranking.answers import ratings
+from alsoliked.ranking.results import column_for
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 from alsoliked.ranking.stages.listing import Listing
 
@@ -26,6 +29,7 @@ def frame(
     sources: tuple[str, str] | None = None,
     titles: Sequence[str | None] | None = None,
     threads: int | None = 1,
+    fields: Sequence[pl.Series] = (),
 ) -> pl.DataFrame:
     """A row for each entry. `owners` and `listed` give a column's name and the ids in it."""
     check_polars()
@@ -52,11 +56,30 @@ def frame(
             columns[f"{listed[0]}_title"] = _picked(names, rows)
         elif names is not None:
             columns["title"] = _picked(names, rows)
+        for field in fields:
+            columns[column_for(field.name, columns)] = field.gather(rows.columns.view(np.uint32))
         return pl.DataFrame(columns)
 
     # Blocks of a million rows are large enough for NumPy to ask for huge pages.
     steps = 8 * len(listing.rows.values)
     return pl.concat(in_blocks(work, listing.rows.height, steps, threads, "Listing"))
+
+
+def field_columns(
+    catalog: Catalog | None, names: Sequence[tuple[str, str]] | None
+) -> list[pl.Series]:
+    """Each with a value for every item. A field of mixed kinds becomes text."""
+    check_polars()
+    if catalog is None or not names:
+        return []
+    columns, found = [], catalog.fields_of(range(len(catalog.entries)), names)
+    for name in dict(names):
+        values = [fields[name] for fields in found]
+        kinds = set(map(type, values)) - {type(None)}
+        if len(kinds) > 1 and kinds != {int, float}:
+            values = [None if value is None else readable(value) for value in values]
+        columns.append(pl.Series(name, values, strict=False))
+    return columns
 
 
 def _labels(ids: Ids) -> pl.Series:

@@ -5,12 +5,13 @@ documentation are made from its signature. Nothing heavy is imported here, so `-
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, Unpack
 
 from alsoliked.data.ids import Id
 from alsoliked.ranking.parameters import (
     Asker,
+    AtMost,
     By,
     Cart,
     Count,
@@ -19,11 +20,16 @@ from alsoliked.ranking.parameters import (
     Fallback,
     Filters,
     IncludeSeen,
+    Item,
     Items,
     Parameter,
+    Ranker,
     Some,
+    ToRank,
     User,
+    UserFields,
     UserFilters,
+    Viewer,
     parameters_of,
 )
 from alsoliked.ranking.results import Result
@@ -31,6 +37,7 @@ from alsoliked.ranking.results import Result
 if TYPE_CHECKING:
     from alsoliked.data.histories import Histories
     from alsoliked.models.item_table import ItemTable
+    from alsoliked.models.popularity.scorer import Popularity
     from alsoliked.models.scorer import Scorer
     from alsoliked.ranking.snapshot import Snapshot
 
@@ -48,6 +55,8 @@ class Question(NamedTuple):
     """Whether the answer depends on the ranking model, which is then worth fitting."""
     is_private: bool = False
     """Whether any answer tells what people did, so that it needs the full key."""
+    needs_subject: bool = True
+    """Whether, if it takes a user or items, it must be given one of them."""
 
     @property
     def name(self) -> str:
@@ -56,6 +65,10 @@ class Question(NamedTuple):
     @property
     def command(self) -> str:
         return self.name.replace("_", "-")
+
+    @property
+    def fills_shelves(self) -> bool:
+        return self.lists == "item" and self.name != "rank"
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -73,40 +86,54 @@ def question(**facts: Any) -> Callable[[Method], Method]:
     return declare
 
 
+def _kept(items: Any) -> Any:
+    """Items that can be gone through twice."""
+    return items if items is None or not isinstance(items, Iterator) else list(items)
+
+
 class Questions(ABC):
-    @question(in_bulk=True, needs_model=True)
+    @question(in_bulk=True, singly=("explain", "user_fields"), needs_model=True)
     def recommend(
         self,
         user: Asker = None,
         n: Count = 10,
         *,
         items: Cart = None,
+        user_fields: UserFields = None,
         fallback: Fallback = True,
         include_seen: IncludeSeen = False,
         explain: Explain = False,
         **filters: Unpack[Filters],
     ) -> list[Result]:
         """The best items for a user, for a guest's cart, or for a user with a cart."""
-        snapshot, history = self._asker(user, items)
+        snapshot, history = self._asker(user, items := _kept(items), user_fields is not None)
+        filler: bool | Popularity = fallback
+        if fallback and (user_fields or not len(history.items)):
+            filler = self._people_like(snapshot, user, user_fields)
         scorer = snapshot.engine.scorer
-        return self._items(snapshot, scorer, history, n, filters, explain, fallback, include_seen)
+        return self._items(
+            snapshot, scorer, history, n, filters, explain, filler, include_seen, about=items
+        )
 
-    @question(in_bulk=True, singly=("explain", "fallback"))
+    @question(in_bulk=True, singly=("explain", "fallback", "user"))
     def similar_items(
         self,
         items: Items,
         n: Count = 10,
         *,
+        user: Viewer = None,
         by: By = "user",
         fallback: Fallback = False,
         explain: Explain = False,
         **filters: Unpack[Filters],
     ) -> list[Result]:
         """What those who liked an item, or several, also liked."""
-        snapshot = self.snapshot()
+        snapshot, viewer = (self.snapshot(), None) if user is None else self.snapshot_for(user)
         scorer = self._table(snapshot, by) or snapshot.nothing
-        seeds = self._seeds(snapshot, items)
-        return self._items(snapshot, scorer, seeds, n, filters, explain, fallback)
+        seeds = self._seeds(snapshot, items := _kept(items))
+        return self._items(
+            snapshot, scorer, seeds, n, filters, explain, fallback, about=items, viewer=viewer
+        )
 
     @question(lists="user", in_bulk=True)
     def similar_users(
@@ -129,6 +156,27 @@ class Questions(ABC):
         scorer = snapshot.popularity if days is None else snapshot.popularity_within(days)
         return self._items(snapshot, scorer, None, n, filters, explain)
 
+    @question(needs_model=True)
+    def rank(
+        self,
+        user: Ranker,
+        items: ToRank,
+        n: AtMost = None,
+        *,
+        user_fields: UserFields = None,
+        explain: Explain = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """These items in a person's order, but for the unavailable, the hidden and the disliked."""
+        return self._in_order(user, items, n, user_fields, explain, filters)
+
+    @question(lists="user", needs_model=True, is_private=True)
+    def audience(
+        self, item: Item, n: Count = 10, *, explain: Explain = False, **filters: Unpack[UserFilters]
+    ) -> list[Result]:
+        """The people most likely to want an item, among those who do not have it."""
+        return self._audience(item, n, filters, explain)
+
     @abstractmethod
     def snapshot(self) -> "Snapshot":
         """The state to answer from. It is for the package's own adapters, and may change."""
@@ -138,8 +186,16 @@ class Questions(ABC):
         """The state to answer from, and the user's history in its numbers."""
 
     @abstractmethod
-    def _asker(self, user: Id | None, cart: Some | None) -> "tuple[Snapshot, Histories]":
+    def _asker(
+        self, user: Id | None, cart: Some | None, may_be_nobody: bool = False
+    ) -> "tuple[Snapshot, Histories]":
         """The same for a user, a cart or both."""
+
+    @abstractmethod
+    def _people_like(
+        self, snapshot: "Snapshot", user: Id | None, fields: UserFields
+    ) -> "Popularity":
+        """The fallback for a person with these fields, and with their own."""
 
     @abstractmethod
     def _seeds(self, snapshot: "Snapshot", items: Some) -> "Histories":
@@ -147,7 +203,7 @@ class Questions(ABC):
 
     @abstractmethod
     def _table(self, snapshot: "Snapshot", by: By) -> "ItemTable | None":
-        """The table of similar items; None where a store has no baskets yet."""
+        """The table of similar items; None where a store has no baskets or no content yet."""
 
     @abstractmethod
     def _items(
@@ -158,10 +214,31 @@ class Questions(ABC):
         n: int,
         filters: Filters,
         explain: bool,
-        fallback: bool = False,
+        fallback: "bool | Popularity" = False,
         include_seen: bool = False,
+        about: Some | None = None,
+        viewer: "Histories | None" = None,
     ) -> list[Result]:
-        """Put a history through the pipeline."""
+        """Put a history through the pipeline.
+
+        `about` are the items that the question names. A `viewer` is who sees a list about them.
+        """
+
+    @abstractmethod
+    def _in_order(
+        self,
+        user: Id | None,
+        items: Some,
+        n: int | None,
+        user_fields: UserFields,
+        explain: bool,
+        filters: Filters,
+    ) -> list[Result]:
+        """Put given items through it."""
+
+    @abstractmethod
+    def _audience(self, item: Id, n: int, filters: UserFilters, explain: bool) -> list[Result]:
+        """The people for whom an item scores most."""
 
     @abstractmethod
     def _people(

@@ -1,44 +1,36 @@
 """The read methods, shared by a fitted model, a loaded one and the live store."""
 
 import os
-from collections.abc import Iterable
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from alsoliked.data.histories import Histories
-from alsoliked.data.ids import Id, clean_id
-from alsoliked.errors import InputError, UnknownIdError
+from alsoliked.data.ids import Id
 from alsoliked.files.options import ReadOptions
-from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.weighing import BLOCKED, SEEN
-from alsoliked.models.item_table import ItemTable
-from alsoliked.models.scorer import Contributions, Scorer
+from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Model
-from alsoliked.notices import notice
 from alsoliked.ranking import answers
 from alsoliked.ranking.parameters import By, Filters, Some, UserFilters
-from alsoliked.ranking.questions import Questions
-from alsoliked.ranking.results import Reason, Result
-from alsoliked.ranking.snapshot import NOBODY, Snapshot
+from alsoliked.ranking.results import Reason
+from alsoliked.ranking.shelves.shelving import Shelving
+from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.ranking.stages.listing import Listing
-from alsoliked.ranking.stages.pipeline import Query, page, pages
-from alsoliked.ranking.stages.request import for_items, for_users, several
+from alsoliked.ranking.stages.pipeline import page, pages, placed_page
+from alsoliked.ranking.stages.request import for_items, for_users
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Recommender(Questions):
+class Recommender(Shelving):
     """Answers "for you", "also liked" and "people to follow". Safe to share among threads.
 
-    Lists of items take the filters `exclude`, `only`, `category`, `max_per_group` and `offset`.
-    Lists of people take `exclude`, `only` and `offset`.
+    Lists of items take the filters `exclude`, `only`, `category`, `where` and `offset`, the rules
+    `diversity` and `max_per_group`, and `fields`. Lists of people take `exclude`, `only` and
+    `offset`.
     """
-
-    # Whether an unknown item or category is a mistake. In a live store it may just be new.
-    _strict = True
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -115,7 +107,7 @@ class Recommender(Questions):
         **filters: Unpack[Filters],
     ) -> "pl.DataFrame":
         """`user, item, rank, score, source` for every user."""
-        from alsoliked.ranking.frames import frame
+        from alsoliked.ranking.frames import field_columns, frame
 
         snapshot = self.snapshot()
         data, scorer = snapshot.data, snapshot.engine.scorer
@@ -129,22 +121,24 @@ class Recommender(Questions):
             (scorer.source, "popular"),
             snapshot.titles,
             data.rules.threads,
+            field_columns(snapshot.catalog, query.request.fields),
         )
 
     def similar_items_all(
         self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
     ) -> "pl.DataFrame":
         """`item, similar, rank, score` for every item."""
-        from alsoliked.ranking.frames import frame
+        from alsoliked.ranking.frames import field_columns, frame
 
         snapshot = self.snapshot()
         request, table = for_items(snapshot, n, filters, self._strict), self._table(snapshot, by)
         listing = Listing.empty()
         if table is not None:
-            listing = page(lambda length: Listing(table.similar(length, request.allowed)), request)
+            listing = placed_page(lambda allowed, n: Listing(table.similar(n, allowed)), request)
         ids, threads = snapshot.data.items, snapshot.data.rules.threads
         columns = ("item", ids), ("similar", ids)
-        return frame(listing, request.offset, *columns, None, snapshot.titles, threads)
+        fields = field_columns(snapshot.catalog, request.fields)
+        return frame(listing, request.offset, *columns, None, snapshot.titles, threads, fields)
 
     def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
         """`user, similar, rank, score` for every user."""
@@ -166,71 +160,3 @@ class Recommender(Questions):
         from alsoliked.ranking.saving import save
 
         save(self.snapshot(), path)
-
-    def _query(
-        self,
-        snapshot: Snapshot,
-        scorer: Scorer,
-        n: int,
-        filters: Filters,
-        fallback: bool,
-        include_seen: bool,
-    ) -> Query:
-        request = for_items(snapshot, n, filters, self._strict)
-        barred = BLOCKED if include_seen else BLOCKED | SEEN
-        return Query(scorer, request, barred, snapshot.popularity if fallback else None)
-
-    def _items(
-        self,
-        snapshot: Snapshot,
-        scorer: Scorer,
-        history: Histories | None,
-        n: int,
-        filters: Filters,
-        explain: bool,
-        fallback: bool = False,
-        include_seen: bool = False,
-    ) -> list[Result]:
-        query = self._query(snapshot, scorer, n, filters, fallback, include_seen)
-        return answers.items(snapshot, query, history or NOBODY, explain)
-
-    def _people(
-        self, snapshot: Snapshot, history: Histories, n: int, filters: UserFilters, explain: bool
-    ) -> list[Result]:
-        return answers.users(snapshot, history, for_users(snapshot, n, filters), explain)
-
-    def _seeds(self, snapshot: Snapshot, items: Some) -> Histories:
-        return snapshot.cart(self._known(snapshot, several(items)))
-
-    def _asker(self, user: Id | None, cart: Some | None) -> tuple[Snapshot, Histories]:
-        if user is None and cart is None:
-            raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
-        snapshot, history = (self.snapshot(), NOBODY) if user is None else self.snapshot_for(user)
-        if cart is None:
-            return snapshot, history
-        given = list(several(cart))
-        numbers = snapshot.data.items.find_all(given)
-        if self._strict and -1 in numbers.tolist():
-            unknown = np.flatnonzero(numbers < 0).tolist()
-            named = ", ".join(f'"{clean_id(given[place])}"' for place in unknown[:10])
-            notice(f"Skipped what is not in the data, {len(unknown):,} of the cart: {named}.")
-        items = snapshot.cart(numbers[numbers >= 0])
-        return snapshot, items if history is NOBODY else history.with_cart(items)
-
-    def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
-        given = list(items)
-        numbers = snapshot.data.items.find_all(given)
-        if self._strict and -1 in numbers.tolist():
-            raise UnknownIdError(f'Unknown item "{clean_id(given[numbers.argmin()])}".')
-        return numbers[numbers >= 0]
-
-    def _table(self, snapshot: Snapshot, by: By) -> ItemTable | None:
-        if by not in ("user", "basket"):
-            raise InputError(f'by must be "user" or "basket", not {by!r}.')
-        table = snapshot.engine.similar_items if by == "user" else snapshot.engine.bought_together
-        if table is None and self._strict:
-            raise InputError(
-                "The data has no baskets. Name the order column with basket_column "
-                "(--basket-column), or pass baskets (--baskets) for one basket a line."
-            )
-        return table

@@ -1,6 +1,7 @@
 """What the read methods return."""
 
-from typing import Literal
+from collections.abc import Container, Iterable
+from typing import Any, Literal
 
 import msgspec
 
@@ -8,12 +9,14 @@ from alsoliked.data.ids import Id
 
 
 class Reason(msgspec.Struct, frozen=True, gc=False, repr_omit_defaults=True):
-    """One part of a score: an item of the person's, a near person, or a count of people."""
+    """One part of a score: an item of the person's, a near person, a count of people or a rule."""
 
     id: Id | None
-    """None for a person who may no longer be named."""
+    """None for a person who may no longer be named. For a boost or a segment, its condition."""
     score: float
-    kind: Literal["item", "user", "popular", "trending", "bought", "due"] = "item"
+    kind: Literal[
+        "item", "user", "popular", "trending", "bought", "due", "taste", "segment", "boost", "pin"
+    ] = "item"
     title: str | None = None
     input: str | None = None
     """Which input of a blend it came from."""
@@ -23,10 +26,22 @@ class Result(msgspec.Struct, frozen=True, gc=False, repr_omit_defaults=True):
     id: Id
     score: float
     source: str
-    """The model's name, or `popular`."""
+    """What offered it: the model's name, `popular`, `pinned` and so on."""
     title: str | None = None
     because: tuple[Reason, ...] | None = None
     """With `explain=True`: the reasons, strongest first."""
+    fields: dict[str, Any] | None = None
+    """Those that `fields=` named, with None for any that the item lacks."""
+
+
+class Page(list[Result]):
+    """A shelf's results."""
+
+    def __init__(
+        self, results: Iterable[Result] = (), name: str | None = None, title: str | None = None
+    ) -> None:
+        super().__init__(results)
+        self.name, self.title = name, title
 
 
 def as_rows(results: list[Result], kind: str = "item") -> list[dict[str, object]]:
@@ -39,10 +54,19 @@ def as_rows(results: list[Result], kind: str = "item") -> list[dict[str, object]
             row["source"] = result.source
         if titled:
             row["title"] = result.title
+        if result.fields is not None:
+            row["fields"] = result.fields
         if result.because is not None:
             row["because"] = [_reason_row(reason) for reason in result.because]
         rows.append(row)
     return rows
+
+
+def column_for(field: str, taken: Container[str]) -> str:
+    """A field's name as a column beside those of a result."""
+    while field in taken:
+        field = f"field_{field}"
+    return field
 
 
 def _reason_row(reason: Reason) -> dict[str, object]:

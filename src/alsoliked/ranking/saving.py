@@ -2,27 +2,33 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.data.rules import Rules
 from alsoliked.data.timelines import Timelines
+from alsoliked.data.weighing import REFUSALS, REFUSED
 from alsoliked.errors import ModelFileError
 from alsoliked.files.output.atomic import mapped, replacing
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.weighing import BLOCKED
 from alsoliked.models.configuration import model_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import UnsavedMeasure
 from alsoliked.models.registry import model_named
 from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file
+from alsoliked.ranking.segments import Profiles
+from alsoliked.ranking.shelves.keeping import Shelves
+from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.snapshot import Snapshot
 
 OwnMeasure = Callable[..., float] | None
@@ -88,6 +94,10 @@ def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
     (facts, arrays), data = describe_learnt(snapshot), snapshot.data
     facts["people"] = _describe(data, "people", arrays)
     facts["baskets"] = data.baskets and _describe(data.baskets, "baskets", arrays)
+    facts["shelves"] = dict(snapshot.shelves.current())
+    # As entries, whose dates come back as dates.
+    people = snapshot.profiles.everyone()
+    facts["profiles"] = {user: BLANK.with_fields(fields) for user, fields in people.items()}
     return model_file.pack(facts, arrays)
 
 
@@ -108,12 +118,19 @@ def from_bytes(
             Ids(*facts[part]["users"]),
             msgspec.convert(facts[part]["summary"], Summary),
         )
+        if "shelves" not in facts and set(REFUSALS) & set(summary.types):
+            # Format 1 did not tell a hidden item from a bookmarked one.
+            refused = (histories.flags & BLOCKED) // BLOCKED * REFUSED
+            histories = histories._replace(flags=histories.flags | refused)
         preferences = Preferences(users, items, histories, summary, rules, repeats)
         return Dataset(preferences, catalog, kept=own)
 
     data = restore("people", kept[0])
     vars(data)["baskets"] = facts["baskets"] and restore("baskets", kept[1])
-    return Snapshot.of(model, data)
+    shelves = Shelves(msgspec.convert(facts.get("shelves", {}), dict[str, Shelf]))
+    people = msgspec.convert(facts.get("profiles", {}), dict[str, Entry])
+    profiles = Profiles({user: entry.fields for user, entry in people.items()})
+    return replace(Snapshot.of(model, data), shelves=shelves, profiles=profiles)
 
 
 def _describe(data: Dataset, part: str, arrays: dict[str, Array]) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """One fitted state, and the way between its inner numbers and the user's ids."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,24 @@ from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
+from alsoliked.ranking.segments import Profiles
+from alsoliked.ranking.shelves.keeping import Shelves
 
 NOBODY = Histories.of_cart(np.empty(0, np.int32))
 REMEMBERED_WINDOWS = 8
+BYTES_OF_MASKS = 32 << 20
+
+
+class Masks(dict[Hashable, Any]):
+    """Masks by what they were made from. It starts afresh when it is full."""
+
+    def __init__(self, width: int) -> None:
+        self._room = max(32, min(1024, BYTES_OF_MASKS // max(1, width)))
+
+    def keep(self, key: Hashable, value: Any) -> None:
+        if len(self) >= self._room:
+            self.clear()
+        self[key] = value
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,8 @@ class Snapshot:
     """The items that may be shown; None for all."""
     nameable: Mask | None = None
     """The users that may be named; None for all."""
+    shelves: Shelves = field(default_factory=Shelves)
+    profiles: Profiles = field(default_factory=Profiles)
 
     @classmethod
     def fit(
@@ -65,6 +83,18 @@ class Snapshot:
         """What fills a short list."""
         is_timed = self.engine.follows_time and self.data.preferences.has_times
         return self.engine.trending if is_timed else self.popularity
+
+    @lazy
+    def masks(self) -> Masks:
+        return Masks(len(self.data.items))
+
+    @lazy
+    def variants(self) -> Array | None:
+        """Each item's group; None unless some group holds several."""
+        if self.catalog is None or not self.catalog.has_groups:
+            return None
+        groups = self.catalog.groups
+        return groups if np.count_nonzero(groups >= 0) > groups.max() + 1 else None
 
     @lazy
     def nothing(self) -> Popularity:

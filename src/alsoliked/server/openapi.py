@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 import alsoliked
+from alsoliked.ranking.parameters import singular
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operation
-from alsoliked.server.parsing import query_name
 from alsoliked.server.replies import Problem
 
 _ERRORS = {
@@ -23,6 +23,8 @@ _SAMPLES = {
     "user": "ada",
     "item": "Doom",
     "items": ["Doom"],
+    "name": "home",
+    "names": ["home"],
     "mark": "like",
     "guest": "visit-7",
     "account": "ada",
@@ -89,7 +91,7 @@ def _example(request: Any) -> dict[str, Any]:
 def _parameters(request: Any, example: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {
-            "name": query_name(name),
+            "name": singular(name),
             "in": "query",
             "required": name in request["required"],
             "description": schema.get("description", ""),
@@ -103,6 +105,8 @@ def _parameters(request: Any, example: dict[str, Any]) -> list[dict[str, Any]]:
 def _in_a_query(schema: dict[str, Any]) -> dict[str, Any]:
     """A query has no null, its ids are text, and one value is a list of one."""
     options = {option.get("type"): option for option in schema.get("anyOf", ())}
+    if "object" in options:
+        return {"type": "array", "items": {"type": "string", "pattern": "^[^=]+="}}
     for kind in ("array", "string", "integer", "number"):
         if (option := options.get(kind)) is not None:
             return {**option, "items": _in_a_query(option["items"])} if kind == "array" else option

@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from alsoliked.errors import suggestion
+from alsoliked.errors import InputError, suggestion
+from alsoliked.ranking.parameters import named_values, singular
 from alsoliked.server.asgi import Incoming
 from alsoliked.server.errors import HTTPError
 
@@ -16,13 +17,9 @@ MAX_BODY_BYTES = 8 * 2**20
 # All that a browser will send as its page closes.
 MAX_BROWSER_BYTES = 64 * 2**10
 
+_REPEATED = {msgspec.inspect.ListType: list, msgspec.inspect.DictType: dict}
 _PLACE = re.compile(r"(.*) - at `\$\.?([^`]*)`", re.DOTALL)
 _NAMED = re.compile(r"(?:unknown|required) field `(.*)`", re.DOTALL)
-
-
-def query_name(field: str) -> str:
-    """A query repeats `item`, as the command line repeats `--item`."""
-    return "item" if field == "items" else field
 
 
 def from_query(query: bytes, kind: type) -> Any:
@@ -36,18 +33,23 @@ def from_query(query: bytes, kind: type) -> Any:
         if name not in fields:
             hint = suggestion(name[:100], fields) if fields else "This takes none."
             raise HTTPError(400, f'Unknown parameter "{name[:100]}". {hint}', name[:100])
-        field, repeats = fields[name]
-        if repeats:
+        field, container = fields[name]
+        if container:
             values.setdefault(field, []).append(value)
         elif field in values:
             raise HTTPError(400, f"{name}: give it once.", name)
         else:
             values[field] = value
+    for field in [field for field in values if fields[field][1] is dict]:
+        try:
+            values[field] = named_values(values[field])
+        except InputError as error:
+            raise HTTPError(400, f"{singular(field)}: {error}", singular(field)) from None
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         problem, place = _problem(error)
-        name = query_name(place.partition("[")[0])
+        name = singular(place.partition("[")[0])
         raise HTTPError(400, f"{name or 'The query'}: {problem}.", name or None) from None
 
 
@@ -89,14 +91,15 @@ def from_body(body: bytes, kind: Any) -> Any:
 
 
 @functools.cache
-def _fields(kind: type) -> dict[str, tuple[str, bool]]:
-    """For each name that a query may use, its field and whether it repeats."""
-    fields = {}
+def _fields(kind: type) -> dict[str, tuple[str, type | None]]:
+    """For each name that a query may use, its field and, if it repeats, what that makes."""
+    fields: dict[str, tuple[str, type | None]] = {}
     for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
         inner = getattr(field.type, "type", field.type)
         options = getattr(inner, "types", ())
-        repeats = any(isinstance(option, msgspec.inspect.ListType) for option in options)
-        fields[field.name] = fields[query_name(field.name)] = field.name, repeats
+        kinds = {type(getattr(option, "type", option)) for option in options}
+        container = next((made for each, made in _REPEATED.items() if each in kinds), None)
+        fields[field.name] = fields[singular(field.name)] = field.name, container
     return fields
 
 

@@ -44,7 +44,7 @@ def redact(request: object, reply: Any) -> None:
     if reply.get("last_error"):
         reply["last_error"] = "The last rebuild failed. The full key can see why."
     if type(request) in _OF_ITEMS and getattr(request, "explain", False):
-        for row in reply["results"]:
+        for row in (row for each in reply.get("shelves", [reply]) for row in each["results"]):
             if scores := [reason["score"] for reason in row["because"] if "user" in reason]:
                 rest = [reason for reason in row["because"] if "user" not in reason]
                 reasons: list[Any] = [*rest, {"user": None, "score": sum(scores)}]

@@ -39,7 +39,7 @@ def route(question: Question, operations: Operations) -> None:
 def _take_out_unknown(recommender: Recommender, arguments: dict[str, Any]) -> list[object]:
     """The caller is told of a cart's unknown items, where the library would tell the log."""
     if "items" not in arguments:
-        if "user" not in arguments:
+        if "user" not in arguments and "user_fields" not in arguments:
             raise HTTPError(
                 400, "user: give a user or a cart. For neither, use /v1/popular.", "user"
             )

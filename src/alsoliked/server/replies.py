@@ -1,6 +1,6 @@
 """The shapes of the replies, for the OpenAPI description."""
 
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -13,11 +13,15 @@ class Problem(TypedDict):
 
 
 class Because(TypedDict):
-    """One part of a score. It has one of `item`, `user` and `popular`."""
+    """One part of a score. It has one of the keys that come before `score`."""
 
     item: NotRequired[Id]
     user: NotRequired[Id | None]
     popular: NotRequired[Id]
+    taste: NotRequired[None]
+    segment: NotRequired[str]
+    boost: NotRequired[str]
+    pin: NotRequired[Id]
     score: float
     title: NotRequired[str]
     input: NotRequired[str]
@@ -26,8 +30,9 @@ class Because(TypedDict):
 class ItemRow(TypedDict):
     item: Id
     score: float
-    source: Annotated[str, Meta(description="The model's name, or `popular`.")]
+    source: Annotated[str, Meta(description="The model's name, `popular`, `pinned` and so on.")]
     title: NotRequired[str | None]
+    fields: NotRequired[dict[str, Any]]
     because: NotRequired[list[Because]]
 
 

@@ -18,6 +18,7 @@ from alsoliked.server.openapi import describe
 from alsoliked.server.operations import Operation, Operations
 from alsoliked.server.read_routes import READ_ROUTES
 from alsoliked.server.service import Service
+from alsoliked.server.shelf_routes import SHELF_ROUTES, SHELF_WRITES
 from alsoliked.server.store_routes import STORE_ROUTES
 from alsoliked.server.visitor_routes import VISITOR_ROUTES
 
@@ -55,11 +56,11 @@ class Routes:
         self._may_write = guard.lets_anyone_write or has_visitors
 
     def __iter__(self) -> Iterator[Route]:
-        operations = [*READ_ROUTES, *EXPLORE_ROUTES, *self._own_operations()]
+        operations = [*READ_ROUTES, *SHELF_ROUTES, *EXPLORE_ROUTES, *self._own_operations()]
         if isinstance(self._service.recommender, Store):
-            operations += [*STORE_ROUTES, *VISITOR_ROUTES]
+            operations += [*STORE_ROUTES, *SHELF_WRITES, *VISITOR_ROUTES]
         else:
-            for each in [*STORE_ROUTES, *VISITOR_ROUTES]:
+            for each in [*STORE_ROUTES, *SHELF_WRITES, *VISITOR_ROUTES]:
                 yield Route(each.method, each.path, each.access, _needs_a_store)
         for each in operations:
             yield Route(each.method, each.path, each.access, partial(self._answer, each))

@@ -47,6 +47,9 @@ def _ask_everything(recommender: Recommender) -> None:
         lambda: recommender.similar_items(item, by="basket"),
         lambda: recommender.similar_users(user, explain=True),
         lambda: recommender.similar_users(user, exclude=[user]),
+        lambda: recommender.similar_items(item, user=user, diversity=0.5),
+        lambda: recommender.recommend(user, where="id is not null"),
+        lambda: recommender.rank(user, some),
         lambda: recommender.popular(),
         lambda: recommender.predict(user, item),
     ]

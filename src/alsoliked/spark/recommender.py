@@ -121,7 +121,7 @@ class SparkRecommender:
         **filters: Unpack[Filters],
     ) -> DataFrame:
         """`user, item, rank, score, source` for every user."""
-        people, request = self._people, for_items(self._outline, n, filters, strict=True)
+        people, request = self._people, self._for_items(n, filters)
         output = Output(
             Paging(request, BLOCKED if include_seen else BLOCKED | SEEN),
             people.shared.items,
@@ -139,7 +139,7 @@ class SparkRecommender:
         self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
     ) -> DataFrame:
         """`item, similar, rank, score` for every item. `by="basket"` is "bought together"."""
-        request = for_items(self._outline, n, filters, strict=True)
+        request = self._for_items(n, filters)
         if by not in self._by:
             raise InputError(
                 "There are no baskets in the data. Say which column numbers the orders with "
@@ -195,6 +195,12 @@ class SparkRecommender:
     @lazy
     def _people_compared(self) -> Vectors:
         return Vectors.of_people(self._people, self.model)
+
+    def _for_items(self, n: int, filters: Filters) -> Request:
+        for name in ("diversity", "fields"):
+            if filters.get(name):
+                raise InputError(f"{name} is not offered on Spark. Leave it out.")
+        return for_items(self._outline, n, filters, strict=True)._replace(places=())
 
     def _for_users(self, n: int, filters: UserFilters) -> Request:
         only, exclude = (

@@ -10,6 +10,12 @@ import numpy as np
 
 from alsoliked.files.escapes import printable
 
+_RULES = {
+    "pin": "pinned",
+    "boost": "boosted for {} ({})",
+    "segment": "people with {} ({})",
+    "taste": "their taste ({1})",
+}
 _FLOATS = (float, np.floating)
 
 
@@ -27,6 +33,9 @@ def readable(value: Any) -> str:
         return ", ".join(map(readable, value))
     if isinstance(value, dict):
         known = {key: inner for key, inner in value.items() if inner is not None}
+        for rule, words in _RULES.items():
+            if rule in value:
+                return words.format(value[rule], readable(value["score"]))
         names = [known[key] for key in ("title", "item", "user") if key in known]
         details = [readable(known[key]) for key in ("input", "score") if key in known]
         if not names:

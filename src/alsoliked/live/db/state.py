@@ -15,6 +15,7 @@ from alsoliked.errors import InputError
 from alsoliked.live.db.session import Session
 from alsoliked.live.errors import StoreError
 from alsoliked.live.settings import StoredSettings
+from alsoliked.ranking.shelves.shelf import Shelf
 
 NO_ONE = 0
 """The person of a change to the catalogue or the settings."""
@@ -159,8 +160,15 @@ def revise(session: Session) -> int:
 def save_settings(session: Session, old: StoredSettings, new: StoredSettings) -> None:
     """`old` was read with the lock."""
     if new != old:
-        session.run("UPDATE {state} SET settings = ?", as_json(new))
-        revise(session)
+        session.run("UPDATE {state} SET settings = ?, revision_id = ?", as_json(new), nonce())
+        # Shelves are no part of a table, so a change to them calls for no rebuild.
+        if msgspec.structs.replace(new, shelves=old.shelves) != old:
+            revise(session)
+
+
+def put_shelf(session: Session, name: str, shelf: Shelf | None) -> None:
+    old = read_state(session, lock=True).settings
+    save_settings(session, old, old.with_shelf(name, shelf))
 
 
 def as_json(value: Any) -> str:

@@ -20,6 +20,7 @@ from alsoliked.live.db.people import known_user
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state
 from alsoliked.live.errors import StoreError, StoreUnavailableError
+from alsoliked.live.profiles import StoredProfiles
 from alsoliked.live.refresh import building, training_data
 from alsoliked.live.refresh.background import Background, report_failure
 from alsoliked.live.refresh.building import Table
@@ -42,6 +43,7 @@ class Freshness:
     def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
         self._database, self._automatic, self._threads = database, automatic, threads
         self._tables = TableCache(threads)
+        self.profiles = StoredProfiles(database)
         self.background = Background(database, automatic, weakref.WeakMethod(self._preload))
         self._failures: dict[int, str] = {}
         self._view: View | None = None
@@ -150,11 +152,11 @@ class Freshness:
         state = read_state(session)
         if self._automatic and (state.built is None or state.built.is_small):
             if old is not None and _is_still_outgrown(session, state, old):
-                return _outgrown(session, state, old.table, old.uncommitted, old)
+                return _outgrown(session, state, old.table, self.profiles, old.uncommitted, old)
             return self._small_or_outgrown(session, state, old)
         table = self._tables.previous(state) or self._tables.current(session, state)
         phase = Phase.STORED if table.id == state.table_id else Phase.LOADING
-        return View(phase, session, state, table, old)
+        return View(phase, session, state, table, self.profiles, old)
 
     def _small_or_outgrown(self, session: Session, state: State, old: View | None) -> View:
         built, pending = state.built, rebuilds.pending(session)
@@ -163,17 +165,17 @@ class Freshness:
         table = None
         if built is not None and not pending.changes:
             table = self._tables.current(session, state)
-            return View(Phase.SMALL, session, state, table, pending=pending)
+            return View(Phase.SMALL, session, state, table, self.profiles, pending=pending)
         if built is None or built.events + pending.events <= MOST_EVENTS:
             data = training_data.read(session, state)
             if data.is_small and (table := self._built_in_memory(data)):
-                return View(Phase.SMALL, session, data.state, table, pending=pending)
+                return View(Phase.SMALL, session, data.state, table, self.profiles, pending=pending)
             if built is None:
                 # A store that was never refreshed has no last table to serve meanwhile.
                 table = building.build(data, self._threads)
         uncommitted = rebuilds.changes(session)[1] if session.joined else set()
         table = table or self._tables.current(session, state)
-        return _outgrown(session, state, table, uncommitted, old)
+        return _outgrown(session, state, table, self.profiles, uncommitted, old)
 
     def _built_in_memory(self, data: TrainingData) -> Table | None:
         try:
@@ -196,11 +198,16 @@ def _is_still_outgrown(session: Session, state: State, old: View) -> bool:
 
 
 def _outgrown(
-    session: Session, state: State, table: Table, nonces: set[int], old: View | None
+    session: Session,
+    state: State,
+    table: Table,
+    profiles: StoredProfiles,
+    nonces: set[int],
+    old: View | None,
 ) -> View:
     if nonces and session.joined:
-        return View(Phase.UNCOMMITTED, session, state, table, old, uncommitted=nonces)
-    return View(Phase.OUTGROWN, session, state, table, old)
+        return View(Phase.UNCOMMITTED, session, state, table, profiles, old, uncommitted=nonces)
+    return View(Phase.OUTGROWN, session, state, table, profiles, old)
 
 
 _everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()

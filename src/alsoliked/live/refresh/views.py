@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import compress
-from operator import attrgetter
 
 import msgspec
 import numpy as np
 
-from alsoliked.data.catalog import Catalog, Entry
+from alsoliked.data.catalog import Entry
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
@@ -23,6 +22,8 @@ from alsoliked.live.db.state import State
 from alsoliked.live.refresh.building import Table
 from alsoliked.live.refresh.event_columns import floats
 from alsoliked.ranking.results import Reason
+from alsoliked.ranking.segments import Profiles
+from alsoliked.ranking.shelves.keeping import Shelves
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 
 
@@ -56,6 +57,7 @@ class View:
         session: Session,
         state: State,
         table: Table,
+        profiles: Profiles,
         earlier: "View | None" = None,
         pending: Pending | None = None,
         uncommitted: set[int] | None = None,
@@ -84,7 +86,9 @@ class View:
         if edits:
             gone = {item for item, entry in edits.items() if entry is None}
             self.deleted = self.deleted.difference(edits) | gone
-        self.snapshot: Amended = _amended(table, old, edits, departed)
+        self.snapshot: Amended = _amended(
+            table, old, edits, departed, Shelves(state.settings.shelves), profiles
+        )
 
     @lazy
     def weighs_as_table(self) -> bool:
@@ -148,7 +152,12 @@ class View:
 
 
 def _amended(
-    table: Table, old: Snapshot, edits: dict[str, Entry | None], departed: list[int]
+    table: Table,
+    old: Snapshot,
+    edits: dict[str, Entry | None],
+    departed: list[int],
+    shelves: Shelves,
+    profiles: Profiles,
 ) -> Amended:
     items, available, nameable, titles = old.data.items, old.available, old.nameable, old.titles
     # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
@@ -168,23 +177,13 @@ def _amended(
                 if entry and msgspec.structs.replace(entry, available=before.available) != before:
                     described[number] = entry
     if described:
-        catalog = _described(catalog, described)
+        catalog = catalog.with_entries(described)
         titles = _with(titles or [None] * len(items), {n: e.title for n, e in described.items()})
     if departed and len(keys := table.keys[table.keys > 0]):
         present = ~np.isin(keys, departed)
         nameable = present if nameable is None else nameable & present
-    new = Amended(old.engine, catalog, available, nameable, deleted)
+    new = Amended(old.engine, catalog, available, nameable, shelves, profiles, deleted)
     vars(new).update(popularity=old.popularity, titles=titles if any(titles or ()) else None)
-    return new
-
-
-def _described(old: Catalog, entries: dict[int, Entry]) -> Catalog:
-    """With these entries, and those of the old one's indexes that they leave true."""
-    new = Catalog(old.items, _with(old.entries, entries))
-    for index, field in {"categories": "categories", "groups": "group", "titles": "title"}.items():
-        of = attrgetter(field)
-        if index in vars(old) and all(of(e) == of(old.entries[n]) for n, e in entries.items()):
-            vars(new)[index] = vars(old)[index]
     return new
 
 

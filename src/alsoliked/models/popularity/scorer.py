@@ -20,7 +20,7 @@ class Popularity(Scorer):
     reason: Literal["popular", "trending"] = "popular"
 
     def __init__(self, likers: Array) -> None:
-        self._likers, self.width = likers, len(likers)
+        self.scores, self.width = likers, len(likers)
         order = np.argsort(-likers, kind="stable")
         self._order = order[: np.count_nonzero(likers)].astype(np.int32)
         self._workspaces = WorkspacePool(partial(np.zeros, len(likers), bool))
@@ -38,13 +38,13 @@ class Popularity(Scorer):
             (histories.starts, histories.items, histories.flags),
             self._workspaces.take(),
         )
-        top_up(lists, order, self._likers, allowed, *own, wanted.barred_flags, is_taken)
+        top_up(lists, order, self.scores, allowed, *own, wanted.barred_flags, is_taken)
         self._workspaces.append(is_taken)
 
     def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
         return [
             [Contributions(self.reason, item, likers)] if likers[0] else []
-            for item, likers in zip(items[:, None], self._likers[items, None], strict=True)
+            for item, likers in zip(items[:, None], self.scores[items, None], strict=True)
         ]
 
     def steps(self, histories: Histories) -> float:

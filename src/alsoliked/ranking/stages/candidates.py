@@ -19,7 +19,7 @@ def candidates(
 ) -> Listing:
     """Filters are part of `wanted`, so they come before the cut. Pass `best` if it is at hand."""
     lists = scorer.best(histories, wanted) if best is None else best
-    if (lists.counts == wanted.length).all():
+    if lists.are_full:
         return Listing(lists.packed())
     _go_past_the_table(lists, scorer, histories, wanted)
     if fallback is None:

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.kernels.arrays import CSR, Mask
+from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import stacked, where
+from alsoliked.kernels.sparse import stacked
 
 
 class Listing(NamedTuple):
     rows: CSR
     is_fallback: Mask | None = None
     """For each entry; None where none is."""
+    is_placed: Mask | None = None
+    """Likewise, whether it was put ahead of the rest."""
 
     @classmethod
     def empty(cls) -> "Listing":
@@ -24,8 +26,22 @@ class Listing(NamedTuple):
         return self if owners is None else self.where(self.rows.per_entry(owners))
 
     def where(self, kept: Mask) -> "Listing":
-        flags = None if self.is_fallback is None else self.is_fallback[kept]
-        return Listing(where(self.rows, kept), flags)
+        (positions,) = kept.nonzero()
+        return self.taken(positions.searchsorted(self.rows.starts), positions)
+
+    def span(self, start: int, stop: int) -> "Listing":
+        """Those ranks of a single list."""
+        count = len(self.rows.values[start:stop])
+        return self.taken(np.array([0, count]), slice(start, stop))
+
+    def taken(self, starts: Array, positions: Array | slice) -> "Listing":
+        """The entries at these positions, as lists with these starts."""
+        (_, items, scores), is_fallback, is_placed = self
+        return Listing(
+            CSR(starts, items[positions], scores[positions]),
+            None if is_fallback is None else is_fallback[positions],
+            None if is_placed is None else is_placed[positions],
+        )
 
 
 def joined(parts: Sequence[Listing]) -> Listing:

@@ -1,17 +1,21 @@
 """The one way to a list: a question, candidates with their scores, rules, a page."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from alsoliked.data.histories import Histories
+from alsoliked.kernels.arranging import WINDOW
+from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.popularity.scorer import Popularity
 from alsoliked.models.scorer import Scorer, Wanted
+from alsoliked.ranking.stages.boosts import Boosts
 from alsoliked.ranking.stages.candidates import candidates
 from alsoliked.ranking.stages.listing import Listing, joined
 from alsoliked.ranking.stages.request import Request
-from alsoliked.ranking.stages.rules import apply_rules
+from alsoliked.ranking.stages.rules import LEANING_DEPTH, leaned, led_by, thinned
 
 
 class Query(NamedTuple):
@@ -22,22 +26,26 @@ class Query(NamedTuple):
     barred_flags: int = 0
     """A history's own items are left out if they have one of these flags."""
     fallback: Popularity | None = None
+    taste: Callable[[Array], Array] | None = None
+    """How much the person would like some items, for a single list that leans to them."""
+    boosts: Boosts | None = None
+    """For a single list."""
 
 
 def page_for_one(query: Query, history: Histories) -> tuple[list[int], list[float], list[str]]:
     """The page's items, their scores, and the name of what offered each."""
-    scorer, request, barred_flags, fallback = query
+    scorer, request, barred_flags, fallback, taste, boosts = query
     offset, stop = request.offset, request.stop
     if offset >= stop:
         return [], [], []
     best = None
-    if not request.has_rules:
+    if not (request.has_rules or taste or boosts):
         # For the plain question, one kernel finds, filters, scores and cuts.
         best = scorer.best(history, Wanted(stop, request.allowed, barred_flags))
         if best.counts.item() == stop:
             sources = [scorer.source] * (stop - offset)
             return best.labels.tolist()[0][offset:], best.scores.tolist()[0][offset:], sources
-    rows, is_fallback = _pages(query, history, best)
+    rows, is_fallback, _ = placed_page(partial(_ranked, query, history, best), request)
     sources = [scorer.source] * len(rows.values)
     if fallback is not None and is_fallback is not None:
         sources = [fallback.source if flag else scorer.source for flag in is_fallback.tolist()]
@@ -48,37 +56,54 @@ def pages(query: Query, histories: Histories, threads: int | None) -> Listing:
     """A page for each of many histories."""
 
     def work(start: int, stop: int) -> Listing:
-        return _pages(query, histories.part(start, stop))
+        ranked = partial(_ranked, query, histories.part(start, stop), None)
+        return placed_page(ranked, query.request)
 
     steps = query.scorer.steps(histories) + histories.height * query.request.stop * 30
     return joined(in_blocks(work, histories.height, steps, threads, "Recommending"))
 
 
-def _pages(query: Query, histories: Histories, best: Lists | None = None) -> Listing:
-    scorer, request, barred_flags, fallback = query
+def _ranked(
+    query: Query, histories: Histories, best: Lists | None, allowed: Mask | None, length: int
+) -> Listing:
+    scorer, _, barred_flags, fallback, taste, boosts = query
+    wanted = Wanted(max(length, LEANING_DEPTH) if taste else length, allowed, barred_flags)
+    if boosts:
+        listing = boosts.candidates(scorer, histories, wanted, fallback)
+    else:
+        listing = candidates(scorer, histories, wanted, fallback, best)
+    return leaned(listing, taste) if taste else listing
 
-    def ranked(length: int) -> Listing:
-        wanted = Wanted(length, request.allowed, barred_flags)
-        return candidates(scorer, histories, wanted, fallback, best)
 
-    return page(ranked, request)
+def placed_page(ranked: Callable[[Mask | None, int], Listing], request: Request) -> Listing:
+    """`page`, with a place for each category. `ranked` takes the allowed items first."""
+    if not request.places:
+        return page(partial(ranked, request.allowed), request)
+    first = request._replace(offset=0, stop=1, variety=None, places=())
+    leaders = [page(partial(ranked, part), first) for part in request.places]
+    return page(lambda length: led_by(leaders, ranked(request.allowed, length)), request)
 
 
 def page(ranked: Callable[[int], Listing], request: Request) -> Listing:
     """The ranks that a request asks for. `ranked(length)` gives candidates at least that deep."""
+    offset, stop, width, variety = request.offset, request.stop, request.width, request.variety
     if not request.has_rules:
-        listing = ranked(max(1, request.stop))
+        listing = ranked(max(1, stop))
+        is_cut = listing.rows.sizes.max(initial=0) <= stop
     else:
-        # Rules nearly always drop some, and ranking a few more costs far less than twice.
-        length = max(1, min(2 * request.stop, request.width))
+        wanted = stop + WINDOW if variety else stop
+        # Ranking a few more costs far less than ranking twice.
+        spare = min(len(request.skipped), 4 * stop) + (0 if request.groups is None else stop)
+        length = max(1, min(wanted + spare, width))
         while True:
-            found = ranked(length)
-            listing = apply_rules(found, request)
-            is_short = (found.rows.sizes >= length) & (listing.rows.sizes < request.stop)
-            if length >= request.width or not is_short.any():
+            listing, is_short = thinned(ranked(length), request, wanted, length)
+            if length >= width or not is_short:
                 break
-            length = min(4 * length, request.width)
-    if request.offset or listing.rows.sizes.max(initial=0) > request.stop:
-        ranks = listing.rows.ranks
-        return listing.where((ranks >= request.offset) & (ranks < request.stop))
-    return listing
+            length = min(4 * length, width)
+        listing, is_cut = variety.applied(listing, stop) if variety else listing, not variety
+    if is_cut and not offset:
+        return listing
+    if listing.rows.height == 1:
+        return listing.span(offset, stop)
+    ranks = listing.rows.ranks
+    return listing.where((ranks >= offset) & (ranks < stop))

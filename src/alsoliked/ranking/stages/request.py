@@ -1,25 +1,29 @@
-"""The size, page and filters of a list, checked and turned into numbers."""
+"""The size, page, filters and rules of a list, checked and turned into numbers."""
 
 import functools
-from collections.abc import Iterable
-from numbers import Integral
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.catalog import Catalog, fold
 from alsoliked.data.ids import Ids
-from alsoliked.errors import InputError, UnknownIdError, suggestion
+from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.notices import notice
 from alsoliked.ranking.parameters import Filters, Some, UserFilters
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages import filtering
+from alsoliked.ranking.stages.variety import Variety
 
 NO_GROUPS = (
     "max_per_group needs groups, and the catalogue has none. "
     "Give the variants of a product the same value in a column called group."
 )
+NO_ITEMS = np.empty(0, np.int32)
+# Each costs a list of its own.
+MOST_CATEGORIES_WITH_A_PLACE = 50
 _mention_no_groups = functools.cache(lambda: notice(NO_GROUPS))
 
 
@@ -32,43 +36,81 @@ class Request(NamedTuple):
     allowed: Mask | None
     groups: Array | None = None
     max_per_group: int = 0
+    variety: Variety | None = None
+    places: tuple[Mask, ...] = ()
+    """The best of each of these parts of `allowed` come first."""
+    fields: Sequence[tuple[str, str]] | None = None
+    skipped: Array = NO_ITEMS
+    """Sorted items to leave out, where they are too few to be worth a mask."""
+    listed: Array = NO_ITEMS
+    """Items that are on the page already, and count toward their groups."""
 
     @property
     def has_rules(self) -> bool:
         """Whether the page may be other than the best scores in their order."""
-        return self.groups is not None
+        return self.groups is not None or bool(self.variety or self.places or len(self.skipped))
 
 
-def for_items(snapshot: Snapshot, n: int, filters: Filters, strict: bool) -> Request:
-    """With `strict`, an unknown category is an error; without, it is just empty."""
-    if not filters and type(n) is int and 0 < n <= (width := len(snapshot.data.items.texts)):
-        return Request(0, n, width, snapshot.available)
-    request = _request(snapshot.data.items, n, filters, snapshot.available, Filters)
+def for_items(
+    snapshot: Snapshot,
+    n: int,
+    filters: Filters,
+    strict: bool,
+    about: Some | None = None,
+    lenient: bool = False,
+) -> Request:
+    """`about` are the items that the question is about.
+
+    With `strict`, an unknown category is an error. With `lenient`, an unknown field is not.
+    """
+    ids, allowed, groups = snapshot.data.items, snapshot.available, snapshot.variants
+    if not filters and type(n) is int and 0 < n <= (width := len(ids.texts)):
+        return Request(0, n, width, allowed, groups, 1)
+    span, most = _span(ids, n, filters, Filters), 1
+    variety, places, fields = None, list[Mask](), None
+    if (where := filters.get("where")) is not None:
+        first = None if about is None else functools.partial(_first, ids, about)
+        allowed = filtering.where(snapshot, where, filters.get("values"), first, lenient)
+    if "only" in filters or "exclude" in filters:
+        allowed = _chosen(ids, filters, allowed)
     if (category := filters.get("category")) is not None:
-        members = _in_categories(_catalog(snapshot, "category"), several(category), strict)
-        allowed = members if request.allowed is None else members & request.allowed
-        request = request._replace(allowed=allowed)
-    if (most := filters.get("max_per_group")) is not None:
-        most = at_least(1, most, "max_per_group")
-        groups = _catalog(snapshot, "max_per_group").groups
-        if groups.max(initial=-1) < 0:
+        names = filtering.known_categories(snapshot, several(category), strict)
+        if 1 < len(names) <= MOST_CATEGORIES_WITH_A_PLACE:
+            places = [filtering.in_categories(snapshot, [name], allowed) for name in names]
+        allowed = filtering.in_categories(snapshot, names, allowed)
+    if (given := filters.get("max_per_group")) == "all":
+        groups = None
+    elif given is not None:
+        most = at_least(1, given, 'max_per_group, unless it is "all",')
+        if not filtering.catalog_for(snapshot, "max_per_group").has_groups:
             # In a store the first group may be yet to come.
             if strict:
                 raise InputError(NO_GROUPS)
             _mention_no_groups()
-        request = request._replace(groups=groups, max_per_group=most)
-    return request
+    if (diversity := filters.get("diversity")) is not None:
+        if not (isinstance(diversity, float | Real) and 0 <= diversity <= 1):
+            raise InputError(f"diversity must be a number from 0 to 1, not {diversity!r}.")
+        variety = Variety.of(snapshot, float(diversity)) if diversity else None
+    if (wanted := filters.get("fields")) is not None:
+        fields = filtering.catalog_for(snapshot, "fields").fields_named(wanted, lenient)
+    return Request(*span, allowed, groups, min(most, span[2]), variety, tuple(places), fields)
 
 
 def for_users(snapshot: Snapshot, n: int, filters: UserFilters) -> Request:
-    return _request(snapshot.data.users, n, filters, snapshot.nameable, UserFilters)
+    ids = snapshot.data.users
+    return Request(*_span(ids, n, filters, UserFilters), _chosen(ids, filters, snapshot.nameable))
 
 
-def several(values: object) -> Iterable[object]:
+def several(values: object) -> list[object]:
     """One id where a list is expected means a list of one. A result stands for its id."""
-    if not isinstance(values, Iterable) or isinstance(values, str | bytes):
+    if type(values) is not list and (
+        isinstance(values, str | bytes) or not isinstance(values, Iterable)
+    ):
         values = [values]
-    return [value.id if isinstance(value, Result | Reason) else value for value in values]
+    return [
+        value if type(value) is str or not isinstance(value, Result | Reason) else value.id
+        for value in values
+    ]
 
 
 def at_least(lowest: int, value: object, name: str) -> int:
@@ -78,19 +120,28 @@ def at_least(lowest: int, value: object, name: str) -> int:
     raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
 
 
-def _request(ids: Ids, n: int, filters: UserFilters, allowed: Mask | None, kind: type) -> Request:
-    n, width = at_least(1, n, "n"), len(ids.texts)
+def _span(ids: Ids, n: int, filters: UserFilters, kind: type) -> tuple[int, int, int]:
+    """The offset, the stop and the width."""
+    n, width, known = at_least(1, n, "n"), len(ids.texts), kind.__annotations__
     for name in filters:
-        if name not in kind.__annotations__:
-            raise InputError(f'Unknown option "{name}". {suggestion(name, kind.__annotations__)}')
+        if name not in known:
+            raise InputError(f'Unknown option "{name}". {suggestion(name, known)}')
+    offset = min(at_least(0, filters["offset"], "offset"), width) if "offset" in filters else 0
+    return offset, min(offset + n, width), width
+
+
+def _first(ids: Ids, items: Some) -> int:
+    return next(map(ids.find, several(items)), -1)
+
+
+def _chosen(ids: Ids, filters: UserFilters, allowed: Mask | None) -> Mask | None:
     if (only := filters.get("only")) is not None:
         chosen = _marked(ids, only, True)
         allowed = chosen if allowed is None else chosen & allowed
     if (exclude := filters.get("exclude")) is not None:
         rest = _marked(ids, exclude, False)
         allowed = rest if allowed is None else rest & allowed
-    offset = min(at_least(0, filters.get("offset", 0), "offset"), width)
-    return Request(offset, min(offset + n, width), width, allowed)
+    return allowed
 
 
 def _marked(ids: Ids, values: Some, mark: bool) -> Mask:
@@ -98,21 +149,3 @@ def _marked(ids: Ids, values: Some, mark: bool) -> Mask:
     marks = np.full(len(ids) + 1, not mark)
     marks[ids.find_all(several(values))] = mark
     return marks[:-1]
-
-
-def _catalog(snapshot: Snapshot, option: str) -> Catalog:
-    if snapshot.catalog is None:
-        raise InputError(f"{option} needs a catalogue. Pass catalog (--catalog FILE).")
-    return snapshot.catalog
-
-
-def _in_categories(catalog: Catalog, names: Iterable[object], strict: bool) -> Mask:
-    members = np.zeros(len(catalog.items), bool)
-    for name in names:
-        if (items := catalog.categories.get(fold(name))) is not None:
-            members[items] = True
-        elif strict:
-            known = catalog.categories
-            hint = suggestion(str(name), known) if known else "The catalogue has none."
-            raise UnknownIdError(f'Unknown category "{name}". {hint}')
-    return members

@@ -1,0 +1,1 @@
+"""Shelves: named questions with their rules."""
