@@ -114,7 +114,8 @@ def blank(name: str) -> str:
 
 def add(session: Session, events: Sequence[StoredEvent]) -> None:
     sizes: dict[int, tuple[str, int]] = {}
-    for person, item, *_ in events:
+    for event in events:
+        person, item = event.person, event.item
         sole_item, size = sizes.get(person, (item, 0))
         sizes[person] = item if item == sole_item else "", size + 1
     if events:

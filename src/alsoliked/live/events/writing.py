@@ -54,7 +54,7 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
     state = read_state(session)
     _check(state, events, numbered)
     given, names = _keyed(session, state, events)
-    contested = [event for event in given if is_mark(event) or _is_of_order(event)]
+    contested = [event for event in given if event.type in CLEARS or _is_of_order(event)]
     takes_turns = contested or any(event.id for event in given)
     erased = people.enrol(session, names, people.IN_TURN if takes_turns else people.PRESENT)
     outcome = Reconciliation()
@@ -69,9 +69,12 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
         kind, standing = events[0].type, {event.type for event in stored}
         if kind in standing and standing.isdisjoint(CLEARS[kind]):
             return 0
-    dated = {event[:2] for event in contested if event.time is not None}
-    outcome.consider(stored, sql.tombstones_of_pairs(session, dated))
-    outcome.receive(given)
+    if contested:
+        dated = {event[:2] for event in contested if event.time is not None}
+        outcome.consider(stored, sql.tombstones_of_pairs(session, dated))
+        outcome.receive(given)
+    else:
+        outcome.added = {event.arrival: event for event in given}
     if erased:
         present = {event.person for event in outcome.added.values()}
         people.write_names(session, {key: names[key] for key in erased if key in present})
@@ -92,7 +95,8 @@ def _keyed(
     keys: dict[str, int] = {}
     names: dict[int, str] = {}
     rows = []
-    for number, (user, item, kind, value, time, basket, own_id, *more) in enumerate(events, 1):
+    for number, event in enumerate(events, 1):
+        user, item, kind, value, time, basket, own_id, position, revenue = event
         if user is None:
             assert basket is not None
             names[key := state.basket_key(basket)] = basket
@@ -104,7 +108,20 @@ def _keyed(
             time = now()
         id_hash = own_id and state.id_hash(own_id)
         item = known_item(session, item)
-        row = key, item, kind, value, time, basket, own_id, id_hash, *more, None, -number
+        row = (
+            key,
+            item,
+            kind,
+            value,
+            time,
+            basket,
+            own_id,
+            id_hash,
+            position,
+            revenue,
+            None,
+            -number,
+        )
         rows.append(StoredEvent._make(row))
     return rows, names
 
