@@ -19,6 +19,7 @@ from alsoliked.data.preferences import Preferences, Summary, newest_of
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.columns.item_lists import item_splitter
+from alsoliked.files.columns.parsing import GUEST_WORD
 from alsoliked.files.columns.ratings import unrated_mark
 from alsoliked.files.columns.reading import no_rows, tell, unused_numbers
 from alsoliked.files.columns.roles import event_columns
@@ -77,6 +78,10 @@ def read(
     if "user" in roles and "basket" in roles and is_shared(table, roles["basket"], roles["user"]):
         # Each customer's orders count from 1.
         basket, user = (columns[roles[role]].cast("string") for role in ("basket", "user"))
+        if "visitor" in roles:
+            is_named = (sql.trim(user) != "") & ~user.rlike(GUEST_WORD)
+            visitor = sql.concat(sql.lit("visitor:"), columns[roles["visitor"]].cast("string"))
+            user = sql.when(is_named, user).otherwise(visitor)
         named = sql.concat_ws("\t", basket, user)
         columns = columns | {roles["basket"]: sql.when(sql.trim(basket) != "", named)}
     if "value" in roles:
