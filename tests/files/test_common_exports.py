@@ -9,7 +9,7 @@ import pytest
 from alsoliked.cli.app import run
 
 CASES = Path(__file__).with_name("cases")
-SHOPIFY = "popular 08-orders.csv --catalog 08-shopify-products-not-for-sale.csv"
+SHOPIFY = "08-orders.csv --catalog 08-shopify-products-not-for-sale.csv"
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def ask(monkeypatch, capsys):
         ("01-events.csv --catalog 01-catalogue-unknown-columns.csv", "101 3, 102 2, 103 1"),
         ("05-item-first-no-header.csv", "B0ZZ00TEA1 5, B0ZZ00MUG2 4, B0ZZ00POT3 3"),
         ("06-shopify-orders-blank-sku.csv", "Beeswax Candle 3, MUG-1 2, APR-1 1, Cork Coaster 1"),
-        (SHOPIFY.removeprefix("popular "), "TEE-S 3, TEE-M 2, SOCK-1 1"),
-        (SHOPIFY.removeprefix("popular ") + " --max-per-group 1", "TEE-S 3, SOCK-1 1"),
+        (f"{SHOPIFY} --max-per-group all", "TEE-S 3, TEE-M 2, SOCK-1 1"),
+        (f"{SHOPIFY} --max-per-group 1", "TEE-S 3, SOCK-1 1"),
         ("10-minus-ten-to-ten.csv", "j1 3, j2 2"),
         ("11-likes-with-value-zero.jsonl", "lamp 3, rug 2, vase 1"),
         ("11-likes-with-value-zero.jsonl --amount-column none", "lamp 3, rug 2, vase 1"),
@@ -81,7 +81,7 @@ def test_similar_items_and_people(ask, command, right):
             "07-orders.csv --catalog 07-shopify-products-no-skus.csv",
             ["Speckled Mug", "Linen Apron"],
         ),
-        (SHOPIFY.removeprefix("popular "), ["Moss Tee", "Moss Tee", "Trail Sock"]),
+        (f"{SHOPIFY} --max-per-group all", ["Moss Tee", "Moss Tee", "Trail Sock"]),
         (
             "20-several-descriptions.csv --catalog 20-several-descriptions.csv",
             ["STRIPED EGG CUP", "OWL DOORSTOP"],
