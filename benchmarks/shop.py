@@ -1,10 +1,10 @@
 """Fields, rules and shelves against their targets.
 
-    python -m benchmarks.shop prepare [SHOP]   # fit and save, once
-    python -m benchmarks.shop speed SHOP       # complete-journey or 500k
-    python -m benchmarks.shop narrow SHOP      # a filter that passes 1%, beside implicit
-    python -m benchmarks.shop strangers        # by country, on Online Retail
-    python -m benchmarks.shop variety [PLOT]   # diversity against NDCG
+python -m benchmarks.shop prepare [SHOP]   # fit and save, once
+python -m benchmarks.shop speed SHOP       # complete-journey or 500k
+python -m benchmarks.shop narrow SHOP      # a filter that passes 1%, beside implicit
+python -m benchmarks.shop strangers        # by country, on Online Retail
+python -m benchmarks.shop variety [PLOT]   # diversity against NDCG
 """
 
 import sys
@@ -72,7 +72,9 @@ def half_a_million(items=500_000, people=60_000, seed=0):
 
 def opened(name):
     task, catalog = complete_journey() if name == "complete-journey" else half_a_million()
-    path = cached(f"shop-{name}.model", lambda to: alsoliked.fit(task.train, catalog=catalog).save(to))
+    path = cached(
+        f"shop-{name}.model", lambda to: alsoliked.fit(task.train, catalog=catalog).save(to)
+    )
     shop = alsoliked.load(path)
     users = np.random.default_rng(0).choice(shop.users, PEOPLE_ASKED, replace=False).tolist()
     return shop, task, catalog, users
@@ -80,7 +82,10 @@ def opened(name):
 
 def medians(calls, arguments, rounds=3):
     """Median seconds of each call, in alternating rounds after one to warm up."""
-    times = [{name: median_call(call, arguments) for name, call in calls.items()} for _ in range(rounds + 1)]
+    times = [
+        {name: median_call(call, arguments) for name, call in calls.items()}
+        for _ in range(rounds + 1)
+    ]
     return {name: float(np.median([each[name] for each in times[1:]])) for name in calls}
 
 
@@ -109,13 +114,17 @@ def speed(name):
     seconds = medians(
         {
             "plain": shop.recommend,
-            "where": partial(shop.recommend, where="price < :top", values={"top": half}, fields=three),
+            "where": partial(
+                shop.recommend, where="price < :top", values={"top": half}, fields=three
+            ),
             "filtered": partial(shop.recommend, where=f"price < {half}"),
             "new": lambda user: shop.recommend(user, where=f"price < {next(fresh):.7f}"),
             "numpy": lambda _: prices < next(fresh),
             "diversity": partial(shop.recommend, diversity=0.3),
             "home": lambda user: shop.shelves(["cheap", "yours", "popular"], user),
-            "product": lambda user: shop.shelves(["similar", "yours", "popular"], user, items=looked_at[user]),
+            "product": lambda user: shop.shelves(
+                ["similar", "yours", "popular"], user, items=looked_at[user]
+            ),
             "rank": lambda user: shop.rank(user, offered[user]),
         },
         users,
@@ -145,7 +154,9 @@ def audience(shop, items):
     data, scorer = shop.snapshot().data, shop.snapshot().engine.scorer
     shop.audience(items[0])
     ours, started = median_call(lambda item: shop.audience(item, 1000), items), time.perf_counter()
-    every = Scorer.audience(scorer, data.preferences.histories, data.items.find(items[0]), BLOCKED | SEEN)
+    every = Scorer.audience(
+        scorer, data.preferences.histories, data.items.find(items[0]), BLOCKED | SEEN
+    )
     verdict("audience", ours, time.perf_counter() - started, "scoring everyone", 0.1)
     expected = np.sort(every[every > 0])[::-1][:1000]
     assert np.allclose([r.score for r in shop.audience(items[0], 1000)], expected, rtol=1e-4)
@@ -200,13 +211,16 @@ def strangers():
     for share in (0.5, 0.7, 0.8, 0.9):
         is_before = pl.col("time") < events["time"].sort()[int(len(events) * share)]
         train = events.filter(is_before)
-        abroad = people.filter(pl.col("Country") != "United Kingdom").join(train, on="user", how="anti")
+        abroad = people.filter(pl.col("Country") != "United Kingdom").join(
+            train, on="user", how="anti"
+        )
         answers = events.join(abroad, on="user", how="semi").select(tasks.PAIR).unique()
         shop, judged = alsoliked.fit(train, users=people), answers["user"].unique()
         everyone = [r.id for r in shop.recommend(user_fields={})]
         lists = {user: [r.id for r in shop.recommend(user)] for user in judged}
         ours, plain = (
-            tasks.scores(lists_of(each), answers)["ndcg"] for each in (lists, dict.fromkeys(judged, everyone))
+            tasks.scores(lists_of(each), answers)["ndcg"]
+            for each in (lists, dict.fromkeys(judged, everyone))
         )
         print(
             f"Cut at {share:.0%}, {len(judged)} strangers: NDCG@10 {ours:.3f} by country, "

@@ -55,7 +55,10 @@ class Recommendation:
 class Reasons:
     """Those of one list. They cost more than the list does, so they wait to be asked for."""
 
-    def __init__(self, results: "list[Result]", explain: Explain, of_people: bool) -> None:
+    def __init__(
+        self, results: "list[Result]", explain: Explain, of_people: bool, has_rules: bool = False
+    ) -> None:
+        self._has_rules = has_rules
         self._results, self._explain, self._of_people = results, explain, of_people
         self._loaded: dict[str, _Why] | None = None
 
@@ -70,24 +73,36 @@ class Reasons:
 
     def _work_out(self) -> dict[str, _Why]:
         parts: dict[Any, Sequence[Reason]] = {}
-        if keys := [str(one.id) for one in self._results if one.source not in _COUNTED]:
+        counted = () if self._has_rules else _COUNTED
+        if keys := [str(one.id) for one in self._results if one.source not in counted]:
             parts = {result.id: result.because or () for result in self._explain(keys)}
         causes = {key: _strongest_items(reasons) for key, reasons in parts.items()}
         objects = load_mixed(list({key for keys in causes.values() for key in keys}))
         whys = {}
         for result in self._results:
             because = tuple(objects[key] for key in causes.get(result.id, ()) if key in objects)
-            whys[str(result.id)] = _Why(because, self._phrase(result, because))
+            reasons = parts.get(result.id, ())
+            boosts = sum(reason.score for reason in reasons if reason.kind == "boost")
+            phrase = self._phrase(result, because, result.score - boosts)
+            whys[str(result.id)] = _Why(
+                because, gettext("Promoted. %s") % phrase if boosts > 0 else phrase
+            )
         return whys
 
-    def _phrase(self, result: "Result", because: tuple[Model, ...]) -> str:
+    def _phrase(self, result: "Result", because: tuple[Model, ...], unboosted: float) -> str:
         if because:
             names = get_text_list([str(cause) for cause in because], gettext("and"))
             form = gettext("In common: %s") if self._of_people else gettext("Because of %s")
             return form % names
         if result.source == "popular":
-            fans = round(result.score)
+            fans = round(unboosted)
             return ngettext("Popular with %d person", "Popular with %d people", fans) % fans
+        if result.source == "pinned":
+            return gettext("Featured")
+        if result.source == "people-like-you":
+            return gettext("Popular with people like you")
+        if result.source in ("unknown", "unscored"):
+            return ""
         if result.source == "top-rated":
             return gettext("Top rated")
         # A model that works from neighbours has people for reasons, and they are not named.

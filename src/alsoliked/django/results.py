@@ -50,7 +50,10 @@ def ask(
 
     page = candidates.page(rank, offset, offset + n, best_of=rank)
     shown = [results[key] for key in page]
-    reasons, attribute = Reasons(shown, explain, is_of_users), backend.conf.attribute
+    reasons, attribute = (
+        Reasons(shown, explain, is_of_users, question == "shelf"),
+        backend.conf.attribute,
+    )
     for (key, instance), result in zip(page.items(), shown, strict=True):
         setattr(instance, attribute, Recommendation(key, result.score, result.source, reasons))
     return list(page.values())

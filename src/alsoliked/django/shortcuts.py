@@ -53,6 +53,20 @@ def popular(
     return ask("popular", Candidates(among), n, offset, **options)
 
 
+def audience(
+    instance: Model, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0
+) -> list[Any]:
+    """The users most likely to want an object, among those who do not have it."""
+    key = conf().registry.key(instance)
+
+    def best(count: int | None) -> list[str]:
+        return [
+            str(one.id) for one in get_backend().use(lambda store: store.audience(key, count or n))
+        ]
+
+    return Candidates.of_users(among).page_of(best, offset, n)
+
+
 def counts(instance: Model) -> "VoteCounts":
     """How many people, guests included, like an object and dislike it: `.likes`, `.dislikes`."""
     key = conf().registry.key(instance)
@@ -90,6 +104,7 @@ def _marked_by(
 asimilar = asynchronous(similar)
 atop = asynchronous(top)
 apopular = asynchronous(popular)
+aaudience = asynchronous(audience)
 acounts = asynchronous(counts)
 aliked_by = asynchronous(liked_by)
 adisliked_by = asynchronous(disliked_by)

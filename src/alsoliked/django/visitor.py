@@ -1,6 +1,6 @@
 """One user or guest: what they did, and what they might like."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model
@@ -12,6 +12,7 @@ from alsoliked.django.conf import conf
 from alsoliked.django.identity import identify
 from alsoliked.django.querysets import Among, Candidates, Instance, page_of_mixed
 from alsoliked.django.results import ask
+from alsoliked.django.shelves import Page, filled, ranked
 
 if TYPE_CHECKING:
     from alsoliked.live.events.marks import Mark
@@ -44,6 +45,28 @@ class Visitor(Actions):
         if cart is not None:
             options["items"] = cart
         return ask("recommend", Candidates(among), n, offset, user=self._who, **options)
+
+    def shelf(
+        self,
+        name: str,
+        among: "Among[Instance]",
+        n: int | None = None,
+        *,
+        offset: int = 0,
+        **options: Any,
+    ) -> Page[Instance]:
+        """A shelf's objects for this person. `items` are the objects that the page is about."""
+        return filled(self._who, {name: among}, n, offset, options)[name]
+
+    def shelves(
+        self, among: "Mapping[str, Among[Any]]", n: int | None = None, **options: Any
+    ) -> dict[str, Page[Any]]:
+        """Several shelves, as `{"similar": Book, "home": Book}`, with no object twice."""
+        return filled(self._who, among, n, 0, options)
+
+    def rank(self, objects: Iterable[Instance], **options: Any) -> list[Instance]:
+        """These objects in this person's order, but for the unavailable, hidden and disliked."""
+        return ranked(self._who, objects, options)
 
     def similar_users(
         self, among: "Among[Any] | None" = None, n: int = 10, *, offset: int = 0, **options: Any
@@ -120,6 +143,7 @@ class Visitor(Actions):
         return _objects(keys, among, 0, None)
 
     arecommended, asimilar_users = asynchronous(recommended), asynchronous(similar_users)
+    ashelf, ashelves, arank = asynchronous(shelf), asynchronous(shelves), asynchronous(rank)
     alikes, adislikes = asynchronous(likes), asynchronous(dislikes)
     ahidden, abookmarks = asynchronous(hidden), asynchronous(bookmarks)
     alikes_in_common_with = asynchronous(likes_in_common_with)

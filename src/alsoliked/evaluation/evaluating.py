@@ -15,6 +15,7 @@ from alsoliked.evaluation.plan import Plan, SplitName
 from alsoliked.evaluation.results import ERRORS, Detail, Evaluation, Metric
 from alsoliked.evaluation.sources import Source, open_source
 from alsoliked.evaluation.splits import Split, split_against, split_of
+from alsoliked.evaluation.variety import variety_and_novelty
 from alsoliked.files.paths import check_destination
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Config
@@ -73,6 +74,7 @@ class _Tally:
         ranked, width = part.rank(snapshot, n), len(train.items)
         showable = width if snapshot.available is None else int(snapshot.available.sum())
         self._add(metrics.list_metrics(ranked, n, len(train.users), max(1, showable)))
+        self._add(variety_and_novelty(ranked, train))
         detail = Detail(
             metrics.recall_by_length(ranked, min(n, width)),
             np.bincount(ranked.lists.columns, minlength=width),

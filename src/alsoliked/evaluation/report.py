@@ -17,6 +17,8 @@ MEANINGS = {
     "mrr": "One over the rank of the first like found.",
     "hit_rate": "The share of people whose list has any like.",
     "coverage": "The share of the catalogue that is in some list.",
+    "variety": "How unlike each other the items of a list are, from 0 to 1.",
+    "novelty": "How little known the listed items are. One more means half as many likers.",
     "rmse": "The error of predicted ratings, large misses counting more. Lower is better.",
     "mae": "The mean error of predicted ratings. Lower is better.",
 }

@@ -18,6 +18,8 @@ LABELS = {
     "mrr": "MRR@{n}",
     "hit_rate": "Hit rate@{n}",
     "coverage": "Coverage@{n}",
+    "variety": "Variety@{n}",
+    "novelty": "Novelty@{n}",
     "rmse": "RMSE",
     "mae": "MAE",
 }

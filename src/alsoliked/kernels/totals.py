@@ -71,3 +71,22 @@ def drop_reached(further: CSR, reached: CSR, marks: Array, floors: Array, tops: 
         for entry in range(first, last):
             marks[np.uint32(reached.columns[entry])] = 0
         floors[row], tops[row] = floor, top
+
+
+@lean_kernel
+def totals_at(
+    rows: Array,
+    weights: Array,
+    table_starts: Array,
+    table_items: Array,
+    table_values: Array,
+    items: Array,
+    totals: Array,
+    scores: Array,
+) -> None:
+    """One query's positive scores for some items. The rest of `totals` is never read or cleared."""
+    for item in items:
+        totals[item] = 0
+    accumulate(rows, weights, CSR(table_starts, table_items, table_values), 0, totals, totals)
+    for place in range(len(items)):
+        scores[place] = totals[items[place]] if totals[items[place]] > 0 else 0

@@ -10,7 +10,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, Mask, spans, starts_of
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import row_sums, taken, where
+from alsoliked.kernels.sparse import row_sums, taken, transposed, where
 from alsoliked.models.row_cache import MOST_ENTRIES, Remembered
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
@@ -75,6 +75,7 @@ class ItemTable(Scorer):
         self.unpruned, self._averaged = unpruned, averaged
         self._ranker = TableRanker(table, self.width, MEAN_BY_TABLE if averaged else SUM)
         self._full_by_filter: dict[bytes, FullRows] = {}
+        self._by_row: tuple[Histories, CSR] | None = None
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         return self._ranker.best(self.rows(histories), histories, wanted)
@@ -82,6 +83,43 @@ class ItemTable(Scorer):
     def rows(self, histories: Histories) -> CSR:
         """The rows of the table that each history adds up, with their weights."""
         return self._queries(histories)
+
+    def score(self, history: Histories, items: Array, beyond: bool = True) -> Array:
+        if self._averaged:
+            return super().score(history, items, beyond)
+        scores = self._ranker.at(self.rows(history), items)
+        if beyond and np.count_nonzero(scores) < len(items) and self.is_cut(history)[0]:
+            missed, allowed = items[scores == 0], np.zeros(self.width, bool)
+            allowed[missed] = True
+            # Given items seldom come again, so their rows are not kept as a filter's are.
+            among, similarity = self.unpruned().among(allowed), self.unpruned()
+
+            def rows(numbers: Array) -> tuple[CSR, Array]:
+                places = np.arange(len(numbers), dtype=np.int32)
+                return similarity.positive_rows(numbers, among), places
+
+            full = FullRows(rows, similarity.reach, len(missed))
+            for lists in self.beyond_by(full, history, Wanted(len(missed), allowed, 0)):
+                _, listed, values = lists.packed()
+                order = items.argsort()
+                scores[order[items.searchsorted(listed, sorter=order)]] = values
+        return scores
+
+    def audience(self, histories: Histories, item: int, barred_flags: int) -> Array:
+        """Only the item's column of the table counts, and only those who have one of its rows."""
+        if self._averaged:
+            return super().audience(histories, item, barred_flags)
+        if self._by_row is None or self._by_row[0] is not histories:
+            self._by_row = histories, transposed(self.rows(histories), self.table.height)
+        (entries,) = (self._ranker.narrow_columns == item).nonzero()
+        rows = self.table.starts.searchsorted(entries, "right") - 1
+        holders = taken(self._by_row[1], rows)
+        parts = holders.values * holders.per_entry(self.table.values[entries])
+        scores = np.bincount(holders.columns, parts, histories.height).astype(np.float32)
+        (own,) = (histories.items == item).nonzero()
+        own = own[histories.flags[own] & barred_flags > 0]
+        scores[histories.starts.searchsorted(own, "right") - 1] = 0
+        return scores.clip(0)
 
     def steps(self, histories: Histories) -> float:
         row_size = len(self.table.values) / max(1, self.table.height)

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, Mask, narrowed
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import Workspace, rank_by_table
 from alsoliked.kernels.sparse import taken
-from alsoliked.kernels.totals import drop_reached, positive_totals
+from alsoliked.kernels.totals import drop_reached, positive_totals, totals_at
 from alsoliked.kernels.workspaces import WorkspacePool
 
 EVERY_ITEM = np.empty(0, np.bool_)
@@ -56,7 +57,7 @@ class Scorer(ABC):
         """About how many inner steps `best` takes, to size the blocks of a long job."""
 
     def score(self, history: Histories, items: Array, beyond: bool = True) -> Array:
-        """What each of these items scores in one history's lists: 0 if it is not offered.
+        """What each of these distinct items scores in one history's lists: 0 if it is not offered.
 
         Without `beyond`, those that only `beyond` offers get 0 too.
         """
@@ -126,6 +127,21 @@ class TableRanker:
         )
         self._workspaces.append(workspace)
         return lists
+
+    def at(self, query: CSR, items: Array) -> Array:
+        """One query's sum for each of these items, or 0 where that is not positive."""
+        scores, totals = np.empty(len(items), np.float32), self._scratch.take()
+        totals_at(query.columns, query.values, *self._narrow_table, items, totals, scores)
+        self._scratch.append(totals)
+        return scores
+
+    @property
+    def narrow_columns(self) -> Array:
+        return self._narrow_table.columns
+
+    @lazy
+    def _scratch(self) -> WorkspacePool[Array]:
+        return WorkspacePool(partial(np.zeros, self.width, np.float32))
 
     def totals(self, queries: CSR) -> CSR:
         """Each query's positive scores, in no order."""

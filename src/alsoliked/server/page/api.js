@@ -1,7 +1,7 @@
 // Calls to the service. Paths are relative, so the page works wherever the app is mounted.
 
 const KEY = "alsoliked key";
-const IDS = new Set(["item", "user", "popular"]);
+const IDS = new Set(["item", "user", "popular", "pin"]);
 const PATIENCE_SECONDS = 15;
 
 export class ApiError extends Error {

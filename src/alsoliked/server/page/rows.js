@@ -39,16 +39,29 @@ export function scoreBar(score, top, reasons = []) {
 }
 
 export function resultRow(result, { top }, extras = {}) {
-  if (result.source === "popular") {
+  if (result.source === "pinned") return row(result, { note: "Pinned", ...extras });
+  if (result.source === "popular" && !(result.because?.length > 1)) {
     const note = `Popular: liked by ${count(result.score, "person", "people")}`;
     return row(result, { note, ...extras });
   }
+  const reasons = result.because ?? [];
+  const notes = present([because(reasons.filter((reason) => !("boost" in reason))), boosts(reasons)]);
   return row(result, {
     figure: decimal(result.score),
     bar: scoreBar(result.score, top, result.because),
-    note: because(result.because ?? []),
+    note: notes.length > 0 && notes,
     ...extras,
   });
+}
+
+const boosts = (reasons) =>
+  reasons.filter((reason) => "boost" in reason).map(({ boost, score }) => h("span", { class: "boost" }, score < 0 ? "Lowered for " : "Boosted for ", h("bdi", {}, boost)));
+
+function cause(reason) {
+  if ("segment" in reason) return ["people with ", h("bdi", {}, reason.segment)];
+  if ("taste" in reason) return "their own taste";
+  if ("popular" in reason) return "its popularity";
+  return nameOf(reason) == null ? "people with like taste" : linkTo(reason);
 }
 
 function because(reasons) {
@@ -58,7 +71,7 @@ function because(reasons) {
   const mattering = gains.filter((reason) => reason.score >= MATTERS * gains[0].score).length;
   const share = ({ score }) => (score / total < 0.005 ? "<1%" : percent(score / total));
   const part = (reason) => [
-    nameOf(reason) == null ? "people with like taste" : linkTo(reason),
+    cause(reason),
     gains.length > 1 && h("span", { class: "share" }, ` ${share(reason)}`),
   ];
   return ["Because of ", sentence(gains, Math.min(NAMED_REASONS, mattering), part)];

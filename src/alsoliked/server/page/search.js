@@ -10,14 +10,14 @@ const MORE = 20;
 let boxes = 0;
 
 // Items and people; then a row for more, if there are more, and one for an id that nobody has.
-async function matches(q, people, extra) {
+async function matches(q, people, things, extra) {
   const some = async (kind) => {
     const n = FIRST[kind] + extra;
     const { results } = await fetched((page) => get(`search/${kind}`, { q, ...page }), n + 1);
     return [results.slice(0, n), results.length > n];
   };
   const [[items, moreItems], [users, moreUsers], own] = await Promise.all([
-    some("items"),
+    things ? some("items") : [[]],
     people ? some("users") : [[]],
     // Someone who is newer than the table is not in its index.
     people && q ? get("history", { user: q, n: 1 }) : {},
@@ -40,7 +40,7 @@ function describe(row) {
   return [named(row), h("span", {}, detail)];
 }
 
-export function searchBox({ label, people, choose }) {
+export function searchBox({ label, people, things = true, choose }) {
   const id = `search-${++boxes}`;
   const keepFocus = (event) => event.preventDefault();
   const list = h("div", { id, role: "listbox", "aria-label": label, hidden: true, onmousedown: keepFocus });
@@ -72,7 +72,7 @@ export function searchBox({ label, people, choose }) {
   async function suggest(more = 0) {
     const q = input.value.trim();
     let problem = `Nothing matches “${q}”.`;
-    const rows = await matches(q, people, more).catch((error) => ((problem = error.message), []));
+    const rows = await matches(q, people, things, more).catch((error) => ((problem = error.message), []));
     if (q !== input.value.trim() || document.activeElement !== input) return;
     const place = more ? found.findIndex((row) => row.more) : 0;
     [found, foundFor, extra, active] = [rows, q, more, -1];

@@ -1,0 +1,50 @@
+from django.test import TestCase
+from shop.models import Book, Member, Movie
+
+from alsoliked.django import audience, get_store, similar, taste
+from cases.support import guest_request, likes, made, members
+
+
+class Shelves(TestCase):
+    @classmethod
+    def setUpTestData(cls):
+        cls.me, cls.near, cls.also, cls.far = members("me near also far")
+        cls.dune, cls.solaris, cls.ubik, cls.emma = made(Book, "Dune Solaris Ubik Emma")
+        (cls.alien,) = made(Movie, "Alien")
+        likes(cls.me, cls.dune)
+        likes(cls.near, cls.dune, cls.solaris, cls.alien)
+        likes(cls.also, cls.dune, cls.solaris, cls.ubik)
+        likes(cls.far, cls.emma)
+        for book, price in ((cls.dune, 8), (cls.solaris, 9), (cls.ubik, 5)):
+            get_store().set_item(f"shop.book:{book.pk}", fields={"price": price})
+
+    def test_where_reaches_the_lists(self):
+        self.assertEqual(similar(self.dune, where="price < item.price"), [self.ubik])
+
+    def test_a_shelf_has_its_rules_and_says_so(self):
+        boost, pin = {"where": "price < 6", "by": 50}, f"shop.book:{self.emma.pk}"
+        get_store().set_shelf("home", n=2, title="For you", boost=boost, pin=pin)
+        page = taste(self.me).shelf("home", Book)
+        self.assertEqual((page, page.title), ([self.emma, self.ubik], "For you"))
+        reasons = [book.recommendation.reason for book in page]
+        self.assertEqual(reasons, ["Featured", "Promoted. Because of Dune"])
+        others = Book.objects.exclude(pk=self.emma.pk)
+        self.assertEqual(taste(self.me).shelf("home", others), [self.ubik, self.solaris])
+        self.assertEqual(taste(guest_request()).shelf("home", Book, 1), [self.emma])
+
+    def test_a_pages_shelves_share_no_object(self):
+        get_store().set_shelf("similar", ask="similar_items", n=1)
+        get_store().set_shelf("home")
+        page = taste(self.me).shelves({"similar": Book, "home": Book}, items=self.dune)
+        self.assertEqual(page, {"similar": [self.solaris], "home": [self.ubik, self.emma]})
+
+    def test_rank_keeps_every_object_but_the_hidden(self):
+        (new,) = made(Book, "New")
+        taste(self.me).hide(self.emma)
+        ranked = taste(self.me).rank([new, self.emma, self.ubik, self.solaris])
+        self.assertEqual(ranked, [self.solaris, self.ubik, new])
+        self.assertEqual(ranked[0].recommendation.reason, "Because of Dune")
+
+    def test_an_audience_is_users_who_lack_the_object(self):
+        self.assertEqual(audience(self.solaris), [self.me])
+        self.assertEqual(audience(self.solaris, Member.objects.exclude(pk=self.me.pk)), [])
