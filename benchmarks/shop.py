@@ -168,7 +168,7 @@ def lists_of(lists):
 
 
 def narrow(name):
-    """Scoring all that pass is the same model with nothing pruned among them."""
+    """All that pass are scored twice: by the model, and by item similarity with nothing pruned."""
     from implicit.als import AlternatingLeastSquares
     from implicit.nearest_neighbours import CosineRecommender
 
@@ -179,20 +179,36 @@ def narrow(name):
     print(f"{where} passes {len(passing) / len(catalog):.2%}")
     answers = task.answers.filter(pl.col("item").is_in(passing.implode()))
     judged = answers["user"].unique().sort().to_list()
-    ours = {user: [r.id for r in shop.recommend(user, where=where)] for user in judged}
-    every = {}
-    for user in judged:
+    judged, data = judged[:400], shop.snapshot().data
+    answers = answers.filter(pl.col("user").is_in(judged))
+    similarity, allowed = shop.snapshot().engine.item_similarity(), np.zeros(len(data.items), bool)
+    allowed[data.items.find_all(passing.to_list())] = True
+    among = similarity.among(allowed)
+
+    def by_model(user):
         seen = {reason.id for reason in shop.history(user)}
-        every[user] = [r.id for r in shop.rank(user, [i for i in passing if i not in seen], 10)]
-    ndcgs = [tasks.scores(lists_of(lists), answers)["ndcg"] for lists in (ours, every)]
-    print(f"NDCG@10 for {len(judged)} people: {ndcgs[0]:.4f}; scoring all that pass {ndcgs[1]:.4f}")
-    data = shop.snapshot().data
+        return [r.id for r in shop.rank(user, [item for item in passing if item not in seen], 10)]
+
+    def by_similarity(user):
+        history = shop.snapshot().history(user)
+        scores = history.preferences @ similarity.dense_rows(history.items, among)
+        scores[np.isin(among.numbers, history.items)] = -1
+        return [data.items.labels[n] for n in among.numbers[np.argsort(-scores)[:10]]]
+
+    ways = {
+        "ours": lambda user: [r.id for r in shop.recommend(user, where=where)],
+        "all by the model": by_model,
+        "all by similarity": by_similarity,
+    }
+    for label, listed in ways.items():
+        ndcg = tasks.scores(lists_of({user: listed(user) for user in judged}), answers)["ndcg"]
+        print(f"NDCG@10 for {len(judged)} people, {label}: {ndcg:.4f}", flush=True)
     starts, columns, _ = data.preferences.histories.liked
     shape = len(data.users), len(data.items)
     matrix = scipy.sparse.csr_matrix((np.ones(len(columns)), columns, starts), shape)
     rows = {user: (n := data.users.find(user), matrix[n]) for user in users}
     ids = data.items.find_all(passing.to_list())
-    peers = {"cosine": CosineRecommender(), "ALS": AlternatingLeastSquares(iterations=1)}
+    peers = {"cosine": CosineRecommender(K=100), "ALS": AlternatingLeastSquares(iterations=1)}
     calls = {"ours": partial(shop.recommend, where=where)}
     for label, peer in peers.items():
         peer.fit(matrix, show_progress=False)

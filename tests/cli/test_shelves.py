@@ -40,6 +40,10 @@ def test_fields_are_columns_that_stay_text(ask):
     assert "\\x1b[2J" in ask(*question)
     header, first, _ = csv.reader(io.StringIO(ask(*question, "--format", "csv")))
     assert (header[-1], first[-1]) == ("'=note", "'=1+1")
+    ask("export", "shop.db", "--items", "--output", "out.csv")
+    with alsoliked.connect("copy.db") as copy:
+        copy.import_events(catalog="out.csv")
+        assert copy.item("Cinder").fields == {"price": 12.5, "=note": "=1+1"}
 
 
 def test_rank_audience_and_peoples_fields(ask, examples, tmp_path):

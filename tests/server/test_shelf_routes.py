@@ -120,7 +120,7 @@ def test_the_page_lists_previews_and_edits_shelves(page, path, store):
     with serving(path) as running:
         page.goto(f"{running.url}#shelves=home")
         expect(page.get_by_role("group", name="Shelves").get_by_role("link")).to_have_count(3)
-        page.get_by_role("combobox", name="For a person").fill("u12")
+        page.get_by_role("combobox", name="For a person", exact=True).fill("u12")
         page.get_by_role("option").filter(has_text="Person").first.click()
         expect(names(page, "Preview")).to_have_text([r.title for r in store.shelf("home", "u12")])
         page.get_by_label("Where", exact=True).fill("prise < 30")
@@ -137,7 +137,6 @@ def test_the_page_lists_previews_and_edits_shelves(page, path, store):
         button(page, "Save").click()
         expect(toast(page)).to_contain_text("Saved home")
         assert store.shelf("home", "u12")[0].id == "i60"
-        page.screenshot(path="/tmp/scratch/shelves/page.png", full_page=True)
         button(page, "Undo").click()
         expect(page.get_by_label("Where", exact=True)).to_have_value("")
         assert store.shelf_settings()["home"] == alsoliked.Shelf(n=3, title="For you")

@@ -1,5 +1,6 @@
 """The other columns of a catalogue or of a file of people, each with the type that it holds."""
 
+import re
 from itertools import repeat
 
 import polars as pl
@@ -9,7 +10,7 @@ from alsoliked.files.columns.item_lists import bracketed_names
 from alsoliked.files.columns.numbers import BLANK_WORDS, Numbers, readings
 from alsoliked.files.columns.samples import list_separator
 from alsoliked.files.columns.times import Times, is_date
-from alsoliked.files.escapes import JSON_STRING, printable, quoted
+from alsoliked.files.escapes import FORMULA, JSON_STRING, printable, quoted
 from alsoliked.files.formats.table import LIST_MARK, MARKS, Table
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.vocabulary import CODE, PRICE, plain_name
@@ -107,6 +108,7 @@ def _dates(cells: pl.Series, table: Table, options: ReadOptions) -> pl.Series | 
 def as_dicts(frame: pl.DataFrame) -> list[Fields]:
     """The fields of each row, without its blanks; or no rows, if there are no fields."""
     frame = pl.DataFrame([column for column in frame if column.null_count() < len(column)])
+    frame = frame.rename(lambda name: name[1:] if re.match(f"'{FORMULA[1:]}", name) else name)
     values = zip(*(column.to_list() for column in frame), strict=True)
     dicts = list(map(dict, map(zip, repeat(frame.columns), values)))
     for column in frame:

@@ -1,6 +1,7 @@
 """A frame as CSV that is safe to open in a spreadsheet, and that reads back as it was."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -41,6 +42,10 @@ def csv_slices(frame: pl.DataFrame, size: int) -> Iterator[bytes]:
                 column = ("'" + text).zip_with(chosen, text).alias(column.name)
                 escaped += int(chosen.sum())
         frame = frame.with_columns(column)
+    # The names of fields are users' text too.
+    names = {name: f"'{name}" for name in frame.columns if re.match(FORMULA, name)}
+    has_inner |= any(re.search(_INNER_FORMULA, name) for name in frame.columns)
+    frame, escaped = frame.rename(names), escaped + len(names)
     if escaped:
         notice(
             f"Put an apostrophe before {escaped:,} CSV value(s) that a spreadsheet would run as a "
