@@ -58,3 +58,19 @@ def test_a_part_keeps_its_own_events_and_closes_the_gaps():
     assert some.histories.steps.tolist() == [1, 0]
     assert some.timelines.items.tolist() == [0, 0, 1, 1]
     assert some.timelines.steps.tolist() == [3, 1, 2, 0]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(0, 5)), min_size=1, max_size=10),
+    st.sets(st.integers(0, 5)),
+)
+def test_a_history_amended_item_by_item_is_the_whole_one(events, changed):
+    items, times = zip(*events, strict=True)
+    types = ["hide" if item == "c" else "view" for item in items]
+    whole = preferences_of(items, type=types, time=times).histories
+    new = whole.where(np.isin(whole.items, list(changed)))
+    amended = whole.amended(new, np.array(sorted(changed), np.int32))
+    assert amended.items.tolist() == whole.items.tolist()
+    assert amended.flags.tolist() == whole.flags.tolist()
+    liked = whole.preferences > 0
+    assert amended.steps[liked].tolist() == whole.steps[liked].tolist()

@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alsoliked.data.timelines import Timelines, steps_of, without_gaps
+from alsoliked.data.timelines import Timelines, without_gaps
+from alsoliked.kernels.amending import Entries, amend
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import positions_of, where
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, REPEATED, SEEN
+
+_NO_FLOATS, _NO_STEPS = np.empty(0, np.float32), np.empty(0, np.int32)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -147,43 +150,26 @@ class Histories(NamedTuple):
         """One person's history and then a cart, whose items count as their strongest like does."""
         strongest = self.preferences.max(initial=0) or np.float32(1)
         newest = np.fmin.reduce(self.ages, initial=0) if self.ages is not None else 0
-        ages = np.full(len(cart.items), newest - 1 / 86_400, np.float32)
+        ages = np.full(len(cart.items), newest - 1, np.float32)
         cart = cart._replace(preferences=cart.preferences * strongest, ages=ages)
-        # What they have disliked stays out, whatever the cart holds.
-        places = self.items.searchsorted(cart.items).clip(max=len(self.items) - 1)
-        if len(self.items):
+        if len(self.items) and not (cart.flags & BLOCKED).all():
+            # What they have disliked stays out, though a visit's own items may come back.
+            places = self.items.searchsorted(cart.items).clip(max=len(self.items) - 1)
             own = np.where(self.items[places] == cart.items, self.flags[places] & BLOCKED, 0)
             cart = cart._replace(flags=cart.flags | own.astype(np.uint8))
         return self.amended(cart, cart.items)
 
     def amended(self, new: "Histories", replaced: Array) -> "Histories":
         """One history, with the entries of `new` in place of those for the sorted `replaced`."""
-        if not len(replaced):
-            return self
-        stays = replaced.take(replaced.searchsorted(self.items), mode="clip") != self.items
-        items = np.concatenate([np.where(stays, self.items, -1), new.items])
-        order = items.argsort(kind="stable")[len(stays) - np.count_nonzero(stays) :]
-        starts = _starts_of_one(len(order))
+        integers, floats, flags = amend(self._columns, new._columns, replaced)
+        starts, items, steps = _starts_of_one(len(flags)), integers[0], integers[1]
+        return Histories(starts, self.users, items, floats[0], flags, floats[1], floats[2], steps)
 
-        def joined(field: str, missing: float = np.nan, kind: type = np.float32) -> Array:
-            old, own = getattr(self, field), getattr(new, field)
-            old = np.full(len(stays), missing, kind) if old is None else old
-            own = np.full(len(new.items), missing, kind) if own is None else own
-            return np.asarray(np.concatenate([old, own]).take(order))
-
-        ages, steps = joined("ages"), joined("steps", 0, np.int32)
-        # The steps of the two are told apart, and at the same age the new are the later.
-        ranks = np.where(order < len(stays), steps + len(new.items), steps)
-        return Histories(
-            starts,
-            self.users,
-            items.take(order),
-            joined("preferences"),
-            joined("flags"),
-            joined("ratings"),
-            ages,
-            steps_of(starts, -ages, -ranks, ranks),
-        )
+    @property
+    def _columns(self) -> Entries:
+        _, _, items, preferences, flags, ratings, ages, steps, _ = self
+        ratings, ages = (_NO_FLOATS if column is None else column for column in (ratings, ages))
+        return items, preferences, flags, ratings, ages, _NO_STEPS if steps is None else steps
 
     def _entries(self, starts: Array, users: Array, chosen: Array | slice) -> "Histories":
         columns: Any = (None if column is None else column[chosen] for column in self[2:-1])

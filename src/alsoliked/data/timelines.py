@@ -6,9 +6,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.sparse import positions_of
-from alsoliked.kernels.steps import latest_steps, number_steps
-
-_NONE, _NO_BASKETS = np.empty(0), np.empty(0, np.int32)
+from alsoliked.kernels.steps import latest_steps
 
 
 class Timelines(NamedTuple):
@@ -58,15 +56,10 @@ class Timelines(NamedTuple):
         return Timelines(self.names, starts, items, is_had, *rest)
 
 
-def steps_of(
-    starts: Array, times: Array | None, positions: Array | None = None, baskets: Array | None = None
-) -> Array:
-    """For each event, how many steps its person has taken since."""
-    steps = np.empty(starts[-1], np.int32)
-    keys = (_NONE if key is None else key.astype(float, copy=False) for key in (times, positions))
-    number_steps(starts, *keys, _NO_BASKETS if baskets is None else baskets, steps)  # type: ignore[call-arg]
-    return steps
-
-
 def without_gaps(starts: Array, steps: Array | None) -> Array | None:
-    return None if steps is None else steps_of(starts, -steps)
+    """The same order, once some entries are gone."""
+    if steps is None:
+        return None
+    each, closed = np.arange(len(steps), dtype=np.int32), np.empty_like(steps)
+    latest_steps(starts, each, steps, np.empty(steps.max(initial=0) + 1, np.int32), closed)
+    return closed

@@ -10,14 +10,16 @@ from alsoliked.data.event_types import BROWSING, DISLIKE, IMPRESSION, MARKS, mea
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.data.histories import Histories
 from alsoliked.data.rules import Rules
-from alsoliked.data.timelines import Timelines, steps_of
+from alsoliked.data.timelines import Timelines
 from alsoliked.kernels import weighing as kernel
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.steps import IS_HAD, IS_RATING, IS_STEP, order_events
 
 _ROLES = {UNTYPED: kernel.UNTYPED, RATING: kernel.RATING, DISLIKE: kernel.DISLIKE}
 _NO_TYPES, _NO_FLOATS, _NO_TIMES = (np.empty(0, kind) for kind in (np.int16, np.float32, float))
 # A flag beside the kernel's own: the person hid or disliked the item.
 REFUSED, REFUSALS = 8, (DISLIKE, "hide")
+_NO_BASKETS = np.empty(0, np.int32)
 # Fading stops here, so that products of old preferences do not round to zero.
 MOST_HALVINGS = 40
 
@@ -55,10 +57,11 @@ class Weigher:
         )
         self._types, self._newest = tuple(types), newest
         weights = self._settled[1]
-        self._is_met = np.array([meaning != IMPRESSION for meaning in meanings]) | (weights > 0)
-        self._is_step = weights > 0
-        self._is_had = self._is_step & ~np.isin(meanings, BROWSING)
-        self._is_rating = self._settled[0] == kernel.RATING
+        is_met = np.array([meaning != IMPRESSION for meaning in meanings]) | (weights > 0)
+        self._is_met = None if is_met.all() else is_met
+        is_had = np.where(np.isin(meanings, BROWSING), 0, IS_HAD)
+        is_rating = (self._settled[0] == kernel.RATING) * IS_RATING
+        self._meanings = np.where(weights > 0, IS_STEP | is_had | is_rating, 0).astype(np.uint8)
         self._has_ratings = RATING in types
         self._half_life = rules.half_life
 
@@ -68,11 +71,11 @@ class Weigher:
         """From events ordered by user, item and arrival. `starts` and `items` are overwritten."""
         types, values, times, positions, _ = columns
         size = len(items)
-        if times is not None and not self._is_met.all():
-            times = np.where(self._of(self._is_met, types), times, np.nan)
+        if times is not None and self._is_met is not None:
+            times = np.where(self._is_met.take(0 if types is None else types), times, np.nan)
         timelines = steps = None
         if not (types is None and times is None and positions is None):
-            timelines = self._timelines(starts.copy(), items.copy(), columns._replace(times=times))
+            timelines = self._timelines(starts.copy(), items.copy(), columns, times)
             steps = timelines.latest_steps()
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)
         ratings = np.empty(size, np.float32) if self._has_ratings else _NO_FLOATS
@@ -106,27 +109,25 @@ class Weigher:
             timelines,
         )
 
-    def _timelines(self, starts: Array, items: Array, columns: EventColumns) -> Timelines:
-        types, values, times, positions, baskets = columns
-        is_had = np.broadcast_to(self._of(self._is_had, types), items.shape).copy()
-        if values is not None:
-            is_had &= ~(values <= 0) | self._of(self._is_rating, types)
+    def _timelines(
+        self, starts: Array, items: Array, columns: EventColumns, times: Array | None
+    ) -> Timelines:
+        types, values, _, positions, baskets = columns
+        has_order = times is not None or positions is not None
+        is_had, steps = np.empty(len(items), bool), np.empty(len(items) * has_order, np.int32)
+        order_events(
+            starts,
+            _NO_TYPES if types is None else types,
+            _NO_FLOATS if values is None else values,
+            _NO_TIMES if times is None else times,
+            _NO_TIMES if positions is None else positions,
+            _NO_BASKETS if baskets is None else baskets,
+            self._meanings,
+            max(self._newest, time.time() + 86_400),
+            is_had,
+            steps,
+        )
         ages = None if times is None else ((self._newest - times) / 86_400).astype(np.float32)
-        if times is None and positions is None:
-            return Timelines(self._types, starts, items, is_had, types, None, None)
-        # What says nothing for an item is no step, and a time in the future is a clock's mistake.
-        is_step = self._of(self._is_step, types)
-        if times is not None:
-            is_step = is_step & ~(times > max(self._newest, time.time() + 86_400))
-            times = np.where(is_step, times, np.nan)
-        if positions is not None:
-            positions = np.where(is_step, positions, np.nan)
-        if baskets is not None:
-            # Looking round in one visit keeps its order.
-            baskets = np.where(is_had, baskets, np.int32(-1))
-        steps = steps_of(starts, times, positions, baskets)
-        return Timelines(self._types, starts, items, is_had, types, ages, steps)
-
-    @staticmethod
-    def _of(per_type: Array, types: Array | None) -> Array:
-        return per_type[:1] if types is None else per_type.take(types)
+        return Timelines(
+            self._types, starts, items, is_had, types, ages, steps if has_order else None
+        )

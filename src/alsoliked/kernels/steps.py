@@ -5,6 +5,9 @@ import numpy as np
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.jit import kernel, lean_kernel
 
+# What a type of event is, as far as order goes.
+IS_STEP, IS_HAD, IS_RATING = 1, 2, 4
+
 
 @kernel
 def number_steps(
@@ -46,6 +49,35 @@ def _join(baskets: Array, keys: Array) -> None:
         for event in order[start:stop]:
             keys[0, event], keys[1, event] = keys[0, latest], keys[1, latest]
         start = stop
+
+
+@kernel
+def order_events(
+    starts: Array,
+    types: Array,
+    values: Array,
+    times: Array,
+    positions: Array,
+    baskets: Array,
+    meanings: Array,
+    latest_time: float,
+    is_had: Array,
+    steps: Array,
+) -> None:
+    """`number_steps` for events of any type, whose `meanings` are flags. It finds `is_had` too."""
+    times, positions, baskets = times.copy(), positions.copy(), baskets.copy()
+    for event in range(len(is_had)):
+        meaning = meanings[types[event] if len(types) else 0]
+        is_returned = len(values) > 0 and values[event] <= 0 and not meaning & IS_RATING
+        is_had[event] = meaning & IS_HAD and not is_returned
+        # What says nothing for an item is no step, and a time in the future is a clock's mistake.
+        if not meaning & IS_STEP or (len(times) and times[event] > latest_time):
+            times[event : event + 1], positions[event : event + 1] = np.nan, np.nan
+        # Looking round in one visit keeps its order.
+        if len(baskets) and not is_had[event]:
+            baskets[event] = -1
+    if len(steps):
+        number_steps(starts, times, positions, baskets, steps)
 
 
 @lean_kernel
