@@ -48,6 +48,7 @@ def command_for(question: Question) -> flags.Command:
         arguments = {
             each.name: _resolved(recommender, question, each, values[each.name]) for each in used
         }
+        arguments.setdefault("n", values["n"])
         if everyone:
             write(getattr(recommender, f"{question.name}_all")(**arguments))
         else:
@@ -85,6 +86,8 @@ def _flag(parameter: Parameter) -> inspect.Parameter:
     if default is REQUIRED:
         return _option(name, Annotated[kind | None, typer.Argument(help=text)])
     flag = "-n" if name == "n" else flags.flag_name(parameter.singular)
+    # --type says what a file with no types holds.
+    flag += "s" * (name == "types")
     if default is True:
         flag += f"/--no-{flag[2:]}"
     metavar = "ID" if about.ids else "NAME" if kind == list[str] else None

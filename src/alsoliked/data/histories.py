@@ -58,6 +58,18 @@ class Histories(NamedTuple):
         starts, users, _, *rest = _cart_of(len(items), rating)
         return tuple.__new__(cls, (starts, users, items, *rest))
 
+    @classmethod
+    def of_visit(cls, items: list[int]) -> "Histories":
+        """A guest who has met these items in this order."""
+        latest = dict.fromkeys(reversed(items))
+        distinct = np.fromiter(latest, np.int32, len(latest))
+        steps, flags = distinct.argsort().astype(np.int32), np.full(len(latest), SEEN, np.uint8)
+        distinct = distinct.take(steps)
+        if len(latest) < len(items):
+            flags[np.unique(items, return_counts=True)[1] > 1] |= REPEATED
+        starts, users, _, preferences, _, _, ages, _, _ = _cart_of(len(latest), None)
+        return cls(starts, users, distinct, preferences, flags, None, ages, steps)
+
     @property
     def height(self) -> int:
         return len(self.users)

@@ -109,6 +109,10 @@ class Preferences:
         return Timelines(names, starts, items, is_had, None, ages, steps)
 
     @lazy
+    def is_dated(self) -> bool:
+        return self.histories.ages is not None and bool((self.histories.ages > -1).any())
+
+    @lazy
     def has_times(self) -> bool:
         """Whether anything was liked later than anything else."""
         ages = self.histories.ages

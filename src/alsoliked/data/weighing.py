@@ -74,8 +74,9 @@ class Weigher:
         if times is not None and self._is_met is not None:
             times = np.where(self._is_met.take(0 if types is None else types), times, np.nan)
         timelines = steps = None
+        latest = max(self._newest, time.time() + 86_400)
         if not (types is None and times is None and positions is None):
-            timelines = self._timelines(starts.copy(), items.copy(), columns, times)
+            timelines = self._timelines(starts.copy(), items.copy(), columns, times, latest)
             steps = timelines.latest_steps()
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)
         ratings = np.empty(size, np.float32) if self._has_ratings else _NO_FLOATS
@@ -94,6 +95,9 @@ class Weigher:
             ages,
         )
         preferences, ages = preferences[:count], ages[:count]
+        if timelines and timelines.ages is not None and np.fmax.reduce(times, initial=0) > latest:  # type: ignore[arg-type]
+            for column in (ages, timelines.ages):
+                column[column < (self._newest - latest) / 86_400] = np.nan
         if self._half_life is not None and times is not None:
             halvings = np.clip(np.nan_to_num(ages / self._half_life), 0, MOST_HALVINGS)
             preferences *= np.exp2(-halvings)
@@ -110,7 +114,7 @@ class Weigher:
         )
 
     def _timelines(
-        self, starts: Array, items: Array, columns: EventColumns, times: Array | None
+        self, starts: Array, items: Array, columns: EventColumns, times: Array | None, latest: float
     ) -> Timelines:
         types, values, _, positions, baskets = columns
         has_order = times is not None or positions is not None
@@ -123,7 +127,7 @@ class Weigher:
             _NO_TIMES if positions is None else positions,
             _NO_BASKETS if baskets is None else baskets,
             self._meanings,
-            max(self._newest, time.time() + 86_400),
+            latest,
             is_had,
             steps,
         )

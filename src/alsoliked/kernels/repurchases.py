@@ -27,7 +27,7 @@ def pair_facts(starts: Array, items: Array, is_had: Array, steps: Array, ages: A
             if is_had[event]:
                 sizes[steps[event]] += holders[steps[event]] != items[event]
                 holders[steps[event]] = items[event]
-                if ages[event] > -1:
+                if not np.isnan(ages[event]):
                     newest, oldest = min(newest, ages[event]), max(oldest, ages[event])
         if newest > oldest:
             newest = oldest = 0
@@ -39,8 +39,8 @@ def pair_facts(starts: Array, items: Array, is_had: Array, steps: Array, ages: A
             pair += event == first or items[event] != items[event - 1]
             if is_had[event] and holders[steps[event]] != items[event]:
                 holders[steps[event]], own = items[event], facts[pair]
-                # An order with no time, or one in the future, is taken for the oldest.
-                age = (ages[event] if ages[event] > -1 else oldest) - newest
+                # An order with no time is taken for the oldest.
+                age = (oldest if np.isnan(ages[event]) else ages[event]) - newest
                 _add_order(own, age, places[steps[event]], sizes[steps[event]])
         for own in facts[first_pair : pair + 1]:
             own[ALL_ORDERS], own[LINES], own[SPAN], own[IDLE] = (

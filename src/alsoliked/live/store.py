@@ -121,6 +121,10 @@ class Store(Transfers, RecommenderWithVotes):
     def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
         return self._freshness.person(user)
 
+    def timeline_for(self, user: Id) -> tuple[Snapshot, Histories]:
+        snapshot, history = self._freshness.person(user, with_timeline=True)
+        return snapshot, snapshot.with_timeline(history)
+
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
         numbers = super()._known(snapshot, items)
         deleted = snapshot.deleted if isinstance(snapshot, Amended) else None
@@ -242,8 +246,7 @@ class Store(Transfers, RecommenderWithVotes):
         pair = required_id(user, "user"), required_id(item, "item")
         return self._database.use(lambda session: queries.rating(session, *pair))
 
-    def history(self, user: Id) -> list[Reason]:
-        """Each item that the user has met, however new, by their preference, strongest first."""
+    def _preferences_of(self, user: Id) -> list[Reason]:
         return self._freshness.history(user)
 
     @property
@@ -258,20 +261,6 @@ class Store(Transfers, RecommenderWithVotes):
         deleted = self._freshness.view().deleted
         return frame.filter(~frame["item"].is_in(list(deleted))) if deleted else frame
 
-    # Answers for everyone at once cannot fetch each person's events, so they catch up first.
-
-    def recommend_all(self, n: int = 10, **options: Any) -> "pl.DataFrame":
-        self._catch_up()
-        return super().recommend_all(n, **options)
-
-    def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
-        self._catch_up()
-        return super().similar_users_all(n, **filters)
-
-    def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
-        self._catch_up()
-        return super().predict_all(pairs, **options)
-
     def save(self, path: Path) -> None:
         """Refresh, and write the model to one file that `alsoliked.load` opens."""
         from alsoliked.ranking.saving import save
@@ -282,9 +271,11 @@ class Store(Transfers, RecommenderWithVotes):
         save(self.snapshot(), path)
 
     def _audience(self, item: Id, n: int, filters: UserFilters, explain: bool) -> list[Result]:
-        self._catch_up()
+        self._whole_snapshot()
         return super()._audience(item, n, filters, explain)
 
-    def _catch_up(self) -> None:
+    def _whole_snapshot(self) -> Snapshot:
+        """Answers for everyone at once cannot fetch each person's events, so they catch up."""
         if self._auto_refresh and not self._freshness.view().is_small:
             self.refresh()
+        return self.snapshot()

@@ -3,8 +3,11 @@
 from functools import partial
 from pkgutil import resolve_name
 
+import numpy as np
+
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.lists import Lists
+from alsoliked.kernels.sparse_products import diagonal
 from alsoliked.models.als.settings import ALS
 from alsoliked.models.content.scorer import ContentTable
 from alsoliked.models.dataset import Dataset
@@ -17,7 +20,7 @@ from alsoliked.models.knn.people import People
 from alsoliked.models.knn.settings import KNN, Blend, ItemKNN
 from alsoliked.models.rating.factor_predictor import FactorPredictor
 from alsoliked.models.rating.predictors import NeighbourPredictor, Predictor
-from alsoliked.models.scorer import Scorer
+from alsoliked.models.scorer import Scorer, TableRanker
 from alsoliked.models.sequence.buy_again import BuyAgain
 from alsoliked.models.sequence.trending import Trending, trending
 from alsoliked.models.sequence.up_next import UpNext
@@ -59,7 +62,12 @@ class Engine:
 
     @lazy
     def buy_again(self) -> BuyAgain:
-        return BuyAgain(self.data)
+        return BuyAgain(self.data, self.own_items)
+
+    @lazy
+    def own_items(self) -> TableRanker:
+        """Ranks the very items of a query, by their weights."""
+        return TableRanker(diagonal(np.ones(len(self.data.items))), len(self.data.items))
 
     @lazy
     def similar_items(self) -> ItemTable:

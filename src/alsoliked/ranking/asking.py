@@ -17,11 +17,11 @@ from alsoliked.models.scorer import Scorer
 from alsoliked.notices import notice
 from alsoliked.ranking import answers
 from alsoliked.ranking.parameters import By, Filters, Some, UserFields, UserFilters
-from alsoliked.ranking.questions import Questions
 from alsoliked.ranking.results import Result
 from alsoliked.ranking.snapshot import NOBODY, Snapshot
 from alsoliked.ranking.stages.pipeline import Query
 from alsoliked.ranking.stages.request import Request, at_least, for_items, for_users, several
+from alsoliked.ranking.timed import TimedQuestions
 
 # For each `by`, the engine's table and what to say where there is none.
 _TABLES = {
@@ -39,10 +39,7 @@ _TABLES = {
 }
 
 
-class Asking(Questions):
-    # Whether an unknown item or category is a mistake. In a live store it may just be new.
-    _strict = True
-
+class Asking(TimedQuestions):
     def _items(
         self,
         snapshot: Snapshot,
@@ -90,7 +87,7 @@ class Asking(Questions):
         segments = profiles.segments(snapshot.data)
         if segments.names and user is not None:
             given = profiles.of(user) | given
-        return segments.list_for(snapshot.popularity, given, self._strict)
+        return segments.list_for(snapshot.fallback, given, self._strict)
 
     def _in_order(
         self,
@@ -152,7 +149,11 @@ class Asking(Questions):
         return snapshot.cart(self._known(snapshot, several(items)))
 
     def _asker(
-        self, user: Id | None, cart: Some | None, may_be_nobody: bool = False
+        self,
+        user: Id | None,
+        cart: Some | None,
+        may_be_nobody: bool = False,
+        in_order: bool = False,
     ) -> tuple[Snapshot, Histories]:
         if user is None and cart is None and not may_be_nobody:
             raise InputError("Give a user, or a cart as items=[...]. For neither, use popular().")
@@ -165,7 +166,8 @@ class Asking(Questions):
             unknown = np.flatnonzero(numbers < 0).tolist()
             named = ", ".join(f'"{clean_id(given[place])}"' for place in unknown[:10])
             notice(f"Skipped what is not in the data, {len(unknown):,} of the cart: {named}.")
-        items = snapshot.cart(numbers[numbers >= 0])
+        known = numbers[numbers >= 0]
+        items = Histories.of_visit(known.tolist()) if in_order else snapshot.cart(known)
         return snapshot, items if history is NOBODY else history.with_cart(items)
 
     def _known(self, snapshot: Snapshot, items: Iterable[object]) -> Array:
@@ -192,5 +194,5 @@ def query_of(
     fallback: bool | Popularity,
     include_seen: bool,
 ) -> Query:
-    filler = snapshot.popularity if fallback is True else fallback or None
+    filler = snapshot.fallback if fallback is True else fallback or None
     return Query(scorer, request, BLOCKED if include_seen else BLOCKED | SEEN, filler)

@@ -63,6 +63,12 @@ Asker = Annotated[Id | None, About("Whom the list is for.", JsonId, "user")]
 Ranker = Annotated[Id | None, About("Whose order it is.", JsonId, "user")]
 Items = Annotated[Some, About("One item or several.", JsonCart, "item")]
 Cart = Annotated[Some | None, About("What is in the cart.", JsonCart, "item", is_revealing=True)]
+Visited = Annotated[
+    Some | None, About("A visit's items, in the order met.", JsonCart, "item", is_revealing=True)
+]
+Types = Annotated[
+    str | Iterable[str] | None, About("Only what they met by these types of event.", JsonNames)
+]
 Item = Annotated[Id, About("An item's id.", JsonId, "item")]
 ToRank = Annotated[
     Some,
@@ -78,7 +84,7 @@ UserFields = Annotated[
 ]
 AtMost = Annotated[int | None, About("How many to list, if not all.", JsonCount)]
 Count = Annotated[int, About("How many to list.", JsonCount)]
-Fallback = Annotated[bool, About("Fill a short list with popular items.", bool)]
+Fallback = Annotated[bool, About("Fill a short list with trending or popular items.", bool)]
 IncludeSeen = Annotated[bool, About("Offer what the person already has.", bool, is_revealing=True)]
 Explain = Annotated[bool, About("Give the reasons.", bool, is_revealing=True)]
 _By: TypeAlias = Literal["user", "basket", "content"]
@@ -150,7 +156,11 @@ class Parameter(NamedTuple):
 
 def singular(name: str) -> str:
     """Flags and queries repeat `item` where Python and JSON take a list of `items`."""
-    return name[:-1] if name in ("items", "names", "fields", "values", "user_fields") else name
+    return (
+        name[:-1]
+        if name in ("items", "names", "fields", "values", "user_fields", "types")
+        else name
+    )
 
 
 def named_values(texts: Iterable[str]) -> dict[str, Any]:

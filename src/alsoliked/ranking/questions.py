@@ -26,10 +26,12 @@ from alsoliked.ranking.parameters import (
     Ranker,
     Some,
     ToRank,
+    Types,
     User,
     UserFields,
     UserFilters,
     Viewer,
+    Visited,
     parameters_of,
 )
 from alsoliked.ranking.results import Result
@@ -115,6 +117,48 @@ class Questions(ABC):
             snapshot, scorer, history, n, filters, explain, filler, include_seen, about=items
         )
 
+    @question(in_bulk=True, needs_model=True)
+    def up_next(
+        self,
+        user: Asker = None,
+        n: Count = 10,
+        *,
+        items: Visited = None,
+        fallback: Fallback = True,
+        include_seen: IncludeSeen = False,
+        explain: Explain = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """The next step after a user's latest ones, or after a visit's items."""
+        snapshot, history = self._asker(user, items := _kept(items), in_order=True)
+        scorer = self._up_next(snapshot)
+        return self._items(
+            snapshot, scorer, history, n, filters, explain, fallback, include_seen, about=items
+        )
+
+    @question(in_bulk=True, is_private=True)
+    def buy_again(
+        self, user: User, n: Count = 10, *, explain: Explain = False, **filters: Unpack[Filters]
+    ) -> list[Result]:
+        """What a user has had, by how due it is."""
+        snapshot, history = self.timeline_for(user)
+        scorer = self._buy_again(snapshot)
+        return self._items(snapshot, scorer, history, n, filters, explain, include_seen=True)
+
+    @question(is_private=True)
+    def history(
+        self,
+        user: User,
+        n: Count = 10,
+        *,
+        types: Types = None,
+        explain: Explain = False,
+        **filters: Unpack[Filters],
+    ) -> list[Result]:
+        """The items that a user has met, newest first."""
+        snapshot, scorer, history = self._recent(user, types)
+        return self._items(snapshot, scorer, history, n, filters, explain, include_seen=True)
+
     @question(in_bulk=True, singly=("explain", "fallback", "user"))
     def similar_items(
         self,
@@ -156,6 +200,14 @@ class Questions(ABC):
         scorer = snapshot.popularity if days is None else snapshot.popularity_within(days)
         return self._items(snapshot, scorer, None, n, filters, explain)
 
+    @question()
+    def trending(
+        self, n: Count = 10, *, explain: Explain = False, **filters: Unpack[Filters]
+    ) -> list[Result]:
+        """The items that the most people have liked lately."""
+        snapshot = self.snapshot()
+        return self._items(snapshot, self._trending(snapshot), None, n, filters, explain)
+
     @question(needs_model=True)
     def rank(
         self,
@@ -186,10 +238,31 @@ class Questions(ABC):
         """The state to answer from, and the user's history in its numbers."""
 
     @abstractmethod
+    def timeline_for(self, user: Id) -> "tuple[Snapshot, Histories]":
+        """The same, with the events behind the history."""
+
+    @abstractmethod
     def _asker(
-        self, user: Id | None, cart: Some | None, may_be_nobody: bool = False
+        self,
+        user: Id | None,
+        cart: Some | None,
+        may_be_nobody: bool = False,
+        in_order: bool = False,
     ) -> "tuple[Snapshot, Histories]":
-        """The same for a user, a cart or both."""
+        """The same for a user, a cart or both. A cart is one step, unless it is `in_order`."""
+
+    @abstractmethod
+    def _up_next(self, snapshot: "Snapshot") -> "Scorer":
+        """This and the next three say what is missing where the data cannot answer."""
+
+    @abstractmethod
+    def _buy_again(self, snapshot: "Snapshot") -> "Scorer": ...
+
+    @abstractmethod
+    def _trending(self, snapshot: "Snapshot") -> "Scorer": ...
+
+    @abstractmethod
+    def _recent(self, user: Id, types: Types) -> "tuple[Snapshot, Scorer, Histories]": ...
 
     @abstractmethod
     def _people_like(

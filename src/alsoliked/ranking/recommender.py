@@ -2,7 +2,7 @@
 
 import os
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from alsoliked.models.scorer import Contributions
 from alsoliked.models.settings import Model
 from alsoliked.ranking import answers
 from alsoliked.ranking.parameters import By, Filters, Some, UserFilters
-from alsoliked.ranking.results import Reason
+from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.shelves.shelving import Shelving
 from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.ranking.stages.listing import Listing
-from alsoliked.ranking.stages.pipeline import page, pages, placed_page
+from alsoliked.ranking.stages.pipeline import Query, page, pages, placed_page
 from alsoliked.ranking.stages.request import for_items, for_users
 
 if TYPE_CHECKING:
@@ -64,11 +64,28 @@ class Recommender(Shelving):
         """The parts that add up to the item's score for a user or a cart, strongest first."""
         snapshot, history = self._asker(user, items)
         known = self._known(snapshot, [item])
-        reasons = answers.reasons(snapshot, snapshot.engine.scorer, history, known)
+        reasons = answers.reasons(
+            snapshot, snapshot.engine.scorer, history, known, snapshot.fallback
+        )
         return list(reasons[0]) if reasons else []
 
-    def history(self, user: Id) -> list[Reason]:
-        """Each item that the user has met, scored by their preference for it, strongest first."""
+    @overload
+    def history(self, user: Id) -> list[Reason]: ...
+
+    @overload
+    def history(self, user: Id, n: int | None = None, **options: Any) -> list[Result]: ...
+
+    def history(self, user: Id, n: int | None = None, **options: Any) -> list[Any]:
+        """Each item that the user has met, by their preference, strongest first.
+
+        With `n`, `types` or a filter it is a list for a page instead: newest first, as in
+        `history("ada", types=["view"], n=10)`.
+        """
+        if n is None and not options:
+            return self._preferences_of(user)
+        return super().history(user, 10 if n is None else n, **options)
+
+    def _preferences_of(self, user: Id) -> list[Reason]:
         snapshot, history = self.snapshot_for(user)
         return list(snapshot.reasons([Contributions("item", history.items, history.preferences)]))
 
@@ -96,7 +113,7 @@ class Recommender(Shelving):
         """
         from alsoliked.ranking.frames import predictions
 
-        return predictions(self.snapshot(), pairs, ReadOptions(**options))
+        return predictions(self._whole_snapshot(), pairs, ReadOptions(**options))
 
     def recommend_all(
         self,
@@ -107,18 +124,47 @@ class Recommender(Shelving):
         **filters: Unpack[Filters],
     ) -> "pl.DataFrame":
         """`user, item, rank, score, source` for every user."""
+        snapshot = self._whole_snapshot()
+        query = self._query(snapshot, snapshot.engine.scorer, n, filters, fallback, include_seen)
+        return self._for_everyone(snapshot, query, snapshot.data.preferences.histories)
+
+    def up_next_all(
+        self,
+        n: int = 10,
+        *,
+        fallback: bool = True,
+        include_seen: bool = False,
+        **filters: Unpack[Filters],
+    ) -> "pl.DataFrame":
+        """As `recommend_all`."""
+        snapshot = self._whole_snapshot()
+        query = self._query(snapshot, self._up_next(snapshot), n, filters, fallback, include_seen)
+        return self._for_everyone(snapshot, query, snapshot.data.preferences.histories)
+
+    def buy_again_all(self, n: int = 10, **filters: Unpack[Filters]) -> "pl.DataFrame":
+        """As `recommend_all`."""
+        snapshot = self._whole_snapshot()
+        query = self._query(snapshot, self._buy_again(snapshot), n, filters, False, True)
+        preferences = snapshot.data.preferences
+        histories = preferences.histories._replace(timelines=preferences.timelines)
+        return self._for_everyone(snapshot, query, histories)
+
+    def _whole_snapshot(self) -> Snapshot:
+        """One whose histories are up to date, for answers about everyone."""
+        return self.snapshot()
+
+    def _for_everyone(
+        self, snapshot: Snapshot, query: Query, histories: Histories
+    ) -> "pl.DataFrame":
         from alsoliked.ranking.frames import field_columns, frame
 
-        snapshot = self.snapshot()
-        data, scorer = snapshot.data, snapshot.engine.scorer
-        query = self._query(snapshot, scorer, n, filters, fallback, include_seen)
-        listing = pages(query, data.preferences.histories, data.rules.threads)
+        data = snapshot.data
         return frame(
-            listing.of_owners(snapshot.nameable),
+            pages(query, histories, data.rules.threads).of_owners(snapshot.nameable),
             query.request.offset,
             ("user", data.users),
             ("item", data.items),
-            (scorer.source, "popular"),
+            (query.scorer.source, (query.fallback or query.scorer).source),
             snapshot.titles,
             data.rules.threads,
             field_columns(snapshot.catalog, query.request.fields),
@@ -144,7 +190,7 @@ class Recommender(Shelving):
         """`user, similar, rank, score` for every user."""
         from alsoliked.ranking.frames import frame
 
-        snapshot = self.snapshot()
+        snapshot = self._whole_snapshot()
         request, similarity = for_users(snapshot, n, filters), snapshot.engine.people.similarity
         listing = page(lambda length: Listing(similarity.table(length, request.allowed)), request)
         ids, threads = snapshot.data.users, snapshot.data.rules.threads

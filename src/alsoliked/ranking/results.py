@@ -70,8 +70,8 @@ def column_for(field: str, taken: Container[str]) -> str:
 
 
 def _reason_row(reason: Reason) -> dict[str, object]:
-    if reason.kind == "popular":
-        return {"popular": reason.id, "score": reason.score}
+    if reason.kind in ("popular", "trending", "bought", "due"):
+        return {reason.kind: reason.id, "score": reason.score}
     row = {reason.kind: reason.id, "score": reason.score}
     details = {"title": reason.title, "input": reason.input}
     return {**row, **{name: value for name, value in details.items() if value is not None}}

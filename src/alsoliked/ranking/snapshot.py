@@ -130,6 +130,15 @@ class Snapshot:
         number = self.data.users.find(user)
         return NOBODY if number < 0 else self.data.preferences.histories.one(number)
 
+    def with_timeline(self, history: Histories) -> Histories:
+        """For a history that is the table's own, or else has its timeline already."""
+        if history.timelines is not None:
+            return history
+        timelines, user = self.data.preferences.timelines, history.users.item()
+        if not len(history.items):
+            return history._replace(timelines=timelines.part(0, 0)._replace(starts=history.starts))
+        return Histories(*history[:-1], timelines.part(user, user + 1))
+
     def cart(self, items: Array) -> Histories:
         distinct = np.unique(items) if len(items) > 1 else items
         return Histories.of_cart(distinct, self.data.preferences.summary.highest_rating)

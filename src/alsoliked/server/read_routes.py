@@ -52,7 +52,8 @@ def _take_out_unknown(recommender: Recommender, arguments: dict[str, Any]) -> li
 
 
 for _question in QUESTIONS.values():
-    route(_question, READ_ROUTES)
+    if _question.name != "history":
+        route(_question, READ_ROUTES)
 
 
 @READ_ROUTES.on("GET", "/v1/predict", Access.READ)
@@ -65,17 +66,24 @@ def predict(recommender: Recommender, request: requests.OfPair) -> replies.Predi
     }
 
 
-@READ_ROUTES.on("GET", "/v1/history")
+@READ_ROUTES.on("GET POST", "/v1/history")
 def history(recommender: Recommender, request: requests.History) -> replies.History:
-    """Each item that a user has met, strongest preference first."""
+    """Each item that a user has met, strongest preference first.
+
+    With `newest_first`, `types`, `fields` or a filter other than `only`, it is a list for a page
+    instead: newest first, and without what is hidden, disliked or unavailable.
+    """
+    arguments = request.arguments()
+    if arguments.pop("newest_first", False) or arguments.keys() - {"user", "n", "offset", "only"}:
+        listed = recommender.history(**{"n": 10, **arguments})
+        return cast(replies.History, {"results": as_rows(listed)})
     met = recommender.history(request.user)
+    page = slice(request.offset, request.offset + request.n)
     if request.only is not None:
         wanted = set(map(clean_id, several(request.only)))
         met = [each for each in met if str(each.id) in wanted]
-    rows: list[dict[str, Any]] = [
-        {"item": each.id, "score": each.score} for each in request.of(met)
-    ]
-    for row, each in zip(rows, request.of(met), strict=True):
+    rows: list[dict[str, Any]] = [{"item": each.id, "score": each.score} for each in met[page]]
+    for row, each in zip(rows, met[page], strict=True):
         if each.title is not None:
             row["title"] = each.title
     ratings = _ratings(recommender, request.user, [row["item"] for row in rows])

@@ -18,6 +18,9 @@ class Because(TypedDict):
     item: NotRequired[Id]
     user: NotRequired[Id | None]
     popular: NotRequired[Id]
+    trending: NotRequired[Id]
+    bought: NotRequired[Id]
+    due: NotRequired[Id]
     taste: NotRequired[None]
     segment: NotRequired[str]
     boost: NotRequired[str]
@@ -62,12 +65,15 @@ class Met(TypedDict):
     score: Annotated[float, Meta(description="The person's preference for it.")]
     rating: NotRequired[Annotated[float, Meta(description="The latest that they gave it.")]]
     title: NotRequired[str]
+    source: NotRequired[str]
+    fields: NotRequired[dict[str, Any]]
+    because: NotRequired[list[Because]]
     marks: NotRequired[Annotated[list[str], Meta(description="In a store: like, hide and so on.")]]
 
 
 class History(TypedDict):
     results: list[Met]
-    total: int
+    total: NotRequired[int]
 
 
 class Item(TypedDict):

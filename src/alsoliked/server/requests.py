@@ -12,11 +12,11 @@ from alsoliked.ranking.parameters import (
     MAX_OFFSET,
     REQUIRED,
     JsonCount,
-    JsonFilter,
     JsonId,
     parameters_of,
 )
 from alsoliked.ranking.parameters import Name as Name
+from alsoliked.ranking.questions import Questions
 from alsoliked.server.errors import HTTPError
 
 Row = TypeVar("Row")
@@ -77,8 +77,10 @@ class PageOfUser(Page, kw_only=True):
     user: User
 
 
-class History(PageOfUser, kw_only=True):
-    only: Annotated[JsonFilter | None, Meta(description="Give just these items.")] = None
+class History(listing_for(Questions.history), kw_only=True):  # type: ignore[call-arg, misc]
+    newest_first: Annotated[bool, Meta(description="In order of time, and not of preference.")] = (
+        False
+    )
 
 
 class Search(Page, kw_only=True):

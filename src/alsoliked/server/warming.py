@@ -24,7 +24,7 @@ def warm(recommender: Recommender) -> None:
         return
     # An empty store has nothing to ask about, and its first visitor should not wait either.
     users, items = list("aabbc"), list("xyyzx")
-    ratings = Events.from_columns(users, items, [RATING] * 5, [5, 4, 5, 4, 2], [0] * 5)
+    ratings = Events.from_columns(users, items, [RATING] * 5, [5, 4, 5, 4, 2], range(5))
     with suppress(InputError):
         _ask_everything(Recommender(Snapshot.fit(ratings, recommender.model, Rules(), quiet=True)))
 
@@ -50,6 +50,11 @@ def _ask_everything(recommender: Recommender) -> None:
         lambda: recommender.similar_items(item, user=user, diversity=0.5),
         lambda: recommender.recommend(user, where="id is not null"),
         lambda: recommender.rank(user, some),
+        lambda: recommender.recommend(user, items=[item]),
+        lambda: recommender.up_next(user, explain=True),
+        lambda: recommender.buy_again(user, explain=True),
+        lambda: recommender.history(user, 1),
+        lambda: recommender.trending(),
         lambda: recommender.popular(),
         lambda: recommender.predict(user, item),
     ]

@@ -11,6 +11,9 @@ import numpy as np
 from alsoliked.files.escapes import printable
 
 _RULES = {
+    "trending": "trending ({1})",
+    "bought": "bought before ({1})",
+    "due": "due again ({1})",
     "pin": "pinned",
     "boost": "boosted for {} ({})",
     "segment": "people with {} ({})",

@@ -64,7 +64,7 @@ class Freshness:
                 return view
         return self._advance()
 
-    def person(self, user: Id) -> tuple[Snapshot, Histories]:
+    def person(self, user: Id, with_timeline: bool = False) -> tuple[Snapshot, Histories]:
         view = self._view
         if view is None or view.phase not in _STEADY:
             view = self.view()
@@ -80,11 +80,11 @@ class Freshness:
         if etag != state.etag:
             view = self._advance()
             if view.state.salt != state.salt or view.is_small:
-                return self.person(user)
+                return self.person(user, with_timeline)
         elif is_stale and self._automatic:
             self.background.wake()
         has_moved_on = not (view.table.id == state.table_id == view.state.table_id)
-        if not are_all and (has_moved_on or (rows and not view.weighs_as_table)):
+        if not are_all and (has_moved_on or (rows and (with_timeline or not view.weighs_as_table))):
             _, _, are_all, rows = self._database.use(own_events.whole, key)
         if are_all:
             return view.snapshot, view.history(name, rows)

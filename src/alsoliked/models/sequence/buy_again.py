@@ -9,7 +9,6 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.dense import one_blas_thread
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, where
-from alsoliked.kernels.sparse_products import diagonal
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.scorer import Contributions, Scorer, TableRanker, Wanted
 from alsoliked.models.sequence import learning
@@ -30,9 +29,9 @@ class BuyAgain(Scorer):
 
     source = "buy-again"
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, own_items: TableRanker) -> None:
         self.width, preferences = len(data.items), data.preferences.for_tables
-        self._ranker = TableRanker(diagonal(np.ones(self.width)), self.width)
+        self._ranker = own_items
         if "buy_again.weights" not in data.kept:
             everyone = preferences.histories._replace(timelines=preferences.timelines)
             of_items, pace = _of_items(everyone, _facts(everyone), self.width)

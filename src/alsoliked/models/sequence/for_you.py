@@ -126,8 +126,7 @@ def _trials(
         table = table or fit_table(_liveliest(histories, clock, ~is_late, counts[:, -1]))
         judged = histories.take(learning.sample(people, PEOPLE))
         assert judged.timelines is not None and judged.timelines.ages is not None
-        ages = judged.timelines.ages
-        past = judged.without_events((ages <= cut) & (ages > -1))
+        past = judged.without_events(judged.timelines.ages <= cut)
         answers = where(judged.weighted, (judged.first_ages <= cut) & (judged.preferences > 0))
         taste, recent, both = (
             where(

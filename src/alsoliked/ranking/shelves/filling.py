@@ -46,6 +46,7 @@ class Visit(Asking):
         explain: bool,
         filters: Filters,
     ) -> None:
+        self._source = source
         self._explain, self._now = explain, time.time()
         self._snapshot, self._history = (
             (source.snapshot(), NOBODY) if user is None else source.snapshot_for(user)
@@ -69,6 +70,18 @@ class Visit(Asking):
 
     def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
         return self._snapshot, self._history
+
+    def timeline_for(self, user: Id | None) -> tuple[Snapshot, Histories]:
+        if user is not None:
+            snapshot, history = self._source.timeline_for(user)
+            # A rebuild in between has numbered the items anew.
+            if snapshot.data.items is self._snapshot.data.items:
+                return self._snapshot, history
+        return self._snapshot, self._snapshot.with_timeline(NOBODY)
+
+    def _lacking(self, message: str, instead: Scorer) -> Scorer:
+        """What the data lacks must not take the page down."""
+        return instead
 
     def pages(self, shelves: Sequence[tuple[str | None, Shelf]], n: int | None) -> list[Page]:
         """Every shelf's pins are set aside first, so that an earlier shelf does not take one."""
@@ -163,8 +176,14 @@ class Visit(Asking):
         because = (Reason(result.id, 0.0, "pin", result.title),) if self._explain else None
         return Result(result.id, 0.0, result.source, result.title, because, result.fields)
 
-    def _asker(self, user: Id | None, cart: Some | None, may_be_nobody: bool = False) -> Any:
-        return super()._asker(user, cart, True)
+    def _asker(
+        self,
+        user: Id | None,
+        cart: Some | None,
+        may_be_nobody: bool = False,
+        in_order: bool = False,
+    ) -> tuple[Snapshot, Histories]:
+        return super()._asker(user, cart, True, in_order)
 
     def _query(
         self,
