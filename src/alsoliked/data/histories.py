@@ -9,6 +9,7 @@ from alsoliked.data.timelines import Timelines, without_gaps
 from alsoliked.kernels.amending import Entries, amend
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import positions_of, where
+from alsoliked.kernels.step_weights import IN_CART
 from alsoliked.kernels.weighing import AGAINST, BLOCKED, REPEATED, SEEN
 
 _NO_FLOATS, _NO_STEPS = np.empty(0, np.float32), np.empty(0, np.int32)
@@ -27,7 +28,7 @@ def _cart_of(count: int, rating: float | None) -> "Histories":
         np.array([-1], np.int32),
         np.zeros(count, np.int32),
         np.ones(count, np.float32),
-        np.full(count, SEEN | BLOCKED, np.uint8),
+        np.full(count, SEEN | BLOCKED | IN_CART, np.uint8),
         None if rating is None else np.full(count, rating, np.float32),
         np.zeros(count, np.float32),
         np.zeros(count, np.int32),

@@ -59,7 +59,8 @@ def _add_order(facts: Array, age: float, since: int, size: int) -> None:
     if not facts[ORDERS] or since > facts[ORDERS_SINCE_FIRST]:
         facts[FIRST], facts[ORDERS_SINCE_FIRST] = age, since
     facts[ORDERS] += 1
-    facts[SMALLNESS] += 1 / np.sqrt(size)
+    # Rounded, so that the sum is exact in any order.
+    facts[SMALLNESS] += np.ceil(4096 / np.sqrt(size)) / 4096
 
 
 @kernel

@@ -6,6 +6,9 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.weighing import REPEATED
 
+# A flag beside those of `weighing`: the entry is in the cart of the question.
+IN_CART = 32
+
 
 @kernel
 def flatten(preferences: Array, power: float, knee: float, scale: float, strengths: Array) -> None:
@@ -33,6 +36,7 @@ def weigh_for_you(
     items: Array,
     preferences: Array,
     steps: Array,
+    flags: Array,
     settings: Array,
     fading: Array,
     rows: Array,
@@ -46,15 +50,21 @@ def weigh_for_you(
         first, last = starts[person], starts[person + 1]
         own = weights[first + person : last + person + 1]
         flatten(preferences[first:last], settings[0], settings[1], settings[2], own)
-        whole = recent = 0.0
+        whole = recent = cart = 0.0
         for entry in range(first, last):
-            whole += max(own[entry - first], 0)
-            recent += max(own[entry - first], 0) * _at(fading, steps, entry)
+            strength = max(own[entry - first], 0)
+            if flags[entry] & IN_CART:
+                cart += strength
+            else:
+                whole, recent = whole + strength, recent + strength * _at(fading, steps, entry)
         taste, recency = settings[3] / np.sqrt(1 + whole), settings[4] / np.sqrt(1 + recent)
+        # A cart counts as much as it would alone, so that no history can swamp it.
+        alone = (settings[3] + settings[4]) / np.sqrt(1 + cart)
         for entry in range(first, last):
+            weight = taste + recency * _at(fading, steps, entry)
+            own[entry - first] *= alone if flags[entry] & IN_CART else weight
             rows[entry + person] = items[entry]
-            own[entry - first] *= taste + recency * _at(fading, steps, entry)
-        rows[last + person], own[-1] = settings[5], whole > 0
+        rows[last + person], own[-1] = settings[5], whole + cart > 0
 
 
 @kernel

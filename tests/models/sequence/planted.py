@@ -39,7 +39,9 @@ def drifting(people=600, genres=15, likes=24):
     for user in range(people):
         tastes, turns = random.integers(genres, size=3), np.sort(random.uniform(0, 100, 2))
         for day in random.uniform(0, 100, likes):
-            rows.append(event(user, tastes[turns.searchsorted(day)] * 30 + random.integers(30), day))
+            rows.append(
+                event(user, tastes[turns.searchsorted(day)] * 30 + random.integers(30), day)
+            )
     return rows
 
 

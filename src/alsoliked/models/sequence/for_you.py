@@ -61,11 +61,11 @@ def step_weights(strengths: Strengths, taste: float, recency: float, width: int)
 
 def weighted_rows(histories: Histories, settings: Array) -> CSR:
     """Each history's items and then the row of rising ones, with their weights."""
-    starts, users, items, preferences, _, _, _, steps, _ = histories
+    starts, users, items, preferences, flags, _, _, steps, _ = histories
     size = len(items) + len(users)
     rows, weights = np.empty(size, np.int32), np.empty(size, np.float32)
     steps = _NO_STEPS if steps is None else steps
-    weigh_for_you(starts, items, preferences, steps, settings, FADING, rows, weights)
+    weigh_for_you(starts, items, preferences, steps, flags, settings, FADING, rows, weights)
     return CSR(starts + _places(len(starts)), rows, weights)
 
 
@@ -147,10 +147,16 @@ def _trials(
 
 
 def _liveliest(histories: Histories, clock: Clock, is_past: Array, counts: Array) -> Histories:
-    """The past likes of the items with the highest `counts`."""
+    """The past likes of the items with the highest `counts`, and of the best liked of all time.
+
+    Without those, nothing could be learnt of items whose day is over.
+    """
     is_lively = np.zeros(clock.width, bool)
     size = min(PROXY_ITEMS, max(int(np.count_nonzero(counts)) // 2, 200))
-    is_lively[np.argsort(-counts, kind="stable")[:size]] = True
+    ever = np.bincount(clock.items, is_past, clock.width)
+    is_lively[
+        np.argsort(-np.maximum(counts / counts.sum(), ever / ever.sum()), kind="stable")[:size]
+    ] = True
     kept = histories.preferences > 0
     kept[kept] = is_past & is_lively[clock.items]
     return histories._replace(ratings=None, ages=None, steps=None, timelines=None).where(kept)
