@@ -5,4 +5,5 @@ trap 'kill $!' EXIT
 get() { curl --silent --fail --noproxy '*' --retry 90 --retry-delay 1 --retry-connrefused "127.0.0.1:$port$1"; }
 get /health/ready
 get / | grep -i '<title>'
+get /client/alsoliked.js | grep pageVisitor
 get '/v1/recommend?user=17' | grep Biscuits

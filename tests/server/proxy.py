@@ -16,7 +16,7 @@ class _Handler(BaseHTTPRequestHandler):
         proxy.flowing.wait(60)
         if proxy.error_status or not self.path.startswith(PREFIX):
             status, headers = proxy.error_status or 200, {"content-type": "text/html"}
-            content = b"<title>Proxy</title><h1>The proxy's own page</h1>"
+            content = proxy.own_page
         else:
             url = proxy.upstream + self.path.removeprefix(PREFIX)
             # With a connection for each request, every worker gets some.
@@ -36,6 +36,7 @@ class Proxy(ThreadingHTTPServer):
     """Serves `upstream` under PREFIX, and a page of its own elsewhere."""
 
     request_queue_size = 64
+    own_page = b"<title>Proxy</title><h1>The proxy's own page</h1>"
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

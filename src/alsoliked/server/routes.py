@@ -37,6 +37,14 @@ PAGE_POLICY = asgi.encoded(
         "frame-ancestors 'none'; require-trusted-types-for 'script'"
     }
 )
+# Any site may load the client. It holds no data, and what it asks for is checked as ever.
+CLIENT_HEADERS = asgi.encoded(
+    {
+        "content-type": MEDIA_TYPES["js"],
+        "cache-control": "max-age=600",
+        "access-control-allow-origin": "*",
+    }
+)
 
 
 class Route(NamedTuple):
@@ -75,6 +83,10 @@ class Routes:
                 path = "/" if file.name == "index.html" else f"/page/{file.name}"
                 headers = asgi.headers_for(media_type) + PAGE_POLICY
                 yield Route("GET", path, Access.PUBLIC, _fixed(file.read_bytes()), headers)
+        for file in (files(__package__) / "client").iterdir():
+            if file.name.endswith(".js"):
+                script = _fixed(file.read_bytes())
+                yield Route("GET", f"/client/{file.name}", Access.PUBLIC, script, CLIENT_HEADERS)
 
     def _own_operations(self) -> Operations:
         operations = Operations()

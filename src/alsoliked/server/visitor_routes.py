@@ -13,7 +13,8 @@ from alsoliked.data.ids import clean_id
 from alsoliked.errors import UnknownIdError
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
-from alsoliked.server import requests, store_routes, tokens
+from alsoliked.ranking.parameters import MAX_SHELVES_A_PAGE, JsonCart, JsonValues
+from alsoliked.server import public_shelves, requests, store_routes, tokens
 from alsoliked.server.access import Access
 from alsoliked.server.operations import Operations
 from alsoliked.server.requests import Id, Request
@@ -33,6 +34,15 @@ class OwnMark(requests.OfItem, kw_only=True):
     mark: Mark
 
 
+class OwnShelves(Request, kw_only=True):
+    names: Annotated[
+        list[requests.Name], Meta(max_length=MAX_SHELVES_A_PAGE, description="In order.")
+    ]
+    items: Annotated[JsonCart | None, Meta(description="The page's item, or the cart.")] = None
+    exclude: Annotated[JsonCart | None, Meta(description="Leave these out.")] = None
+    values: Annotated[JsonValues | None, Meta(description="What each :name stands for.")] = None
+
+
 class Arrival(Request, kw_only=True):
     token: Annotated[str | None, Meta(description="A guest's earlier token, to renew.")] = None
 
@@ -42,6 +52,10 @@ OwnEvents = Annotated[list[OwnEvent], Meta(max_length=MAX_BATCH)]
 
 class OwnRecorded(store_routes.Recorded):
     skipped: NotRequired[Annotated[list[Id], Meta(description="Items that are not known.")]]
+
+
+class PublicShelves(TypedDict):
+    shelves: list[public_shelves.PublicShelf]
 
 
 class Guest(TypedDict):
@@ -56,6 +70,29 @@ def guest(store: Store, request: Arrival, stranger: Stranger) -> Guest:
     user = stranger.guest_id(request.token)
     token, expires = tokens.sign_guest_token(user, stranger.visitors.secret)
     return {"user": user, "token": token, "expires": expires}
+
+
+@VISITOR_ROUTES.on("POST", "/v1/me/shelves", Access.VISITOR)
+def own_shelves(store: Store, request: OwnShelves, visitor: Visitor) -> PublicShelves:
+    """The visitor's shelves for one page, with their public fields and no item twice."""
+    known, catalog = store.shelf_settings(), store.snapshot().catalog
+    values, has_items = request.values or {}, request.items is not None
+    for name in request.names:
+        if name not in known:
+            # The library's message would name the other shelves.
+            raise UnknownIdError(f"Unknown shelf {name!r:.100}.")
+        if catalog is not None:
+            public_shelves.check_steering(name, known[name], catalog, values, has_items)
+    fields = {field for name in request.names for field in known[name].public_fields}
+    pages = store.shelves(
+        request.names,
+        visitor.user,
+        items=request.items,
+        exclude=request.exclude,
+        values=values or None,
+        fields=sorted(fields) or None,
+    )
+    return {"shelves": [public_shelves.public_part(pages[name], known[name]) for name in pages]}
 
 
 @VISITOR_ROUTES.on(
