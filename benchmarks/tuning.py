@@ -8,7 +8,7 @@ import statistics
 import time
 
 import alsoliked
-from alsoliked.evaluation.sources import departures
+from alsoliked.evaluation.inputs import non_defaults
 from benchmarks.datasets import DATA
 
 # NDCG@10 of plain EASE with its best ridge picked on the test set.
@@ -27,13 +27,14 @@ GOWALLA_RECALL, GOWALLA_NDCG, GOWALLA_FIT_SECONDS = 0.187, 0.156, 120
 def tuned(name, budget, n, split=None):
     """The test figures of the tuned settings, and the seconds that a fit with them takes."""
     train, test = (DATA / "splits" / f"{name}.{part}.parquet" for part in ("train", "test"))
-    tuning = alsoliked.tune(train, budget=budget, n=n, split=split)
+    tuning = alsoliked.tune(train, budget=budget, n=n, split=split, reserve=False)
     started = time.perf_counter()
     fitted = alsoliked.fit(train, config=tuning.config)
     seconds = time.perf_counter() - started
     print(
         f"{name}: {len(tuning.trials)} trials in {tuning.seconds:.0f} s, validation "
-        f"{tuning.before:.4f} to {tuning.after:.4f}; {tuning.model.name} {departures(tuning.model)}"
+        f"{tuning.before:.4f} to {tuning.after:.4f}; "
+        f"{tuning.model.name} {non_defaults(tuning.model)}"
     )
     return alsoliked.evaluate(fitted, test=test, n=n), seconds
 

@@ -6,21 +6,17 @@ each other's files for one.
 
 from graphlib import CycleError, TopologicalSorter
 
-from importlinter import Contract, ContractCheck, fields, output
-from importlinter.application.contract_utils import AlertLevel, remove_ignored_imports
+from importlinter import Contract, ContractCheck, output
 
 
 class NoCircles(Contract):
-    ignored_imports = fields.SetField(subfield=fields.ImportExpressionField(), required=False)
-
     def check(self, graph, verbose):
-        warnings = remove_ignored_imports(graph, self.ignored_imports, AlertLevel.WARN)
         importers = {name: graph.find_modules_that_directly_import(name) for name in graph.modules}
         try:
             TopologicalSorter(importers).prepare()
         except CycleError as error:
             return ContractCheck(kept=False, metadata={"circle": error.args[1]})
-        return ContractCheck(kept=True, warnings=warnings)
+        return ContractCheck(kept=True)
 
     def render_broken_contract(self, check):
         output.print_error(" -> ".join(check.metadata["circle"]))

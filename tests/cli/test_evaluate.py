@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 import alsoliked
-from tests.evaluation.samples import tastes, write_csv
+from tests.evaluation.samples import orders, tastes, write_csv
 from tests.helpers import command
 
 
@@ -20,8 +20,17 @@ def events(tmp_path):
 def test_evaluate_prints_a_table_and_a_verdict_and_writes_a_page(events, tmp_path):
     done = command("evaluate", events, "--report", tmp_path / "report.html")
     assert done.stdout == f"{alsoliked.evaluate(events)}\n"
-    assert "is better than popular" in done.stdout
-    assert "<h1>Better than popular</h1>" in (tmp_path / "report.html").read_text()
+    assert "The model is better than" in done.stdout
+    assert "<h1>The model beats a list of" in (tmp_path / "report.html").read_text()
+
+
+def test_both_commands_take_a_task(tmp_path):
+    path = write_csv(tmp_path / "orders.csv", orders())
+    done = command("evaluate", path, "--task", "bought-together")
+    assert '"Bought together" is better than' in done.stdout
+    done = command("tune", path, "--task", "next-order", "--no-reserve")
+    assert done.stdout.startswith("# Held out the last order")
+    assert "task cannot be 'soon'" in command("evaluate", path, "--task", "soon").stderr
 
 
 def test_the_shop_s_held_out_answer_as_json(examples, tmp_path):

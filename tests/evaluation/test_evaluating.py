@@ -2,7 +2,8 @@ import pytest
 import scipy.sparse
 
 import alsoliked
-from tests.evaluation.samples import JACCARD, noise, tastes
+from alsoliked.models.configuration import settings_from
+from tests.evaluation.samples import JACCARD, fashions, noise, tastes
 
 
 def test_real_tastes_beat_popular():
@@ -18,6 +19,23 @@ def test_noise_is_rarely_called_better(plan):
     found = [alsoliked.evaluate(noise(seed), "item-knn", **plan) for seed in range(20)]
     assert sum(one.outcome == "better" for one in found) <= 2
     assert sum("no better than popular" in one.verdict for one in found) >= 18
+
+
+def test_a_model_that_loses_to_trending_is_told_so():
+    found = alsoliked.evaluate(fashions() + tastes(timed=True, users=300, each=4), "ease")
+    ndcg = found["ndcg"]
+    assert ndcg.baseline.value > ndcg.value > ndcg.popular.value
+    assert ndcg.difference.value == pytest.approx(ndcg.value - ndcg.baseline.value)
+    assert (found.baseline, found.outcome) == ("trending", "worse")
+    assert "no better than trending, and in fact worse" in found.verdict
+    assert found.rows()[0]["baseline_name"] == "trending"
+
+
+def test_stray_dates_do_not_weaken_the_trending_list():
+    rows = fashions()
+    strays = [{"user": "u0", "item": "old", "time": time} for time in (1, None)]
+    clean, dirty = (alsoliked.evaluate(data, "popular") for data in (rows, rows + strays))
+    assert dirty["ndcg"].baseline.value == pytest.approx(clean["ndcg"].baseline.value, rel=0.03)
 
 
 def test_popular_is_no_better_than_itself():
@@ -63,7 +81,8 @@ def test_unknown_items_are_misses_and_strangers_are_reported(examples):
     test = [("ada", "Cinder"), ("ada", "New"), ("ada", "Aster"), ("zed", "Aster")]
     found = alsoliked.evaluate(examples / "shop.csv", JACCARD, test=test)
     assert (found.people, found["recall"].value) == (1, 0.5)
-    assert [note.split()[-1] for note in found.notes[1:]] == ["2.", "1.", "1.", "1."]
+    assert "1 had nothing known about them" in found.notes[1]
+    assert [note.split()[-1] for note in found.notes[3:]] == ["2.", "1.", "1."]
     assert (found["recall"].low, found["recall"].high) == (0, 1)
 
 
@@ -132,7 +151,7 @@ def test_a_store_is_judged_under_its_own_settings(tmp_path):
             shop.rate(row["user"], row["item"], row["rating"], time=row["time"])
         assert alsoliked.evaluate(shop) == alsoliked.evaluate(rows, JACCARD, like_threshold=3)
         other = alsoliked.evaluate(shop, config={"model": "ease"}, ridge=5)
-        assert other == alsoliked.evaluate(rows, ridge=5, like_threshold=3)
+        assert other == alsoliked.evaluate(rows, "ease", ridge=5, like_threshold=3)
 
 
 def test_a_config_changes_only_what_it_names_of_a_fitted_model():
@@ -140,7 +159,7 @@ def test_a_config_changes_only_what_it_names_of_a_fitted_model():
     assert alsoliked.evaluate(fitted, config={"neighbors": 20}).model == alsoliked.ItemKNN(
         neighbors=20
     )
-    assert alsoliked.evaluate(fitted, config={"ridge": 5}).model == alsoliked.EASE(ridge=5)
+    assert alsoliked.evaluate(fitted, config={"ridge": 5}).model == settings_from(ridge=5).model
 
 
 def test_what_would_give_a_false_verdict_is_refused():

@@ -1,46 +1,71 @@
-import os
-import shutil
+from datetime import date
 
 import pytest
 
 import alsoliked
-from tests.evaluation.samples import tastes
+from tests.evaluation.samples import fashions, orders, tastes, write_csv
+from tests.server.browser import browser, page  # noqa: F401
+
+pytestmark = pytest.mark.parametrize("width", [380, 1280])
 
 
-@pytest.fixture(scope="module")
-def page():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if program is None and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
+@pytest.fixture
+def report(page, width, tmp_path):  # noqa: F811
+    def opened(data, **options):
+        path, requests = tmp_path / "report.html", []
+        found = alsoliked.evaluate(data, report=path, **options)
+        page.on("request", lambda request: requests.append(request.url))
+        page.set_viewport_size({"width": width, "height": 700})
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()]
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        return found, page
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program).new_page()
-
-
-def test_the_report_stands_alone_in_a_browser(page, tmp_path):
-    path, requests = tmp_path / "report.html", []
-    rows = [{**row, "rating": 2 + n % 4} for n, row in enumerate(tastes(each=12))]
-    found = alsoliked.evaluate(rows, report=path)
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": 380, "height": 700})
-    page.goto(path.as_uri())
-    assert requests == [path.as_uri()]
-    assert page.inner_text("h1") == "Better than popular"
-    assert found.verdict in page.inner_text("header")
-    assert f"{found['rmse'].value:.4f}" in page.inner_text("tr:has-text('RMSE')")
-    assert [plot.bounding_box()["height"] > 150 for plot in page.locator("svg").all()] == [True] * 4
-    assert page.evaluate("document.documentElement.scrollWidth") == 380
+    return opened
 
 
-def test_one_person_and_one_item_still_make_a_page(page, examples, tmp_path):
+def test_an_owner_can_tell_what_won_by_how_much_and_on_whom(report, width, tmp_path):
+    rows = [{**row, "rating": 2 + n % 4} for n, row in enumerate(tastes(each=12, timed=True))]
+    found, shown = report(write_csv(tmp_path / "a <b>.csv", rows))
+    assert shown.inner_text("h1").startswith("The model beats a list of")
+    header = shown.inner_text("header")
+    assert f"{found['ndcg'].value / found['ndcg'].baseline.value:.2f} times" in header
+    assert not any(word in header.lower() for word in ("ndcg", "ease", "interval"))
+    assert shown.inner_text("#data") == (
+        f"Evaluated on {date.today()}, with a <b>.csv: 120 people and 60 items, "
+        "from 2023-11-14 to 2024-02-22."
+    )
+    assert f"Judged {found.people} of 120 people" in shown.inner_text("#who")
+    assert f"{120 - found.people} had nothing to find" in shown.inner_text("#who")
+    own, baseline = (bar.bounding_box() for bar in shown.locator(".bars i").all())
+    hit_rate = found["hit_rate"]
+    ratio = hit_rate.baseline.value / hit_rate.value
+    assert baseline["width"] / own["width"] == pytest.approx(ratio, abs=0.01)
+    assert baseline["y"] < 650
+    # Every figure is in sight, with no scrolling to the side.
+    boxes = [cell.bounding_box() for cell in shown.locator("td").all()]
+    assert max(box["x"] + box["width"] for box in boxes) <= width
+    ratings = shown.inner_text("table:has-text('RMSE')")
+    assert f"{found['rmse'].value:.4f}" in ratings
+    assert "Item's mean" in ratings and "The model" not in ratings
+    assert [plot.bounding_box()["height"] > 150 for plot in shown.locator("svg").all()] == [
+        True
+    ] * 3
+
+
+def test_the_headline_names_the_question_and_its_baseline(report):
+    _, shown = report(fashions(), model="ease")
+    assert shown.inner_text("h1") == "The model loses to a list of what is trending"
+    _, shown = report(orders(), task="bought-together", n=3)
+    assert shown.inner_text("h1").startswith('"Bought together" beats')
+    assert "baskets" in shown.inner_text("#wins")
+
+
+def test_one_person_and_one_item_still_make_a_page(report, examples):
     def measure(overlap):
         return overlap
 
-    path = tmp_path / "report.html"
     measure.__qualname__ = "<i>mine</i>"
-    test = [("ada", "Dune")]
-    alsoliked.evaluate(examples / "shop.csv", test=test, n=1, measure=measure, report=path)
-    page.goto(path.as_uri())
-    assert page.inner_text("h1") == "Too few people to tell"
-    assert "<i>mine</i>" in page.inner_text("code")
+    _, shown = report(examples / "shop.csv", test=[("ada", "Dune")], n=1, measure=measure)
+    assert shown.inner_text("h1") == "Too few people to tell"
+    assert "<i>mine</i>" in shown.inner_text("li code")

@@ -5,14 +5,14 @@ import pytest
 
 import alsoliked
 from alsoliked.evaluation.heldout import Pairs
+from alsoliked.evaluation.inputs import open_inputs
 from alsoliked.evaluation.plan import Plan
-from alsoliked.evaluation.sources import open_source
 from alsoliked.evaluation.splits import split_of
 from tests.evaluation.samples import DAY, START, noise, tastes
 
 
 def divided(data, **plan):
-    return split_of(open_source(data, None, None, {}).data, Plan(**plan))
+    return split_of(open_inputs(data, None, None, {}).data, Plan(**plan))
 
 
 def named(part, keys):
@@ -89,6 +89,15 @@ def test_people_who_come_and_go_are_split_at_their_own_times():
 def test_with_no_times_the_latest_are_the_last_rows():
     rows = tastes(each=5)
     assert sides(*divided(rows, split="latest").parts)[1] == pairs(rows[4::5])
+
+
+@pytest.mark.parametrize("time", [{}, {"time": START}])
+def test_positions_say_which_are_the_latest(time):
+    rows = [{**row, "position": -n, **time} for n, row in enumerate(tastes(each=5))]
+    for source in (rows, alsoliked.fit(rows, "popular")) if not time else (rows,):
+        split = divided(source)
+        assert split.name == "latest"
+        assert sides(*split.parts)[1] == pairs(rows[::5])
 
 
 def test_times_that_say_nothing_give_a_random_split():

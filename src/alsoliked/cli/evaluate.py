@@ -14,6 +14,13 @@ from alsoliked.files.output.writing import choose_format, opened, write_rows
 from alsoliked.files.paths import check_destination
 from alsoliked.notices import notice
 
+Task = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="The question to judge: recommend, next-item, next-order or bought-together.",
+    ),
+]
 Length = Annotated[int, typer.Option("-n", help="The length of the lists that are judged.")]
 Split = Annotated[
     str | None,
@@ -32,6 +39,7 @@ Seed = Annotated[int, typer.Option(help="Chooses the random split.")]
 @flags.with_settings
 def evaluate_command(
     source: flags.Source,
+    task: Task = "recommend",
     test: Annotated[
         str | None, typer.Option(metavar="FILE", help="Judge on this file, and split nothing.")
     ] = None,
@@ -50,9 +58,10 @@ def evaluate_command(
     *,
     given: flags.Given,
 ) -> None:
-    """How good the recommendations are on your data, beside the most popular items."""
+    """How good the recommendations are on your data, beside the best plain list."""
     format = choose_format(output, format)
     plan: dict[str, Any] = {"split": split, "holdout": holdout, "folds": folds, "seed": seed}
+    plan["task"] = task
     with _opened(source, given, [output, report], test) as data:
         evaluation = alsoliked.evaluate(data, test=test, n=n, report=report, **plan, **given)
     if format == "table":
@@ -70,6 +79,7 @@ def evaluate_command(
 @flags.with_settings
 def tune_command(
     source: flags.Source,
+    task: Task = "recommend",
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", help="How long to search.")
     ] = DEFAULT_BUDGET,
@@ -83,13 +93,16 @@ def tune_command(
     split: Split = None,
     holdout: Holdout = None,
     seed: Seed = 0,
+    reserve: Annotated[
+        bool, typer.Option(help="Keep back the part that evaluate judges on, unseen.")
+    ] = True,
     *,
     given: flags.Given,
 ) -> None:
     """Search for the model and settings that do best on a held-out part of your data."""
-    plan: dict[str, Any] = {"split": split, "holdout": holdout, "seed": seed}
+    plan: dict[str, Any] = {"task": task, "split": split, "holdout": holdout, "seed": seed}
     with _opened(source, given, [output]) as data:
-        tuning = alsoliked.tune(data, budget=budget, n=n, **plan, **given)
+        tuning = alsoliked.tune(data, budget=budget, n=n, reserve=reserve, **plan, **given)
     with opened(output) as file:
         file.write(tuning.to_toml().encode())
     if output is not None:

@@ -1,1 +1,1 @@
-"""Splits, metrics, the report and tuning."""
+"""Tasks, splits, baselines, metrics, the report and tuning."""

@@ -1,4 +1,4 @@
-"""Judging a model, beside the most popular items, on what it was not shown."""
+"""Judging a model, beside the best plain list, on what it was not shown."""
 
 import os
 from collections import Counter, defaultdict
@@ -9,25 +9,36 @@ import numpy as np
 
 from alsoliked.errors import InputError, import_extra
 from alsoliked.evaluation import metrics
-from alsoliked.evaluation.heldout import HeldOut
+from alsoliked.evaluation.heldout import HeldOut, Ranked
+from alsoliked.evaluation.inputs import Inputs, name_of, open_inputs
 from alsoliked.evaluation.metrics import Estimate
-from alsoliked.evaluation.plan import Plan, SplitName
-from alsoliked.evaluation.results import ERRORS, Detail, Evaluation, Metric
-from alsoliked.evaluation.sources import Source, open_source
-from alsoliked.evaluation.splits import Split, split_against, split_of
+from alsoliked.evaluation.plan import Plan, SplitName, TaskName
+from alsoliked.evaluation.records import SECONDS_A_DAY
+from alsoliked.evaluation.report import write_report
+from alsoliked.evaluation.results import ERRORS, Detail, Metric, Results
+from alsoliked.evaluation.splits import Split, moment, split_against, split_of
+from alsoliked.evaluation.tasks import TASKS, Task, inputs_for
 from alsoliked.evaluation.variety import variety_and_novelty
 from alsoliked.files.paths import check_destination
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Config
-from alsoliked.models.popularity.settings import Popular
+from alsoliked.models.dataset import Dataset
 from alsoliked.models.settings import Model
-from alsoliked.ranking.snapshot import Snapshot
+
+
+class Evaluation(Results):
+    """`evaluation["ndcg"].value` is a figure, and `print(evaluation)` tells them all."""
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page with plots. Needs the extra `report`."""
+        write_report(self, path)
 
 
 def evaluate(
     data: Any,
     model: Model | str | Mapping[str, Any] | None = None,
     *,
+    task: TaskName = "recommend",
     test: Any = None,
     n: int = 10,
     split: SplitName | None = None,
@@ -41,27 +52,29 @@ def evaluate(
 ) -> Evaluation:
     """Hold out part of `data`, fit on the rest, and see how much of it the top `n` finds.
 
-    `data` is anything that `fit` takes, a fitted or saved model, or a store. The latest fifth is
-    held out where events have times, else a random fifth of each person's items; `split`,
-    `holdout`, `folds` or separate `test` data change that. `options` are those of `fit`.
+    `data` is anything that `fit` takes, a fitted or saved model, or a store. `task` names the
+    question. For `recommend` the latest fifth is held out where events have an order, else a
+    random fifth of each person's items; `split`, `holdout`, `folds` or separate `test` data change
+    that. `options` are those of `fit`.
     """
-    plan = Plan(n=n, split=split, holdout=holdout, folds=folds, seed=seed)
+    plan = Plan(task=task, n=n, split=split, holdout=holdout, folds=folds, seed=seed)
     if test is not None and (plan.split or plan.holdout or plan.folds):
         raise InputError("With test data nothing is split. Leave out split, holdout and folds.")
     if report is not None:
         check_destination(report, data, test, catalog, config)
         import_extra("matplotlib", "report")
-    source = open_source(data, catalog, config, {"model": model, **options})
+    inputs = inputs_for(task, open_inputs(data, catalog, config, {"model": model, **options}))
+    about = _described(name_of(data), inputs.data, TASKS[task])
     if test is None:
-        evaluation = _judge(source._replace(fitted=None), split_of(source.data, plan), plan.n)
+        evaluation = _judge(inputs._replace(fitted=None), split_of(inputs.data, plan), plan, about)
     else:
-        evaluation = _judge(source, split_against(source, test), plan.n)
+        evaluation = _judge(inputs, split_against(inputs, test, plan), plan, about)
     if report is not None:
         evaluation.save_report(report)
     return evaluation
 
 
-class _Tally:
+class _Scores:
     """One recommender's results, fold by fold."""
 
     def __init__(self, n: int) -> None:
@@ -69,16 +82,13 @@ class _Tally:
         self._estimates: dict[str, list[Estimate]] = defaultdict(list)
         self._details: list[Detail] = []
 
-    def add_lists(self, part: HeldOut, snapshot: Snapshot) -> None:
-        train, n = part.train, self._n
-        ranked, width = part.rank(snapshot, n), len(train.items)
-        showable = width if snapshot.available is None else int(snapshot.available.sum())
-        self._add(metrics.list_metrics(ranked, n, len(train.users), max(1, showable)))
-        self._add(variety_and_novelty(ranked, train))
+    def add_lists(self, part: HeldOut, ranked: Ranked) -> None:
+        n, width = self._n, len(part.train.items)
+        self._add(metrics.list_metrics(part, ranked, n) | variety_and_novelty(ranked, part.train))
         detail = Detail(
             metrics.recall_by_length(ranked, min(n, width)),
             np.bincount(ranked.lists.columns, minlength=width),
-            np.diff(train.preferences.histories.starts)[ranked.people],
+            np.diff(part.histories.starts)[ranked.people],
             metrics.ndcg(ranked, n),
         )
         self._details.append(detail)
@@ -101,41 +111,71 @@ class _Tally:
         )
 
 
-def _judge(source: Source, split: Split, n: int) -> Evaluation:
-    model, own, popular = source.settings.model, _Tally(n), _Tally(n)
-    counts: Counter[str] = Counter()
+def _judge(inputs: Inputs, split: Split, plan: Plan, about: str) -> Evaluation:
+    model, task, n, best = inputs.settings.model, TASKS[plan.task], plan.n, None
+    own, popular, baseline, counts = _Scores(n), _Scores(n), _Scores(n), Counter[str]()
     for part in split.parts:
-        snapshot = source.fitted or part.fit(model)
-        own.add_lists(part, snapshot)
-        popular.add_lists(part, part.fit(Popular()))
+        snapshot = inputs.fitted or part.fit(model)
+        plain = {one[:2]: one.scorer for one in task.baselines(snapshot)}
+        # Picked on the first part's answers, which favours the baseline. Of equals it is popular.
+        best = best or max(
+            plain, key=lambda key: metrics.ndcg(part.rank(snapshot, n, plain[key]), n).mean()
+        )
+        own.add_lists(part, part.rank(snapshot, n))
+        popular.add_lists(part, part.rank(snapshot, n, snapshot.popularity))
+        baseline.add_lists(part, part.rank(snapshot, n, plain.get(best, snapshot.popularity)))
         if len(part.rated.users):
             own.add_ratings(part, part.predict(snapshot))
-            popular.add_ratings(part, part.item_means())
-        counts.update(
-            likes=len(part.like_keys),
-            unknown=part.unknown,
-            ratings=len(part.rated.users),
-            newcomers=part.newcomers,
-            repeats=part.repeats,
-        )
-    summary = source.data.preferences.summary
-    worst_error = summary.top_rating - min(0, summary.lowest_rating or 0)
-    ours, theirs = own.estimates(), popular.estimates()
+            for side in (popular, baseline):
+                side.add_ratings(part, part.item_means())
+        counts.update(likes=len(part.like_keys), unknown=part.unknown, repeats=part.repeats)
+        counts.update(ratings=len(part.rated.users))
+    assert best is not None
+    summary, sides = (
+        inputs.data.preferences.summary,
+        [one.estimates() for one in (own, popular, baseline)],
+    )
+    highest = dict.fromkeys(ERRORS, summary.top_rating - min(0, summary.lowest_rating or 0))
+    highest["novelty"] = float(np.log2(len(inputs.data.users) + 1))
     found = {
-        name: Metric.of(name, ours[name], theirs[name], worst_error if name in ERRORS else 1.0)
-        for name in ours
+        name: Metric.of(name, [side[name] for side in sides], highest.get(name, 1.0))
+        for name in sides[0]
     }
-    people = ours["ndcg"].people
-    notes = _notes(split, people, counts)
-    return Evaluation(model, n, split.name, people, found, notes, (own.detail(), popular.detail()))
+    people = sides[0]["ndcg"].people
+    tried = f" It did best of {len(plain)} plain lists." if len(plain) > 1 else ""
+    against = f"Compared with {best[0]}: {best[1]}.{tried}"
+    notes = split.description, _who(part, people), against, *_counted(counts)
+    details = own.detail(), baseline.detail()
+    return Evaluation(
+        model, plan.task, n, split.name, people, best[0], found, notes, details, about
+    )
 
 
-def _notes(split: Split, people: int, counts: Counter[str]) -> tuple[str, ...]:
-    notes = [split.description, f"People judged: {people:,}. Likes to find: {counts['likes']:,}."]
-    extras = {
+def _who(part: HeldOut, judged: int) -> str:
+    known, task = int(np.count_nonzero(np.diff(part.histories.starts))), part.task
+    reasons = {
+        "had nothing known about them beforehand": part.newcomers,
+        "had nothing to find in the held-out part": known - judged,
+    }
+    others = " and ".join(f"{count:,} {why}" for why, count in reasons.items() if count > 0)
+    counted = f"Judged {judged:,} of {known + part.newcomers:,} {task.units}"
+    return f"{counted}: those {task.needs}. Of the rest, {others}." if others else f"{counted}."
+
+
+def _counted(counts: Counter[str]) -> list[str]:
+    texts = {
+        "likes": "Likes to find",
         "unknown": "Likes of items that nobody had before, which are hard or impossible to find",
-        "newcomers": "People left out, having no earlier history",
         "repeats": "Likes left out, being of items that the person had already seen",
-        "ratings": "Ratings predicted, for which popular means each item's mean rating",
+        "ratings": "Ratings predicted",
     }
-    return (*notes, *(f"{text}: {counts[key]:,}." for key, text in extras.items() if counts[key]))
+    return [f"{text}: {counts[key]:,}." for key, text in texts.items() if counts[key]]
+
+
+def _described(name: str, data: Dataset, task: Task) -> str:
+    about = f"{name}: {len(data.users):,} {task.units} and {len(data.items):,} items"
+    newest, ages = data.preferences.summary.newest, data.preferences.timelines.ages
+    if newest is None or ages is None:
+        return about
+    oldest = newest - float(np.fmax.reduce(ages, initial=0)) * SECONDS_A_DAY
+    return f"{about}, from {moment(oldest, '%Y-%m-%d')} to {moment(newest, '%Y-%m-%d')}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alsoliked.evaluation.heldout import Ranked
+from alsoliked.evaluation.heldout import HeldOut, Ranked
 from alsoliked.kernels.arrays import Array
 
 # With fewer people than this, an interval is not to be trusted.
@@ -15,35 +15,35 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure, and how far each person pulls it from where the others would put it.
+    """A figure, and how far each person moves it from where the others would put it.
 
-    People are the independent units, however many ratings or folds each appears in. The pulls of
-    a difference are the differences of the pulls, which is what makes a comparison paired.
+    People are the independent units, however many ratings or folds each appears in. The influence
+    on a difference is the difference of the influences, which makes a comparison paired.
     """
 
     value: float
-    pulls: Array
+    influences: Array
     """NaN for a person who had no part in it."""
 
     @classmethod
     def of_mean(cls, values: Array, people: Array, everyone: int) -> "Estimate":
         """The mean of values, each of which comes from the person in that place of `people`."""
         mean = float(values.mean())
-        pulls = np.bincount(people, (values - mean) / len(values), everyone)
-        return cls(mean, np.where(np.bincount(people, minlength=everyone) > 0, pulls, np.nan))
+        influences = np.bincount(people, (values - mean) / len(values), everyone)
+        return cls(mean, np.where(np.bincount(people, minlength=everyone) > 0, influences, np.nan))
 
     @classmethod
     def across(cls, folds: Sequence["Estimate"]) -> "Estimate":
-        pulls = np.array([fold.pulls for fold in folds])
-        mean = np.where(np.isnan(pulls).all(0), np.nan, np.nansum(pulls, 0) / len(folds))
+        influences = np.array([fold.influences for fold in folds])
+        mean = np.where(np.isnan(influences).all(0), np.nan, np.nansum(influences, 0) / len(folds))
         return cls(float(np.mean([fold.value for fold in folds])), mean)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.pulls - other.pulls)
+        return Estimate(self.value - other.value, self.influences - other.influences)
 
     @property
     def people(self) -> int:
-        return int(np.count_nonzero(~np.isnan(self.pulls)))
+        return int(np.count_nonzero(~np.isnan(self.influences)))
 
     @property
     def margin(self) -> float:
@@ -52,7 +52,7 @@ class Estimate:
 
         if (count := self.people) < 2:
             return np.inf
-        error = np.sqrt(np.nansum(self.pulls**2) * count / (count - 1))
+        error = np.sqrt(np.nansum(self.influences**2) * count / (count - 1))
         return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * error)
 
 
@@ -64,8 +64,8 @@ def ndcg(ranked: Ranked, n: int) -> Array:
     return np.asarray(np.bincount(owners, 1 / np.log2(ranks + 1), len(possible)) / ideal)
 
 
-def list_metrics(ranked: Ranked, n: int, everyone: int, items: int) -> dict[str, Estimate]:
-    owners, ranks = _hits(ranked)
+def list_metrics(part: HeldOut, ranked: Ranked, n: int) -> dict[str, Estimate]:
+    (owners, ranks), everyone = _hits(ranked), part.histories.height
     height, likes = len(ranked.people), ranked.like_counts
     hits = np.bincount(owners, minlength=height)
     hits_so_far = np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners)
@@ -80,14 +80,14 @@ def list_metrics(ranked: Ranked, n: int, everyone: int, items: int) -> dict[str,
     means = {
         name: Estimate.of_mean(each, ranked.people, everyone) for name, each in by_person.items()
     }
-    return {**means, "coverage": _coverage(ranked, everyone, items)}
+    return {**means, "coverage": coverage(part, ranked)}
 
 
 def rating_metrics(errors: Array, people: Array, everyone: int) -> dict[str, Estimate]:
     squared = Estimate.of_mean(errors.astype(float) ** 2, people, everyone)
     root = float(np.sqrt(squared.value))
     return {
-        "rmse": Estimate(root, squared.pulls / (2 * root or 1)),
+        "rmse": Estimate(root, squared.influences / (2 * root or 1)),
         "mae": Estimate.of_mean(np.abs(errors, dtype=float), people, everyone),
     }
 
@@ -106,10 +106,11 @@ def _hits(ranked: Ranked) -> tuple[Array, Array]:
     return owners, places - starts[owners] + 1
 
 
-def _coverage(ranked: Ranked, everyone: int, items: int) -> Estimate:
-    """The share of items in any list. By the jackknife, a person pulls by those only they got."""
-    lists = ranked.lists
+def coverage(part: HeldOut, ranked: Ranked) -> Estimate:
+    """The share of items in any list. By the jackknife, a person counts for those only they got."""
+    lists, catalog, everyone = ranked.lists, part.train.catalog, part.histories.height
+    items = len(part.train.items) if catalog is None else max(1, int(catalog.available.sum()))
     shown, height = np.bincount(lists.columns), lists.height
     alone = np.bincount(lists.per_entry(np.arange(height)), shown[lists.columns] == 1, height)
-    pulls = Estimate.of_mean(alone * (height - 1) / items, ranked.people, everyone).pulls
-    return Estimate(int(np.count_nonzero(shown)) / items, pulls)
+    influences = Estimate.of_mean(alone * (height - 1) / items, ranked.people, everyone).influences
+    return Estimate(int(np.count_nonzero(shown)) / items, influences)

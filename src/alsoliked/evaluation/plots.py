@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE, Estimate
-from alsoliked.evaluation.results import ERRORS, Evaluation
+from alsoliked.evaluation.results import Results
 from alsoliked.kernels.arrays import Array
 
 COLOURS = ("#1f63c6", "#8a8f98")
@@ -32,18 +32,20 @@ class Plot(NamedTuple):
     svg: str
 
 
-def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
-    drawings = (
-        (_beside, "Beside popular", "Longer is better. The lines are 95% intervals."),
-        (_by_length, "By list length", "The share of a person's held-out likes that is found."),
-        (_by_history, "By length of history", "Who is served well, with 95% intervals."),
+def plots_of(results: Results) -> Iterator[Plot]:
+    drawings = [
+        (_by_history, "On whom", "The overall score by length of history, with 95% intervals."),
+        (_by_length, "By list length", "The share of the hidden items that is found."),
         (_spread, "Spread over the catalogue", "The lower the curve, the more varied the lists."),
-    )
+    ]
+    if results.task == "bought-together":
+        # Each basket is asked about with one item.
+        del drawings[0]
     for draw, title, caption in drawings:
         # The salt keeps one plot's inner ids apart from another's, and the same from run to run.
         with matplotlib.rc_context({**STYLE, "svg.hashsalt": title}):
-            figure, text = Figure((5.2, 3.3), layout="constrained"), io.StringIO()
-            draw(figure.add_subplot(), evaluation)
+            figure, text = Figure((4.4, 3.1), layout="constrained"), io.StringIO()
+            draw(figure.add_subplot(), results)
             figure.legend(loc="outside upper right", ncols=2)
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=blank)
@@ -52,55 +54,44 @@ def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
         yield Plot(title, caption, re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg))
 
 
-def _sides(evaluation: Evaluation) -> Iterator[tuple[int, str, str]]:
-    return zip((0, 1), (evaluation.model.name, "popular"), COLOURS, strict=True)
+def _sides(results: Results) -> Iterator[tuple[int, str, str]]:
+    return zip((0, 1), results.names, COLOURS, strict=True)
 
 
-def _beside(axes: Axes, evaluation: Evaluation) -> None:
-    names = [name for name in evaluation.metrics if name not in ERRORS]
-    for side, label, colour in _sides(evaluation):
-        metrics = [evaluation[name] for name in names]
-        value, low, high = np.array([m.popular if side else m.interval for m in metrics]).T
-        places = np.arange(len(names)) + 0.38 * side - 0.19
-        axes.barh(places, value, 0.36, xerr=(value - low, high - value), color=colour, label=label)
-    axes.set_yticks(range(len(names)), list(map(evaluation.label, names)))
-    axes.invert_yaxis()
-
-
-def _by_length(axes: Axes, evaluation: Evaluation) -> None:
-    for side, label, colour in _sides(evaluation):
-        recall = evaluation.details[side].recall_by_length
+def _by_length(axes: Axes, results: Results) -> None:
+    for side, label, colour in _sides(results):
+        recall = results.details[side].recall_by_length
         marker = "o" if len(recall) <= 30 else ""
         axes.plot(np.arange(len(recall)) + 1, recall, marker=marker, color=colour, label=label)
-    axes.set(xlabel="Items in the list", ylabel="Recall", ylim=(0, None))
+    axes.set(xlabel="Items in the list", ylabel="Found (recall)", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _by_history(axes: Axes, evaluation: Evaluation) -> None:
-    histories = evaluation.details[0].histories
-    count = int(np.clip(len(histories) // FEWEST_PEOPLE, 1, 5))
+def _by_history(axes: Axes, results: Results) -> None:
+    histories = results.details[0].histories
+    count = int(np.clip(len(histories) // FEWEST_PEOPLE, 1, 4))
     firsts = np.unique(np.quantile(histories, np.arange(count) / count, method="lower"))
     groups = [np.searchsorted(firsts, histories, "right") - 1 == n for n in range(len(firsts))]
-    for side, label, colour in _sides(evaluation):
-        means = [_mean(evaluation.details[side].ndcg[group]) for group in groups]
+    for side, label, colour in _sides(results):
+        means = [_mean(results.details[side].ndcg[group]) for group in groups]
         values = np.array([mean.value for mean in means])
         margins = np.array([mean.margin for mean in means])
         whiskers = np.minimum(margins, values), np.minimum(margins, 1 - values).clip(0)
         places = np.arange(len(groups)) + 0.38 * side - 0.19
         axes.bar(places, values, 0.36, yerr=whiskers, color=colour, label=label)
     spans = [sorted({histories[group].min(), histories[group].max()}) for group in groups]
-    axes.set_xticks(range(len(groups)), [" to ".join(map(str, span)) for span in spans])
-    axes.set(xlabel="Items in the person's history", ylabel=evaluation.label("ndcg"))
+    axes.set_xticks(range(len(groups)), ["\N{EN DASH}".join(map(str, span)) for span in spans])
+    axes.set(xlabel="Items in the person's history", ylabel=f"Score ({results.label('ndcg')})")
 
 
 def _mean(values: Array) -> Estimate:
     return Estimate.of_mean(values, np.arange(len(values)), len(values))
 
 
-def _spread(axes: Axes, evaluation: Evaluation) -> None:
-    for side, label, colour in _sides(evaluation):
-        shown = np.sort(evaluation.details[side].times_shown)[::-1]
+def _spread(axes: Axes, results: Results) -> None:
+    for side, label, colour in _sides(results):
+        shown = np.sort(results.details[side].times_shown)[::-1]
         counts = np.unique(np.geomspace(1, len(shown), 150).round().astype(int))
         shares = np.cumsum(shown)[counts - 1] / max(1, shown.sum())
         axes.plot(counts, shares, color=colour, label=label, linewidth=2)

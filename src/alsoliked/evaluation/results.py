@@ -1,27 +1,30 @@
 """What an evaluation found, as figures and in plain words."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from alsoliked.evaluation.baselines import BaselineName
 from alsoliked.evaluation.metrics import FEWEST_PEOPLE, Estimate
+from alsoliked.evaluation.plan import TaskName
+from alsoliked.evaluation.tasks import TASKS
 from alsoliked.kernels.arrays import Array
 from alsoliked.models.settings import Model
 
 Outcome = Literal["better", "no better", "worse", "too few"]
 ERRORS = ("rmse", "mae")
-LABELS = {
-    "ndcg": "NDCG@{n}",
-    "precision": "Precision@{n}",
-    "recall": "Recall@{n}",
-    "map": "MAP@{n}",
-    "mrr": "MRR@{n}",
-    "hit_rate": "Hit rate@{n}",
-    "coverage": "Coverage@{n}",
-    "variety": "Variety@{n}",
-    "novelty": "Novelty@{n}",
-    "rmse": "RMSE",
-    "mae": "MAE",
+# Each metric's label and meaning.
+METRICS = {
+    "ndcg": ("NDCG@{n}", "The overall score: hits, with more credit near the top."),
+    "precision": ("Precision@{n}", "The share of a list that was a hit."),
+    "recall": ("Recall@{n}", "The share of the hidden items that a list found."),
+    "map": ("MAP@{n}", "Precision at each hit, averaged."),
+    "mrr": ("MRR@{n}", "One over the rank of the first hit."),
+    "hit_rate": ("Hit rate@{n}", "The share of lists with any hit."),
+    "coverage": ("Coverage@{n}", "The share of the catalogue that is in some list."),
+    "variety": ("Variety@{n}", "How unlike each other the items of a list are, from 0 to 1."),
+    "novelty": ("Novelty@{n}", "How little known the items are. One more means half the likers."),
+    "rmse": ("RMSE", "The error in stars, large misses counting more. Lower is better."),
+    "mae": ("MAE", "The mean error in stars. Lower is better."),
 }
 
 
@@ -50,17 +53,20 @@ class Metric(NamedTuple):
     difference: Interval
     """The model less the baseline, paired by person."""
     outcome: Outcome
+    baseline: Interval
+    """As `popular`, for the plain list that did best."""
 
     @classmethod
-    def of(cls, name: str, model: Estimate, popular: Estimate, highest: float) -> "Metric":
-        difference = Interval.of(model - popular, -highest, highest)
+    def of(cls, name: str, sides: list[Estimate], highest: float) -> "Metric":
+        model, _, baseline = sides
+        difference = Interval.of(model - baseline, -highest, highest)
         outcome: Outcome = "no better"
         if model.people < FEWEST_PEOPLE:
             outcome = "too few"
         elif difference.low > 0 or difference.high < 0:
             outcome = "better" if (difference.value < 0) == (name in ERRORS) else "worse"
-        own, baseline = Interval.of(model, 0, highest), Interval.of(popular, 0, highest)
-        return cls(*own, baseline, difference, outcome)
+        own, popular, best = (Interval.of(one, 0, highest) for one in sides)
+        return cls(*own, popular, difference, outcome, best)
 
     @property
     def interval(self) -> Interval:
@@ -78,25 +84,34 @@ class Detail(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
-    """`evaluation["ndcg"].value` is a figure, and `print(evaluation)` tells them all."""
-
+class Results:
     model: Model
+    task: TaskName
     n: int
     split: str
-    """`time`, `latest`, `random`, `folds` or `test`."""
+    """`time`, `latest`, `random`, `last`, `folds` or `test`."""
     people: int
+    """How many were judged. For `bought-together` these are baskets."""
+    baseline: BaselineName
+    """The plain list that did best, and that the verdict is against."""
     metrics: dict[str, Metric]
     notes: tuple[str, ...]
-    """How the data was divided, and what was left out."""
+    """How the data was divided, who was judged, what against, and what was left out."""
     details: tuple[Detail, Detail] = field(compare=False)
-    """Of the model, and of the popular items."""
+    """Of the model, and of the baseline."""
+    data: str = field(compare=False)
+    """Its name, size and dates."""
 
     def __getitem__(self, name: str) -> Metric:
         return self.metrics[name]
 
     def label(self, name: str) -> str:
-        return LABELS[name].format(n=self.n)
+        return METRICS[name][0].format(n=self.n)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """Of the lists that were judged and of the baseline, as headings."""
+        return TASKS[self.task].title.strip('"'), self.baseline.capitalize()
 
     @property
     def outcome(self) -> Outcome:
@@ -105,29 +120,35 @@ class Evaluation:
 
     @property
     def verdict(self) -> str:
-        ndcg, hit_rate, name = self["ndcg"], self["hit_rate"], self.model.name
-        figures = f"{self.label('ndcg')} is {ndcg.value:.4f} against {ndcg.popular.value:.4f}"
-        match self.outcome:
-            case "too few":
-                return (
-                    f"Too few people to tell whether {name} is better than popular: "
-                    f"{self.people}, where it takes {FEWEST_PEOPLE}."
-                )
-            case "better":
-                return (
-                    f"The {name} model is better than popular: {figures}, a gap too wide for "
-                    f"chance. {hit_rate.value:.0%} of people find something they went on to like "
-                    f"in their top {self.n}, against {hit_rate.popular.value:.0%}."
-                )
-            case "worse":
-                return (
-                    f"The {name} model is no better than popular, and in fact worse: {figures}. "
-                    "Show the most popular items, or try tune."
-                )
-        return (
-            f"The {name} model is no better than popular on this evidence: {figures}, a gap that "
-            "chance could explain. More events for each person, or tune, may change that."
+        title, units = TASKS[self.task].title, TASKS[self.task].units
+        claims = {
+            "better": f"{title} is better than {self.baseline}.",
+            "no better": f"{title} is no better than {self.baseline} on this evidence.",
+            "worse": f"{title} is no better than {self.baseline}, and in fact worse.",
+            "too few": f"Too few {units} to tell whether it is better than {self.baseline}.",
+        }
+        return f"{claims[self.outcome]} {self.reasons}"
+
+    @property
+    def reasons(self) -> str:
+        """What the verdict rests on and what to do, in words that need no glossary."""
+        task, ndcg, hit_rate = TASKS[self.task], self["ndcg"], self["hit_rate"]
+        if self.outcome == "too few":
+            return f"It takes {FEWEST_PEOPLE} {task.units}, and the data leaves {self.people}."
+        found = (
+            f"For {_percent(hit_rate.value)} of the {self.people:,} {task.units} judged, its top "
+            f"{self.n} held {task.hit}, against {_percent(hit_rate.baseline.value)}. Counting how "
+            "many were found and how near the top, it scored"
         )
+        score = f"{ndcg.value / (ndcg.baseline.value or 1):.2f} times as much"
+        if not ndcg.baseline.value:
+            score = f"{ndcg.value:.2f} against nothing"
+        advice = {
+            "better": "a gap too wide for chance.",
+            "no better": "a gap that chance could explain. More events may settle it.",
+            "worse": f"a gap too wide for chance. Show the {self.baseline} items, or try tune.",
+        }
+        return f"{found} {score}, {advice[self.outcome]}"
 
     def rows(self) -> list[dict[str, object]]:
         """A flat row for each metric, as the command line writes them."""
@@ -135,28 +156,39 @@ class Evaluation:
             {
                 "metric": name,
                 **metric.interval._asdict(),
-                **dict(zip(_columns("popular"), metric.popular, strict=True)),
-                **dict(zip(_columns("difference"), metric.difference, strict=True)),
+                **_columns("popular", metric.popular),
+                **_columns("difference", metric.difference),
                 "outcome": metric.outcome,
+                **_columns("baseline", metric.baseline),
+                "baseline_name": "item mean" if name in ERRORS else self.baseline,
             }
             for name, metric in self.metrics.items()
         ]
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page with plots. Needs the extra `report`."""
-        from alsoliked.evaluation.report import write_report
-
-        write_report(self, path)
+    def tables(self) -> list[tuple[str, str, list[str]]]:
+        """What was judged, its baseline and its metrics. Ratings come from another model."""
+        own = {"next-item": "up next", "next-order": "buy again", "bought-together": "together"}
+        lists = [name for name in self.metrics if name not in ERRORS]
+        ratings = [("predicted ratings", "item's mean", [*ERRORS])] * ("rmse" in self.metrics)
+        return [(own.get(self.task, self.model.name), self.baseline, lists), *ratings]
 
     def __repr__(self) -> str:
-        rows = [["", f"{self.model.name} (95% interval)", "popular", "difference", ""]]
-        for name, metric in self.metrics.items():
-            figures = f"{metric.interval:.4f}", f"{metric.popular.value:.4f}"
-            rows.append([self.label(name), *figures, f"{metric.difference:+.4f}", metric.outcome])
+        rows = []
+        for judged, baseline, names in self.tables():
+            rows += [[""] * 5, ["", f"{judged} (95% interval)", baseline, "difference", ""]]
+            for name, metric in zip(names, map(self.metrics.__getitem__, names), strict=True):
+                figures = f"{metric.interval:.4f}", f"{metric.baseline.value:.4f}"
+                rows.append(
+                    [self.label(name), *figures, f"{metric.difference:+.4f}", metric.outcome]
+                )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*self.notes, "", *table, "", self.verdict])
+        return "\n".join([*self.notes, *table, "", self.verdict])
 
 
-def _columns(name: str) -> tuple[str, str, str]:
-    return name, f"{name}_low", f"{name}_high"
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+def _columns(name: str, interval: Interval) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))

@@ -1,5 +1,6 @@
 """Searching settings one at a time from where they stand, against validation parts."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,10 +8,9 @@ from typing import NamedTuple
 
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences
-from alsoliked.evaluation.budget import Budget
-from alsoliked.evaluation.heldout import HeldOut, afresh
-from alsoliked.evaluation.metrics import Estimate, ndcg
-from alsoliked.evaluation.space import Candidate, Knob
+from alsoliked.evaluation.heldout import HeldOut, unfitted
+from alsoliked.evaluation.metrics import Estimate, coverage, ndcg
+from alsoliked.evaluation.space import Candidate, Dimension
 from alsoliked.kernels.threads import OutOfTime, time_limit
 
 # More people than this make a trial slower and hardly surer.
@@ -21,15 +21,32 @@ SMALLEST_STEP = 0.25
 SHARE_OF_MARGIN = 0.25
 # and this share of the score, so that nobody gets a table twice the size for nothing.
 SHARE_OF_SCORE = 0.001
-ROUGH_MEGABYTES = 16
+APPROXIMATE_MEGABYTES = 16
 # The time kept back for a full trial, in trials like the first.
 SPARE = 2
+
+
+class Budget:
+    """A length of time that is being spent."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._started = seconds, time.monotonic()
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.spent
 
 
 class Trial(NamedTuple):
     candidate: Candidate
     ndcg: float
     seconds: float
+    coverage: float
+    """On the last validation part."""
 
 
 class Search:
@@ -57,10 +74,11 @@ class Search:
             started = self._budget.spent
             with time_limit(self._budget.left):
                 for part in parts:
-                    done = [*done, self._on(part, candidate)]
+                    estimate, covered = self._on(part, candidate)
+                    done = [*done, estimate]
             self._estimates[key] = done
             seconds = (self._budget.spent - started) * len(done) / len(parts)
-            self.trials[key] = Trial(candidate, Estimate.across(done).value, seconds)
+            self.trials[key] = Trial(candidate, Estimate.across(done).value, seconds, covered)
             self._tell()
         return self.found(candidate)
 
@@ -69,37 +87,43 @@ class Search:
         return Estimate.across(self._estimates[repr(candidate)])
 
     def offer(self, candidate: Candidate) -> None:
-        if not candidate.rough and self._beats(candidate, self.best):
+        if not candidate.is_approximate and self._beats(candidate, self.best):
             self.best = candidate
 
-    def climb(self, candidate: Candidate, knobs: Sequence[Knob], spare: float = 0) -> Candidate:
-        """Turn each knob while that helps, and halve its step when neither way does.
+    def climb(
+        self, candidate: Candidate, dimensions: Sequence[Dimension], spare: float = 0
+    ) -> Candidate:
+        """Move each setting while that helps, and halve its step when neither way does.
 
         Ends when every step is small, or only `spare` seconds are left.
         """
-        steps = deque((knob, 1.0) for knob in knobs)
+        steps = deque((dimension, 1.0) for dimension in dimensions)
         while steps and self._budget.left > spare:
-            (knob, size), before = steps.popleft(), candidate
+            (dimension, size), before = steps.popleft(), candidate
             for step in (size, -size):
                 while self._budget.left > spare and self._beats(
-                    turned := knob.turn(candidate, step), candidate
+                    moved := dimension.moved(candidate, step), candidate
                 ):
-                    self.offer(candidate := turned)
+                    self.offer(candidate := moved)
                 if candidate is not before:
-                    steps.append((knob, step))
+                    steps.append((dimension, step))
                     break
             else:
                 if abs(size) > SMALLEST_STEP:
-                    steps.append((knob, size / 2))
+                    steps.append((dimension, size / 2))
         return candidate
 
-    def climb_roughly(self, candidate: Candidate, knobs: Sequence[Knob]) -> Candidate:
+    def climb_approximately(
+        self, candidate: Candidate, dimensions: Sequence[Dimension]
+    ) -> Candidate:
         """Climb on the approximation if it is much quicker, then check the result in full."""
-        rough = candidate._replace(rough=True)
-        self.score(rough)
-        if 2 * self.seconds(rough) > self.seconds(candidate):
+        approximate = candidate._replace(is_approximate=True)
+        self.score(approximate)
+        if 2 * self.seconds(approximate) > self.seconds(candidate):
             return candidate
-        found = self.climb(rough, knobs, SPARE * self.seconds(candidate))._replace(rough=False)
+        found = self.climb(approximate, dimensions, SPARE * self.seconds(candidate))._replace(
+            is_approximate=False
+        )
         self.offer(found)
         return found if self._beats(found, candidate) else candidate
 
@@ -124,21 +148,24 @@ class Search:
         """A trial is not begun without the time that the quickest of its kind took."""
         times = [
             seconds
-            for other, _, seconds in self.trials.values()
-            if (other.model.name, other.rough) == (candidate.model.name, candidate.rough)
+            for other, _, seconds, _ in self.trials.values()
+            if (other.model.name, other.is_approximate)
+            == (candidate.model.name, candidate.is_approximate)
         ]
         # A lone trial may have been spent compiling kernels.
         return min(times) if len(times) > 1 else 0
 
-    def _on(self, part: HeldOut, candidate: Candidate) -> Estimate:
+    def _on(self, part: HeldOut, candidate: Candidate) -> tuple[Estimate, float]:
+        """NDCG and coverage."""
         train, preferences = part.train, part.train.preferences
         if candidate.half_life != train.rules.half_life and train.events is not None:
             rules = changed(train.rules, half_life=candidate.half_life)
             preferences = Preferences.from_events(train.events, rules, quiet=True)
-        if candidate.rough:
-            rules = changed(preferences.rules, memory_budget=ROUGH_MEGABYTES)
+        if candidate.is_approximate:
+            rules = changed(preferences.rules, memory_budget=APPROXIMATE_MEGABYTES)
             preferences = replace(preferences, rules=rules)
-        part = replace(part, train=afresh(train, preferences, train.events))
+        part = replace(part, train=unfitted(train, preferences, train.events))
         every = -(-len(part.people) // MOST_PEOPLE)
-        ranked = part.rank(part.fit(candidate.model), self._n, slice(None, None, every))
-        return Estimate.of_mean(ndcg(ranked, self._n), ranked.people, len(train.users))
+        ranked = part.rank(part.fit(candidate.model), self._n, every=every)
+        estimate = Estimate.of_mean(ndcg(ranked, self._n), ranked.people, part.histories.height)
+        return estimate, coverage(part, ranked).value

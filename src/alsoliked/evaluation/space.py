@@ -1,4 +1,4 @@
-"""What tuning may try: the models to compare, and the settings to turn on each."""
+"""What tuning may try: the models to compare, and the settings to vary on each."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.data.options import changed
+from alsoliked.evaluation.plan import TaskName
 from alsoliked.models.als.settings import ALS
+from alsoliked.models.configuration import settings_from
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.knn.settings import KNN, Blend, Input, ItemKNN, UserKNN
 from alsoliked.models.popularity.settings import Popular
-from alsoliked.models.registry import DEFAULT_MODEL
 from alsoliked.models.settings import Model
 
 # User-kNN compares people for every list, which is too slow to choose for more than these.
@@ -21,22 +22,32 @@ MOST_PEOPLE_FOR_USER_KNN = 20_000
 class Candidate(NamedTuple):
     model: Model
     half_life: float | None
-    rough: bool = False
+    is_approximate: bool = False
     """Fitted with so little memory that EASE takes its quick approximation. Never the answer."""
 
     def having(self, **settings: object) -> "Candidate":
         return self._replace(model=changed(self.model, **settings))
 
 
-class Knob(NamedTuple):
+class Dimension(NamedTuple):
     name: str
-    turn: Callable[[Candidate, float], Candidate]
+    moved: Callable[[Candidate, float], Candidate]
     """The candidate moved by some steps, or as it was where the setting can go no further."""
 
 
-def rivals(data: Dataset) -> Iterator[Model]:
-    """Cheapest first."""
-    yield from (Popular(), DEFAULT_MODEL(), ItemKNN(measure="rp3beta", shrink=0), ItemKNN())
+def models_for(task: TaskName, data: Dataset) -> Iterator[Model]:
+    """Those that would answer the task's question differently, cheapest first."""
+    default, neighbours = settings_from().model, [ItemKNN(measure="rp3beta", shrink=0), ItemKNN()]
+    if task == "next-item":
+        yield default
+    elif task == "bought-together":
+        yield from neighbours
+        yield from (ItemKNN(measure=name, shrink=0) for name in ("jaccard", "loglikelihood"))
+    elif task == "recommend":
+        yield from (Popular(), default, *neighbours, *_slower_models(data))
+
+
+def _slower_models(data: Dataset) -> Iterator[Model]:
     if data.events is not None:
         inputs = [Input()]
         if data.events.basket is not None and len(data.events.users):
@@ -50,20 +61,33 @@ def rivals(data: Dataset) -> Iterator[Model]:
     yield ALS()
 
 
-def knobs_of(model: Model, data: Dataset, by_time: bool, fixed: Collection[str]) -> list[Knob]:
-    """Those that can matter on this data, those that gain most for their cost first."""
-    knobs = list(_own_knobs(model, data))
-    sizes = np.abs(data.preferences.histories.felt.values)
-    ages = data.preferences.histories.ages if by_time and data.events is not None else None
-    may_differ = ages is not None or (len(sizes) and sizes.min() < sizes.max())
-    if isinstance(model, EASE | ALS) and may_differ:
-        knobs.insert(2, _added("strength", 0.25, 0.01, 1))
+def dimensions_of(
+    task: TaskName, model: Model, data: Dataset, in_order: bool, fixed: Collection[str]
+) -> list[Dimension]:
+    """Those that can matter to the task on this data, those that gain most for their cost first.
+
+    `in_order` says that what is held out came after the rest.
+    """
+    # `buy_again` uses no model, `up_next` only EASE's table, and "bought together" a measure.
+    used = {"recommend": Model, "next-item": EASE, "bought-together": KNN}.get(task, ())
+    if not isinstance(model, used):
+        return []
+    dimensions, preferences = list(_own_dimensions(model, data)), data.preferences
+    sizes = np.abs(preferences.histories.felt.values)
+    may_fade = task == "recommend" and in_order and data.events is not None
+    learns_time = isinstance(model, EASE) and model.learn_time and data.rules.half_life is None
+    # A half-life would switch off what the model learns of time.
+    ages = preferences.histories.ages if may_fade and not learns_time else None
+    if isinstance(model, EASE | ALS) and (ages is not None or (len(sizes) and np.ptp(sizes))):
+        dimensions.insert(2, _added("strength", 0.25, 0.01, 1))
     if ages is not None and not isinstance(model, Popular):
-        knobs.insert(0, _fading(float(np.fmax.reduce(ages, initial=0))))
-    return [knob for knob in knobs if knob.name not in fixed]
+        dimensions.insert(0, _fading(float(np.fmax.reduce(ages, initial=0))))
+    # Both questions read only the start of a row.
+    unused = () if task == "recommend" else ("neighbors",)
+    return [one for one in dimensions if one.name not in (*fixed, *unused)]
 
 
-def _own_knobs(model: Model, data: Dataset) -> Iterator[Knob]:
+def _own_dimensions(model: Model, data: Dataset) -> Iterator[Dimension]:
     if isinstance(model, EASE):
         yield _added("popularity_discount", 0.1, -1, 1)
         yield _multiplied("ridge", 2.5, 0.1, 1e5)
@@ -101,31 +125,31 @@ def _within(value: float, low: float, high: float) -> float:
     return float(f"{round(min(max(value, low), high), 6):.3g}") + 0.0
 
 
-def _added(name: str, step: float, low: float, high: float) -> Knob:
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+def _added(name: str, step: float, low: float, high: float) -> Dimension:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         value = getattr(candidate.model, name) + step * steps
         return candidate.having(**{name: _within(value, low, high)})
 
-    return Knob(name, turn)
+    return Dimension(name, moved)
 
 
-def _multiplied(name: str, step: float, low: float, high: float, unset: float = 0) -> Knob:
+def _multiplied(name: str, step: float, low: float, high: float, unset: float = 0) -> Dimension:
     """A setting that is 0, or is no number, stays so unless `unset` gives it somewhere to start."""
 
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         now = getattr(candidate.model, name)
         if isinstance(now, str) or not (now or unset):
             return candidate
         value = _within((now or unset) * step**steps, low, high)
         return candidate.having(**{name: round(value) if isinstance(now, int) else value})
 
-    return Knob(name, turn)
+    return Dimension(name, moved)
 
 
-def _low_rank(rank: int) -> Knob:
+def _low_rank(rank: int) -> Dimension:
     """Takes EASE's low-rank term from off to ever more weight."""
 
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         model = candidate.model
         assert isinstance(model, EASE)
         weight = _within((model.rank_weight if model.rank else 0) + 0.15 * steps, 0, 10)
@@ -133,37 +157,37 @@ def _low_rank(rank: int) -> Knob:
             return candidate.having(rank=0) if model.rank else candidate
         return candidate.having(rank=model.rank or rank, rank_weight=weight)
 
-    return Knob("rank_weight", turn)
+    return Dimension("rank_weight", moved)
 
 
-def _parameter(name: str, usual: float, step: float, high: float) -> Knob:
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+def _parameter(name: str, usual: float, step: float, high: float) -> Dimension:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         assert isinstance(candidate.model, KNN)
         given = candidate.model.parameters or {}
         value = _within(given.get(name, usual) + step * steps, 0, high)
         return candidate.having(parameters={**given, name: value})
 
-    return Knob("parameters", turn)
+    return Dimension("parameters", moved)
 
 
-def _input_weight(place: int) -> Knob:
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+def _input_weight(place: int) -> Dimension:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         assert isinstance(candidate.model, Blend)
         inputs = list(candidate.model.inputs or ())
         weight = _within(inputs[place].weight * 2.5**steps, -1e9, 1e9)
         inputs[place] = changed(inputs[place], weight=weight)
         return candidate.having(inputs=tuple(inputs))
 
-    return Knob("inputs", turn)
+    return Dimension("inputs", moved)
 
 
-def _fading(days: float) -> Knob:
+def _fading(days: float) -> Dimension:
     """Each step fades three times as fast, from not at all over data that spans `days`."""
 
-    def turn(candidate: Candidate, steps: float) -> Candidate:
+    def moved(candidate: Candidate, steps: float) -> Candidate:
         half_life = (candidate.half_life or days) / 3**steps
         if half_life >= days:
             return candidate._replace(half_life=None)
         return candidate._replace(half_life=_within(half_life, max(days / 1000, 1e-5), days))
 
-    return Knob("half_life", turn)
+    return Dimension("half_life", moved)

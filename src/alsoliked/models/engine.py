@@ -29,14 +29,19 @@ from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
 
 
+def comparison_of(model: Model) -> KNN:
+    """How items and people are compared: by the model's own measure, where it has one."""
+    if isinstance(model, KNN):
+        return model
+    return model.comparison() if isinstance(model, Blend) else ItemKNN()
+
+
 class Engine:
     """Whatever its scorers build goes through `data.keep`, so that it is saved."""
 
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model, self.data = model, data
-        # How items and people are compared: by the model's own measure, where it has one.
-        usual = model.comparison() if isinstance(model, Blend) else ItemKNN()
-        self.comparison = model if isinstance(model, KNN) else usual
+        self.comparison = comparison_of(model)
         self.scorer: Scorer = resolve_name(model.fitted_by)(self)
 
     @property

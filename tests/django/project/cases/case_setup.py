@@ -225,3 +225,5 @@ class Commands(TestCase):
         self.assertRegex(report, r"(?i)ndcg@5")
         with self.assertRaisesMessage(CommandError, 'Unknown model "magic"'):
             run("alsoliked_evaluate", "--model=magic")
+        with self.assertRaisesMessage(CommandError, "needs baskets"):
+            run("alsoliked_evaluate", "--task=bought-together")

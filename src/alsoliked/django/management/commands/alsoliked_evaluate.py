@@ -1,15 +1,17 @@
-from typing import Any
+from typing import Any, get_args
 
 from django.core.management.base import CommandError, CommandParser
 
 from alsoliked.django.backends import get_backend
 from alsoliked.django.management.base import StoreCommand
+from alsoliked.evaluation.plan import TaskName
 
 
 class Command(StoreCommand):
-    help = "How good the recommendations are on your data, beside the most popular objects."
+    help = "How good the recommendations are on your data, beside the best plain list."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--task", choices=get_args(TaskName), default="recommend")
         parser.add_argument("-n", type=int, default=10, help="The length of the lists judged.")
         parser.add_argument("--split", choices=["time", "latest", "random"])
         parser.add_argument("--holdout", type=float, help="The share held out. By default 0.2.")
@@ -21,7 +23,7 @@ class Command(StoreCommand):
     def handle_store(self, **options: Any) -> None:
         from alsoliked.evaluation.evaluating import evaluate
 
-        names = ("n", "split", "holdout", "folds", "seed", "model", "report")
+        names = ("task", "n", "split", "holdout", "folds", "seed", "model", "report")
         plan, backend = {name: options[name] for name in names}, get_backend()
         if not backend.use(lambda store: store.status()).events:
             raise CommandError("There are no events yet. Record some, or run alsoliked_import.")

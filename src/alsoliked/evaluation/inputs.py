@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec.structs import asdict, fields
@@ -47,33 +48,33 @@ class EventStore(Protocol):
     def catalog(self) -> Catalog | None: ...
 
 
-class Source(NamedTuple):
+class Inputs(NamedTuple):
     data: Dataset
     settings: Settings
     fitted: Snapshot | None = None
     """The model in question, where the source holds it already fitted."""
 
 
-def open_source(
+def open_inputs(
     source: Any, catalog: Any, config: Config | None, options: Mapping[str, Any]
-) -> Source:
+) -> Inputs:
     """A store or a fitted model brings its own settings, which `config` and `options` override."""
     if isinstance(source, EventStore):
         settings = _over(source.settings.model, source.settings.rules, config, options)
         if catalog is not None:
-            return Source(read_dataset(source.events(), catalog, settings), settings)
-        return Source(Dataset.of(source.events(), settings.rules, source.catalog()), settings)
+            return Inputs(read_dataset(source.events(), catalog, settings), settings)
+        return Inputs(Dataset.of(source.events(), settings.rules, source.catalog()), settings)
     if isinstance(source, str | os.PathLike) and is_saved_model(source):
         source = load(source, threads=Rules(threads=options.get("threads")).threads)
     if isinstance(source, Recommender):
         return _fitted(source.snapshot(), catalog, config, options)
     settings = settings_from(config, **options)
-    return Source(read_dataset(source, catalog, settings), settings)
+    return Inputs(read_dataset(source, catalog, settings), settings)
 
 
 def _fitted(
     snapshot: Snapshot, catalog: Any, config: Config | None, options: Mapping[str, Any]
-) -> Source:
+) -> Inputs:
     data, model = snapshot.data, snapshot.engine.model
     settings = _over(model, data.rules, config, options)
     own = asdict(data.rules)
@@ -84,7 +85,7 @@ def _fitted(
             "A fitted model keeps its preferences, not the events they came from, so "
             f"{', '.join(fixed)} cannot change. Use the data file."
         )
-    return Source(data, settings, snapshot if settings.model == model else None)
+    return Inputs(data, settings, snapshot if settings.model == model else None)
 
 
 def _over(
@@ -99,7 +100,15 @@ def _over(
     return settings
 
 
-def departures(options: Options) -> dict[str, Any]:
-    """The settings that are not at their defaults."""
+def name_of(source: Any) -> str:
+    """What a report calls the data. A URL may hold a password, and a folder's path a person."""
+    if isinstance(source, EventStore):
+        return "a live store"
+    if isinstance(source, str | os.PathLike) and "://" not in str(source):
+        return Path(source).absolute().name
+    return "a fitted model" if isinstance(source, Recommender) else "the data given"
+
+
+def non_defaults(options: Options) -> dict[str, Any]:
     values = asdict(options)
     return {f.name: values[f.name] for f in fields(options) if values[f.name] != f.default}
