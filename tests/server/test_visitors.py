@@ -95,7 +95,7 @@ def test_a_token_opens_no_other_route(store):
     paths = client.get("/openapi.json").json()["paths"]
     routes = [("get", "/metrics"), *((verb, path) for path in paths for verb in paths[path])]
     opened = {path for verb, path in routes if client.request(verb, path).status_code != 401}
-    assert opened == {"/v1/guests", "/v1/me/events", "/v1/me/marks"}
+    assert opened == {"/v1/guests", "/v1/me/events", "/v1/me/marks", "/v1/me/shelves"}
 
 
 def test_a_visitors_event_ids_are_nobody_elses(store):
