@@ -16,6 +16,7 @@ from alsoliked.ranking.questions import QUESTIONS
 COMMANDS = {
     **{question.command: "lists" for question in QUESTIONS.values()},
     **dict.fromkeys(("shelf", "shelves", "shelf-settings", "set-shelf", "delete-shelf"), "shelves"),
+    **dict.fromkeys(("report", "experiment", "stop-experiment", "configure-reports"), "outcomes"),
     "predict": "predict",
     "inspect": "inspect",
     "evaluate": "evaluate",

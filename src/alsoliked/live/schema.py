@@ -26,6 +26,11 @@ TABLES = (
     "departed",
     "build",
     "blobs",
+    "tallies",
+    "viewers",
+    "exposures",
+    "credits",
+    "entrants",
 )
 _FORMER_TABLES = ("readings", "pieces")
 DEFAULT_TIMEOUT = 300.0

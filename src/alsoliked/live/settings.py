@@ -1,5 +1,6 @@
 """The settings that live in a store."""
 
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from alsoliked.data.options import changed
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.files.options import ReadOptions
+from alsoliked.live.outcomes.settings import Experiment, ReportSettings
 from alsoliked.models.configuration import (
     MODEL_FIELDS,
     Config,
@@ -39,6 +41,9 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
     lowest_rating: float | None = None
     """Settled by the first ratings: 0, unless they are an import that goes lower."""
     shelves: dict[str, Shelf] = {}
+    experiments: dict[str, Experiment] = {}
+    """The latest of each shelf."""
+    reports: ReportSettings = ReportSettings()
 
     @lazy
     def resolved(self) -> Settings:
@@ -92,7 +97,14 @@ class StoredSettings(msgspec.Struct, frozen=True, omit_defaults=True, dict=True)
 
     def with_shelf(self, name: str, shelf: Shelf | None) -> "StoredSettings":
         shelves = {key: each for key, each in (self.shelves | {name: shelf}).items() if each}
-        return replace(self, shelves=shelves)
+        new = replace(self, shelves=shelves)
+        return new.with_experiment_stopped(name) if shelf is None else new
+
+    def with_experiment_stopped(self, name: str) -> "StoredSettings":
+        if (running := self.experiments.get(name)) is None or running.stopped:
+            return self
+        ended = replace(running, stopped=time.time())
+        return replace(self, experiments=self.experiments | {name: ended})
 
     def with_types(self, names: Iterable[str]) -> "StoredSettings":
         new = set(names) - set(self.listed_types)

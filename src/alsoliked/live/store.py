@@ -25,6 +25,8 @@ from alsoliked.live.events.checking import Event, required_id
 from alsoliked.live.events.marks import page
 from alsoliked.live.events.votes import RecommenderWithVotes
 from alsoliked.live.imports.transfers import Path, Transfers
+from alsoliked.live.outcomes.measuring import Measuring
+from alsoliked.live.outcomes.serving import Server
 from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.freshness import Freshness
 from alsoliked.live.refresh.views import Amended
@@ -88,7 +90,7 @@ def _to_keep(config: Config | None, given: Mapping[str, Any]) -> tuple[dict[str,
     return (options, threads) if config is None else split_options(config, given)[::2]
 
 
-class Store(Transfers, RecommenderWithVotes):
+class Store(Transfers, RecommenderWithVotes, Measuring):
     """Records events and answers from them. Safe to share among threads, and across a fork.
 
     Ids come back as text. Bad input raises `InputError`. A database that is unreachable, locked
@@ -100,6 +102,7 @@ class Store(Transfers, RecommenderWithVotes):
     def __init__(self, database: Database, auto_refresh: bool, threads: int | None) -> None:
         self._database, self._auto_refresh, self._threads = database, auto_refresh, threads
         self._freshness = Freshness(database, auto_refresh, threads)
+        self._server = Server(database)
 
     def __repr__(self) -> str:
         return f"<Store in {self._database.shown}>"
@@ -112,6 +115,7 @@ class Store(Transfers, RecommenderWithVotes):
 
     def close(self) -> None:
         """Let go of the store's own connections, and stop its background work."""
+        self._server.counts.close()
         self._freshness.close()
         self._database.close()
 
@@ -235,7 +239,7 @@ class Store(Transfers, RecommenderWithVotes):
     def events_of(self, user: Id, n: int | None = None, offset: int = 0) -> list[Event]:
         """A person's events, newest first."""
         name, span = required_id(user, "user"), page(n, offset)
-        return list(map(Event._make, self._database.use(queries.events_of, name, *span)))
+        return [Event(*row) for row in self._database.use(queries.events_of, name, *span)]
 
     def user_fields(self, user: Id) -> Fields:
         """What `set_user` or an import has said of a person."""

@@ -1,6 +1,6 @@
 """What the read methods return."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -36,6 +36,13 @@ class Result(msgspec.Struct, frozen=True, gc=False, repr_omit_defaults=True):
 
 class Page(list[Result]):
     """A shelf's results."""
+
+    id: str | None = None
+    """From a store. Give it to `record` as `recommendation`, to credit an event to this list."""
+    variant: str | None = None
+    """The person's, while the shelf has an experiment."""
+    fallbacks: Collection[Id] = ()
+    """The items that fill in for want of enough answers to the shelf's question."""
 
     def __init__(
         self, results: Iterable[Result] = (), name: str | None = None, title: str | None = None

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeVar
 
-PoolName = Literal["read", "write", "rebuild", "forget", "health"]
+PoolName = Literal["read", "write", "rebuild", "forget", "report", "health"]
 Result = TypeVar("Result")
 Loop = asyncio.AbstractEventLoop
 Batch = deque[tuple[Callable[[], Any], "asyncio.Future[Any]"]]

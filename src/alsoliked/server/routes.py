@@ -16,6 +16,7 @@ from alsoliked.server.errors import HTTPError
 from alsoliked.server.explore_routes import EXPLORE_ROUTES
 from alsoliked.server.openapi import describe
 from alsoliked.server.operations import Operation, Operations
+from alsoliked.server.outcome_routes import OUTCOME_ROUTES
 from alsoliked.server.read_routes import READ_ROUTES
 from alsoliked.server.service import Service
 from alsoliked.server.shelf_routes import SHELF_ROUTES, SHELF_WRITES
@@ -66,9 +67,9 @@ class Routes:
     def __iter__(self) -> Iterator[Route]:
         operations = [*READ_ROUTES, *SHELF_ROUTES, *EXPLORE_ROUTES, *self._own_operations()]
         if isinstance(self._service.recommender, Store):
-            operations += [*STORE_ROUTES, *SHELF_WRITES, *VISITOR_ROUTES]
+            operations += [*STORE_ROUTES, *SHELF_WRITES, *OUTCOME_ROUTES, *VISITOR_ROUTES]
         else:
-            for each in [*STORE_ROUTES, *SHELF_WRITES, *VISITOR_ROUTES]:
+            for each in [*STORE_ROUTES, *SHELF_WRITES, *OUTCOME_ROUTES, *VISITOR_ROUTES]:
                 yield Route(each.method, each.path, each.access, _needs_a_store)
         for each in operations:
             yield Route(each.method, each.path, each.access, partial(self._answer, each))

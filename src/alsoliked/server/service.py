@@ -54,7 +54,7 @@ class Service:
             "read": Pool("read", 8, batched=is_local),
             # SQLite has one writer at a time, and a queue here is fairer than its own waiting.
             "write": Pool("write", 1 if is_local else 4),
-            **{name: Pool(name, 1) for name in ("rebuild", "forget", "health")},
+            **{name: Pool(name, 1) for name in ("rebuild", "forget", "report", "health")},
         }
 
     def start(self) -> None:

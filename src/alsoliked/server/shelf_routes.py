@@ -44,6 +44,8 @@ class Preview(requests.Request, kw_only=True):
 class FilledShelf(TypedDict):
     name: str | None
     title: NotRequired[str]
+    id: NotRequired[Annotated[str, Meta(description="Give it with an event, as recommendation.")]]
+    variant: NotRequired[Annotated[str, Meta(description="The person's, in an experiment.")]]
     results: list[replies.ItemRow]
 
 
@@ -59,7 +61,10 @@ class ShelfSettings(TypedDict):
 
 def filled(page: Page) -> FilledShelf:
     reply: Any = {"name": page.name, "results": as_rows(page)}
-    return reply if page.title is None else reply | {"title": page.title}  # type: ignore[no-any-return]
+    for key, value in (("title", page.title), ("id", page.id), ("variant", page.variant)):
+        if value is not None:
+            reply[key] = value
+    return reply  # type: ignore[no-any-return]
 
 
 @SHELF_ROUTES.on("GET POST", "/v1/shelf", Access.READ)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NotRequired, TypedDict, get_args
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from alsoliked.live.events.checking import FIELDS
 from alsoliked.live.events.marks import Mark
 from alsoliked.live.store import Store
 from alsoliked.ranking.questions import Question
@@ -31,6 +32,13 @@ class Event(Request, kw_only=True, gc=False):
     id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
     position: Annotated[float | None, Meta(description="Orders events of the same time.")] = None
     revenue: Annotated[float | None, Meta(description="What the whole line earned.")] = None
+
+
+ListId = Annotated[Any, Meta(description="The id of the shelf's reply that led to it.")]
+
+
+class NewEvent(Event, kw_only=True, gc=False):
+    recommendation: ListId = None
 
 
 class Undo(Request, kw_only=True):
@@ -77,7 +85,7 @@ class Refresh(Request, kw_only=True):
     full: Annotated[bool, Meta(description="Read every event again.")] = False
 
 
-Events = Annotated[list[Event], Meta(max_length=requests.MAX_BATCH)]
+Events = Annotated[list[NewEvent], Meta(max_length=requests.MAX_BATCH)]
 Edits = Annotated[list[Edit], Meta(max_length=requests.MAX_BATCH)]
 
 
@@ -133,7 +141,7 @@ def events(store: Store, request: requests.PageOfUser) -> EventList:
     """A person's events, newest first."""
     found = store.events_of(request.user, request.n, request.offset)
     rows: list[dict[str, Any]] = [event._asdict() | {"type": event.type or None} for event in found]
-    return {"results": [Event(**row) for row in rows]}
+    return {"results": [Event(**{key: row[key] for key in FIELDS}) for row in rows]}
 
 
 @STORE_ROUTES.on("DELETE", "/v1/events", pool="write", example={"id": _PURCHASE["id"]})

@@ -28,6 +28,7 @@ class OwnEvent(Request, kw_only=True):
     item: requests.Item
     type: Literal["view", "click", "like", "dislike", "hide", "bookmark"] = "view"
     id: Annotated[Id | None, Meta(description="A retry with the same id counts once.")] = None
+    recommendation: store_routes.ListId = None
 
 
 class OwnMark(requests.OfItem, kw_only=True):
@@ -104,6 +105,7 @@ def record_own(store: Store, events: OwnEvents, visitor: Visitor) -> OwnRecorded
     skipped = _unknown(store, [event.item for event in events])
     known = [
         {"user": visitor.user, "item": event.item, "type": event.type, "id": _id(visitor, event)}
+        | {"recommendation": event.recommendation}
         for event in events
         if event.item not in skipped
     ]

@@ -162,7 +162,8 @@ def save_settings(session: Session, old: StoredSettings, new: StoredSettings) ->
     if new != old:
         session.run("UPDATE {state} SET settings = ?, revision_id = ?", as_json(new), nonce())
         # Shelves are no part of a table, so a change to them calls for no rebuild.
-        if msgspec.structs.replace(new, shelves=old.shelves) != old:
+        served = {name: getattr(old, name) for name in ("shelves", "experiments", "reports")}
+        if msgspec.structs.replace(new, **served) != old:
             revise(session)
 
 

@@ -20,7 +20,8 @@ LONGEST_ID = 512
 LARGEST_VALUE = 1e30
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 3000))
 FIELDS = ("user", "item", "type", "value", "time", "basket", "id", "position", "revenue")
-_FIELD_SET = frozenset(FIELDS)
+_GIVEN = (*FIELDS, "recommendation")
+_FIELD_SET = frozenset(_GIVEN)
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -41,6 +42,8 @@ class Event(NamedTuple):
     """The order of a person's events that have one time, or none."""
     revenue: float | None = None
     """What the whole line earned. That of a return is negative."""
+    recommendation: str | None = None
+    """The id of the list that led to it. It earns the list its credit, and is not kept."""
 
 
 def checked_event(
@@ -53,6 +56,7 @@ def checked_event(
     id: Any,
     position: Any = None,
     revenue: Any = None,
+    recommendation: Any = None,
 ) -> Event:
     """All that can be checked without the store's settings."""
     basket = None if basket is None else optional_id(basket, "basket")
@@ -71,6 +75,8 @@ def checked_event(
         None if id is None else optional_id(id, "id"),
         None if position is None else _number(position, "position"),
         None if revenue is None else _number(revenue, "revenue"),
+        # It comes back from a browser, and whatever has become of it must not lose the event.
+        recommendation if isinstance(recommendation, str) and recommendation.isascii() else None,
     )
 
 
@@ -84,8 +90,8 @@ def checked_batch(events: Iterable[Mapping[str, Any]]) -> list[Event]:
                 event = _as_mapping(event)
             if not event.keys() <= _FIELD_SET:
                 name = str(next(name for name in event if name not in _FIELD_SET))
-                raise EventError(name, f"there is no such field. {suggestion(name, FIELDS)}")
-            checked.append(checked_event(*map(event.get, FIELDS)))
+                raise EventError(name, f"there is no such field. {suggestion(name, _GIVEN)}")
+            checked.append(checked_event(*map(event.get, _GIVEN)))
     except EventError as error:
         raise EventError(error.field, error.problem, len(checked)) from None
     return checked

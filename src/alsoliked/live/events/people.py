@@ -8,6 +8,7 @@ from alsoliked.live.db import events, people
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import read_state, revise
 from alsoliked.live.events.writing import reconcile_stored
+from alsoliked.live.outcomes import tallying
 
 
 def set_fields(session: Session, users: Mapping[str, Fields], imported: bool = False) -> int:
@@ -42,6 +43,7 @@ def forget(session: Session, users: Sequence[str]) -> int:
     people.enrol(session, blanks, people.ALONE)
     times = people.latest_times(session, list(blanks), time.time())
     removed = people.erase(session, list(blanks))
+    tallying.erase(session, list(blanks))
     people.write_names(session, blanks)
     people.add_departures(session, times, None, revise(session))
     return removed
@@ -62,9 +64,10 @@ def merge(session: Session, guest: str, account: str) -> int:
         return 0
     times = people.latest_times(session, [old], time.time())
     people.move(session, old, new)
+    is_news = tallying.move(session, old, new) or moving
     if old in fields:
         people.write_fields(session, {new: fields[old] | fields.get(new, {})})
     reconcile_stored(session, (event._replace(person=new) for event in moving))
     people.write_names(session, {old: blank} | ({new: account} if new in erased else {}))
-    people.add_departures(session, times, new, revise(session) if moving else state.revision)
+    people.add_departures(session, times, new, revise(session) if is_news else state.revision)
     return len(moving)

@@ -23,12 +23,15 @@ from alsoliked.live.events.checking import (
     seconds,
 )
 from alsoliked.live.events.marks import Marks
+from alsoliked.live.outcomes.serving import Server
 from alsoliked.ranking.parameters import Some
 from alsoliked.ranking.stages.request import several
 
 
 class Recording(Marks):
     """Each call but `prune` is all or nothing, and durable when it returns."""
+
+    _server: Server
 
     def record(
         self,
@@ -42,15 +45,18 @@ class Recording(Marks):
         id: Id | None = None,
         position: float | None = None,
         revenue: float | None = None,
+        recommendation: str | None = None,
     ) -> bool:
         """Record one event. Returns False if its `id`, or its line of an order, is not new.
 
         `value` is an amount, or the rating of a `rating`. `time` is a datetime, ISO text or
         seconds since 1970; by default now. `user` may be None only with a `basket`. The types
         like, dislike, hide and bookmark act as those methods do. `position` orders events of the
-        same time, and `revenue` is what the whole line earned.
+        same time, and `revenue` is what the whole line earned. `recommendation` is the `id` of the
+        shelf's page that led to it; one that is not good is ignored.
         """
-        event = checked_event(user, item, type, value, time, basket, id, position, revenue)
+        details = value, time, basket, id, position, revenue, recommendation
+        event = checked_event(user, item, type, *details)
         return bool(self._add([event], numbered=False))
 
     def record_many(self, events: Iterable[Mapping[str, Any]]) -> int:
@@ -170,6 +176,7 @@ class Recording(Marks):
     def merge(self, guest: Id, account: Id) -> int:
         """Move a guest's events and fields to an account. Returns the number of events."""
         pair = required_id(guest, "guest"), required_id(account, "account")
+        self._server.counts.settle_entries()
         return self._write(lambda session: people.merge(session, *pair))
 
     def forget(self, users: Some) -> int:

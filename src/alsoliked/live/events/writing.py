@@ -23,6 +23,7 @@ from alsoliked.live.events.identity import (
     is_ordered,
 )
 from alsoliked.live.events.reconciliation import Reconciliation
+from alsoliked.live.outcomes import crediting
 
 
 def add_plainly(session: Session, event: Event) -> bool:
@@ -30,9 +31,9 @@ def add_plainly(session: Session, event: Event) -> bool:
 
     False leaves it to `add`.
     """
-    user, item, kind, value, time, basket, own_id, position, revenue = event
+    user, item, kind, value, time, basket, own_id, position, revenue, list_id = event
     state: State | None = session.state
-    if state is None or user is None or kind in CLEARS:
+    if state is None or user is None or kind in CLEARS or list_id:
         return False
     if (without_point_zero(user), without_point_zero(item)) != (user, item):
         return False
@@ -79,6 +80,9 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
         present = {event.person for event in outcome.added.values()}
         people.write_names(session, {key: names[key] for key in erased if key in present})
     write(session, outcome)
+    if any(event.recommendation for event in events):
+        list_ids = ((event, events[-event.arrival - 1].recommendation) for event in given)
+        crediting.credit(session, state, ((event, own) for event, own in list_ids if own))
     if state.settings.lowest_rating is None and any(event.type == RATING for event in events):
         _fix_scale(session, events, numbered)
     return len(events) - outcome.repeated - outcome.taken_back
@@ -96,7 +100,7 @@ def _keyed(
     names: dict[int, str] = {}
     rows = []
     for number, event in enumerate(events, 1):
-        user, item, kind, value, time, basket, own_id, position, revenue = event
+        user, item, kind, value, time, basket, own_id, position, revenue, _ = event
         if user is None:
             assert basket is not None
             names[key := state.basket_key(basket)] = basket

@@ -64,6 +64,10 @@ class Freshness:
                 return view
         return self._advance()
 
+    def latest_state(self) -> State:
+        """As the last read found it."""
+        return (self._view or self.view()).state
+
     def person(self, user: Id, with_timeline: bool = False) -> tuple[Snapshot, Histories]:
         view = self._view
         if view is None or view.phase not in _STEADY:

@@ -64,6 +64,7 @@ class Visit(Asking):
             narrowed = for_items(self._snapshot, 1, cast(Filters, own), source._strict, self._about)
             self._allowed = narrowed.allowed
         self._listed: list[int] = []
+        self._fallbacks: set[Id] = set()
 
     def snapshot(self) -> Snapshot:
         return self._snapshot
@@ -87,10 +88,12 @@ class Visit(Asking):
         """Every shelf's pins are set aside first, so that an earlier shelf does not take one."""
         requests = [self._request(shelf, n) for _, shelf in shelves]
         pins = [self._pins(shelf, r) for (_, shelf), r in zip(shelves, requests, strict=True)]
-        return [
-            Page(self._filled(shelf, request, own), name, shelf.title)
-            for (name, shelf), request, own in zip(shelves, requests, pins, strict=True)
-        ]
+        pages = []
+        for (name, shelf), request, own in zip(shelves, requests, pins, strict=True):
+            pages.append(page := Page(self._filled(shelf, request, own), name, shelf.title))
+            if self._fallbacks:
+                page.fallbacks = [result.id for result in page if result.id in self._fallbacks]
+        return pages
 
     def _values(self, shelf: Shelf) -> Mapping[str, Any]:
         given = self._options.get("values")
@@ -145,7 +148,9 @@ class Visit(Asking):
                 )
                 skipped = np.array(sorted(self._left_out(shelf)), np.int32)
                 self._rules = Request(0, room - len(results), *request[2:-2], skipped, listed)
-                results += self._asked(ask, shelf, is_first=not place)
+                results += (found := self._asked(ask, shelf, is_first=not place))
+                if place:
+                    self._fallbacks.update(result.id for result in found)
         for rank in sorted(pins):
             results.insert(rank, self._pinned(pins[rank], request))
         return results[self._offset : request.stop]
@@ -205,7 +210,11 @@ class Visit(Asking):
         if self._boosts:
             query = query._replace(boosts=self._boosts)
         history = self._history if history is None else history
-        return answers.items(snapshot, query, history, explain, self._listed)
+        found = answers.items(snapshot, query, history, explain, self._listed)
+        if query.fallback is not None:
+            source = query.fallback.source
+            self._fallbacks.update([result.id for result in found if result.source == source])
+        return found
 
 
 @functools.cache

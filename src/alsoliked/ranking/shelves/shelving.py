@@ -1,6 +1,6 @@
 """Setting shelves, and reading them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from alsoliked.data.ids import Id
@@ -16,6 +16,10 @@ from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.ranking.stages import filtering
 from alsoliked.ranking.stages.request import for_items
 from alsoliked.ranking.where.syntax import parse
+
+NamedShelves = list[tuple[str | None, Shelf]]
+"""A draft has no name."""
+Fill = Callable[[NamedShelves], list[Page]]
 
 
 class Shelving(Asking, ShelfQuestions):
@@ -38,6 +42,10 @@ class Shelving(Asking, ShelfQuestions):
     def shelf_settings(self) -> dict[str, Shelf]:
         """Every shelf, by name."""
         return dict(self.snapshot().shelves.current())
+
+    def shelf_forms(self, name: str) -> list[Shelf]:
+        """Each way in which a shelf may be served: as it is, and as its running variants."""
+        return [shelf_named(name, self.snapshot().shelves.current())]
 
     def check_shelf(self, shelf: Shelf) -> None:
         """Refuse a shelf that names a field, a category or an item that the data lacks."""
@@ -80,19 +88,27 @@ class Shelving(Asking, ShelfQuestions):
         if len(wanted) > MAX_SHELVES_A_PAGE:
             raise InputError(f"A page may have {MAX_SHELVES_A_PAGE} shelves at most.")
         visit = Visit(self, user, items, user_fields, explain, filters)
-        known, shelves = visit.snapshot().shelves.current(), list[tuple[str | None, Shelf]]()
+        known, shelves = visit.snapshot().shelves.current(), NamedShelves()
         for name in wanted:
             if isinstance(name, Shelf):
                 check_questions(name)
                 shelves.append((None, name))
-            elif not isinstance(name, str) or name not in known:
-                hint = suggestion(str(name)[:100], known) if known else "Make one with set_shelf."
-                raise UnknownIdError(f"Unknown shelf {name!r:.100}. {hint}")
             elif wanted.count(name) > 1:
                 raise InputError(f'The shelf "{name}" is named twice.')
             else:
-                shelves.append((name, known[name]))
-        return visit.pages(shelves, n)
+                shelves.append((name, shelf_named(name, known)))
+        return self.served(shelves, user, lambda chosen: visit.pages(chosen, n))
+
+    def served(self, shelves: NamedShelves, user: Id | None, fill: Fill) -> list[Page]:
+        """The pages that `fill` makes. A store chooses the variants first, and then counts."""
+        return fill(shelves)
+
+
+def shelf_named(name: object, known: Mapping[str, Shelf]) -> Shelf:
+    if not isinstance(name, str) or name not in known:
+        hint = suggestion(str(name)[:100], known) if known else "Make one with set_shelf."
+        raise UnknownIdError(f"Unknown shelf {name!r:.100}. {hint}")
+    return known[name]
 
 
 def _is_several(names: object) -> bool:

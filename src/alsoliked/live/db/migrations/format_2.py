@@ -1,5 +1,7 @@
 """The second format: what was taken back, people's fields, and more about each event."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic.operations import Operations
 
@@ -12,6 +14,7 @@ def upgrade(op: Operations, prefix: str) -> None:
     _tombstones(op, prefix)
     _departures(op, prefix)
     _build(op, prefix)
+    _outcomes(op, prefix)
     # The fields of each person who has any, as JSON.
     op.create_table(
         f"{prefix}profiles", _key("person"), sa.Column("fields", sa.Text, nullable=False)
@@ -20,7 +23,8 @@ def upgrade(op: Operations, prefix: str) -> None:
     op.create_table(f"{prefix}imports", _key("fingerprint"))
     if op.get_context().dialect.name == "postgresql":
         # The planner's statistics would keep samples of these after a person is forgotten.
-        for table, column in (("profiles", "fields"), ("tombstones", "basket")):
+        private = ("profiles", "fields"), ("tombstones", "basket"), ("credits", "basket")
+        for table, column in private:
             op.execute(f'ALTER TABLE "{prefix}{table}" ALTER {column} SET STATISTICS 0')
 
 
@@ -103,3 +107,41 @@ def _departures(op: Operations, prefix: str) -> None:
         )"""
     )
     op.drop_table(old)
+
+
+def _outcomes(op: Operations, prefix: str) -> None:
+    """What shelves showed and earned. A shelf is a hash of its name, and days count from 1970."""
+    id_text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+    def table(name: str, keys: str, numbers: str, *others: sa.Column[Any]) -> None:
+        op.create_table(
+            prefix + name,
+            *(
+                sa.Column(key, id_text, primary_key=True) if key == "item" else _key(key)
+                for key in keys.split()
+            ),
+            *(sa.Column(number, sa.BigInteger, nullable=False) for number in numbers.split()),
+            *others,
+            sqlite_with_rowid=False,
+        )
+
+    table(
+        "tallies",
+        "shelf day",
+        "lists results fallbacks people last_seen clicked clicks purchases",
+        sa.Column("revenue", sa.Double, nullable=False),
+        sa.Column("closed", sa.SmallInteger),
+    )
+    table("viewers", "shelf person day", "lists results fallbacks")
+    table("exposures", "shelf item day", "lists")
+    # With no time, an account has its guest's variant but has not been served yet.
+    table("entrants", "shelf person", "variant", sa.Column("time", sa.Double))
+    table(
+        "credits",
+        "shelf day list place turn",
+        "person",
+        sa.Column("item", id_text, nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.Column("basket", sa.Text),
+    )
+    op.create_index(f"{prefix}creditsof", f"{prefix}credits", ["person", "item"])

@@ -1,0 +1,161 @@
+"""The SQL for events that carried a list's id, and for the purchases that follow from them.
+
+Purchases are read from the events as they stand, so an import, an undo or a refund needs no
+bookkeeping here.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from alsoliked.live.db.session import Row, Session
+
+PURCHASE_TURN = 0
+_IS_BOUGHT = "(e.type IN ? OR (e.type = '' AND e.revenue IS NOT NULL))"
+_IS_NEGATIVE = "(coalesce(e.value, 0) < 0 OR coalesce(e.revenue, 0) < 0)"
+_OF_DAYS = "FROM {credits} WHERE shelf = ? AND day >= ? AND day < ?"
+# The purchase's own credit, or else the last click. An export may give its order another time.
+_CREDITED_DAY = f"""
+SELECT CASE WHEN shelf = ? THEN day END FROM {{credits}} AS c
+WHERE c.person = e.person AND c.item = e.item AND CASE
+    WHEN turn = {PURCHASE_TURN} THEN coalesce(c.basket = e.basket, c.time = e.time)
+    ELSE c.time <= e.time AND c.time >= e.time - ? END
+ORDER BY turn = {PURCHASE_TURN} DESC, c.time DESC, list LIMIT 1
+"""
+_VARIANT = (
+    "SELECT variant FROM {entrants} AS n WHERE shelf = ? AND n.person = e.person "
+    "AND n.time <= e.time AND e.time <= ?"
+)
+
+
+class Credit(NamedTuple):
+    shelf: int
+    day: int
+    """That on which the list was shown."""
+    list: int
+    place: int
+    turn: int
+    """A click's time in microseconds. All purchases have one turn, so only the first is kept."""
+    person: int
+    item: str
+    time: float
+    basket: str | None
+
+
+class Purchase(NamedTuple):
+    arrival: int
+    person: int
+    quantity: float | None
+    revenue: float | None
+    day: int | None
+    """That of the shelf's list to which it is credited, if any."""
+    variant: int | None
+    """Its person's, if it was made during their part in the shelf's experiment."""
+
+
+def add(session: Session, credits: Sequence[Credit]) -> None:
+    marks = ", ".join("?" * len(Credit._fields))
+    session.run_each(f"INSERT INTO {{credits}} VALUES ({marks}) ON CONFLICT DO NOTHING", credits)
+
+
+def former_keys(session: Session, person: int) -> list[int]:
+    return session.column("SELECT person FROM {departed} WHERE heir = ?", person)
+
+
+def erase(session: Session, people: Iterable[int]) -> None:
+    session.run("DELETE FROM {credits} WHERE person IN ?", session.many(people))
+
+
+def move(session: Session, old: int, new: int) -> None:
+    session.run("UPDATE {credits} SET person = ? WHERE person = ?", new, old)
+
+
+def delete_days(session: Session, shelf: int, days: range) -> None:
+    session.run(f"DELETE {_OF_DAYS}", shelf, days.start, days.stop)
+
+
+def clicks_by_day(session: Session, shelf: int, days: range) -> list[Row]:
+    """Each day, its lists that were clicked, and its clicks: one at most for an item of a list."""
+    return session.rows(
+        "SELECT day, count(*), CAST(sum(clicks) AS bigint) FROM (SELECT day, "
+        "CASE WHEN min(place) = max(place) THEN 1 ELSE count(DISTINCT place) END AS clicks "
+        f"{_OF_DAYS} GROUP BY day, list) AS lists GROUP BY day",
+        shelf,
+        days.start,
+        days.stop,
+    )
+
+
+def most_clicked(session: Session, shelf: int, days: range, n: int) -> list[Row]:
+    return session.rows(
+        f"SELECT item, count(*) AS clicks FROM (SELECT min(item) AS item {_OF_DAYS} "
+        "GROUP BY day, list, place) AS places GROUP BY item ORDER BY clicks DESC, item LIMIT ?",
+        shelf,
+        days.start,
+        days.stop,
+        n,
+    )
+
+
+class Scope(NamedTuple):
+    """Whose purchases to read, and how to place them."""
+
+    shelf: int
+    since: float
+    credit_seconds: float
+    experiment_ends: float | None
+    """None to leave the experiment out."""
+    clicked_before: int | None = None
+    """Only people who clicked a list from before this day, which spares reading every event."""
+
+
+def _events_in(scope: Scope) -> tuple[str, Row]:
+    if scope.clicked_before is None:
+        return "FROM {events} AS e WHERE e.time >= ?", (scope.since,)
+    people = f"SELECT person {_OF_DAYS}"
+    return f"FROM {{events}} AS e WHERE person IN ({people})", (
+        scope.shelf,
+        0,
+        scope.clicked_before,
+    )
+
+
+def purchases(session: Session, scope: Scope, types: Sequence[str]) -> list[Purchase]:
+    events, given = _events_in(scope)
+    ends = scope.experiment_ends
+    variant, of_variant = ("NULL", ()) if ends is None else (_VARIANT, (scope.shelf, ends))
+    rows = session.rows(
+        f"SELECT arrival, person, value, revenue, ({_CREDITED_DAY}), ({variant}) {events} "
+        f"AND {_IS_BOUGHT} AND NOT {_IS_NEGATIVE}",
+        *(scope.shelf, scope.credit_seconds, *of_variant, *given, session.many(types)),
+    )
+    return [Purchase._make(row) for row in rows if row[4] is not None or row[5] is not None]
+
+
+def refunds(
+    session: Session, scope: Scope, types: Sequence[str], refund_types: Sequence[str]
+) -> list[Row]:
+    """The arrival of the purchase that each takes back, with its own quantity and revenue.
+
+    That is the person's purchase of the item in the same order, or else their latest before it.
+    """
+    (events, given), bought = _events_in(scope), session.many(types)
+    purchase = (
+        "(SELECT arrival FROM {events} AS e WHERE e.person = r.person AND e.item = r.item AND %s "
+        f"AND {_IS_BOUGHT} AND NOT {_IS_NEGATIVE} ORDER BY e.time DESC NULLS LAST LIMIT 1)"
+    )
+    return session.rows(
+        f"SELECT coalesce({purchase % 'e.basket = r.basket'}, {purchase % 'e.time <= r.time'}), "
+        f"value, revenue FROM (SELECT * {events} "
+        f"AND (e.type IN ? OR ({_IS_NEGATIVE} AND {_IS_BOUGHT}))) AS r",
+        *(bought, bought, *given, session.many(refund_types), bought),
+    )
+
+
+def variants_of_doers(session: Session, scope: Scope, types: Sequence[str]) -> list[Row]:
+    """Each variant, and how many of its people had such an event during the experiment."""
+    events, given = _events_in(scope)
+    return session.rows(
+        f"SELECT variant, count(DISTINCT person) FROM (SELECT person, ({_VARIANT}) AS variant "
+        f"{events} AND e.type IN ?) AS doers WHERE variant IS NOT NULL GROUP BY variant",
+        *(scope.shelf, scope.experiment_ends, *given, session.many(types)),
+    )

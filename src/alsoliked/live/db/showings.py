@@ -1,0 +1,146 @@
+"""The SQL for what shelves showed, and for who entered their experiments.
+
+Every write here is made in the turn "showings", so that the totals agree with the people's rows.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from alsoliked.live.db.session import Row, Session, in_chunks
+
+TURN = "showings"
+COUNTS = ("lists", "results", "fallbacks")
+_OF_PEOPLE = "shelf = ? AND person IN ?"
+
+
+class Tally(NamedTuple):
+    """A shelf's day. The last four are 0 until it is closed, and its clicks are deleted."""
+
+    lists: int = 0
+    results: int = 0
+    fallbacks: int = 0
+    people: int = 0
+    last_seen: int = 0
+    """The people who have not been back since. Summed from a day on, each counts once."""
+    clicked: int = 0
+    clicks: int = 0
+    purchases: int = 0
+    revenue: float = 0.0
+
+
+def _upsert(
+    session: Session, table: str, key: str, others: Sequence[str], update: str, rows: list[Row]
+) -> None:
+    columns = [*key.split(", "), *others]
+    statement = f"INSERT INTO {{{table}}} AS old ({', '.join(columns)}) %s "
+    statement += f"ON CONFLICT ({key}) DO UPDATE SET {update}"
+    if session.dialect == "sqlite":
+        session.run_each(statement % f"VALUES ({', '.join('?' * len(columns))})", rows)
+    elif rows:
+        types = {"item": "text", "time": "float8", "revenue": "float8"}
+        arrays = ", ".join(f"?::{types.get(name, 'int8')}[]" for name in columns)
+        values = map(list, zip(*rows, strict=True))
+        session.run(statement % f"SELECT * FROM unnest({arrays})", *values)
+
+
+def _add_up(session: Session, table: str, key: str, sums: Sequence[str], rows: list[Row]) -> None:
+    update = ", ".join(f"{name} = old.{name} + excluded.{name}" for name in sums)
+    _upsert(session, table, key, sums, update, rows)
+
+
+def add_tallies(session: Session, shelf: int, days: Mapping[int, Sequence[float]]) -> None:
+    rows = [(shelf, day, *tally) for day, tally in days.items()]
+    _add_up(session, "tallies", "shelf, day", Tally._fields, rows)
+
+
+def add_viewers(session: Session, rows: list[Row]) -> None:
+    _add_up(session, "viewers", "shelf, person, day", COUNTS, rows)
+
+
+def add_exposures(session: Session, rows: list[Row]) -> None:
+    _add_up(session, "exposures", "shelf, item, day", ["lists"], rows)
+
+
+def add_entrants(session: Session, rows: list[Row]) -> None:
+    """Whoever has a variant keeps it, and their earliest time."""
+    update = "time = excluded.time WHERE old.time IS NULL OR old.time > excluded.time"
+    _upsert(session, "entrants", "shelf, person", ["variant", "time"], update, rows)
+
+
+def shelves(session: Session) -> list[int]:
+    return session.column("SELECT DISTINCT shelf FROM {tallies}")
+
+
+def last_days(session: Session, shelf: int, people: Sequence[int]) -> dict[int, int]:
+    query = f"SELECT person, max(day) FROM {{viewers}} WHERE {_OF_PEOPLE} GROUP BY person"
+    chunks = (session.rows(query, shelf, session.many(some)) for some in in_chunks(people))
+    return dict(row for chunk in chunks for row in chunk)
+
+
+def was_seen(session: Session, shelf: int, person: int, day: int) -> bool:
+    query = "SELECT 1 FROM {viewers} WHERE shelf = ? AND person = ? AND day = ?"
+    return bool(session.rows(query, shelf, person, day))
+
+
+def take_viewers(session: Session, shelf: int, people: Iterable[int]) -> list[Row]:
+    """Delete their rows, and return each one's person, day and counts."""
+    query = f"DELETE FROM {{viewers}} WHERE {_OF_PEOPLE} RETURNING person, day, {', '.join(COUNTS)}"
+    return session.rows(query, shelf, session.many(people))
+
+
+def take_entrants(session: Session, shelf: int, people: Iterable[int]) -> dict[int, Row]:
+    """Delete their rows, and return each one's variant and time."""
+    query = f"DELETE FROM {{entrants}} WHERE {_OF_PEOPLE} RETURNING person, variant, time"
+    return {row[0]: row[1:] for row in session.rows(query, shelf, session.many(people))}
+
+
+def clear_entrants(session: Session, shelf: int) -> None:
+    session.run("DELETE FROM {entrants} WHERE shelf = ?", shelf)
+
+
+def variants_since(session: Session, shelf: int, revision: int) -> list[Row]:
+    """Each person whom a merge or a forgetting has touched since, and their variant if any."""
+    return session.rows(
+        "SELECT touched, (SELECT variant FROM {entrants} WHERE shelf = ? AND person = touched) "
+        "FROM (SELECT person AS touched FROM {departed} WHERE revision > ? "
+        "UNION SELECT heir FROM {departed} WHERE revision > ? AND heir IS NOT NULL) AS people",
+        shelf,
+        revision,
+        revision,
+    )
+
+
+def count_entrants(session: Session, shelf: int, variants: int, until: float) -> Row:
+    counts = ", ".join(f"count(*) FILTER (WHERE variant = {number})" for number in range(variants))
+    query = f"SELECT {counts} FROM {{entrants}} WHERE shelf = ? AND time <= ?"
+    return session.rows(query, shelf, until)[0]
+
+
+def tallies(session: Session, shelf: int, first_day: int) -> dict[int, Tally]:
+    query = f"SELECT day, {', '.join(Tally._fields)} FROM {{tallies}} WHERE shelf = ? AND day >= ?"
+    return {day: Tally(*rest) for day, *rest in session.rows(query, shelf, first_day)}
+
+
+def most_shown(session: Session, shelf: int, first_day: int, n: int) -> list[Row]:
+    return session.rows(
+        "SELECT item, CAST(sum(lists) AS bigint) AS shown FROM {exposures} "
+        "WHERE shelf = ? AND day >= ? GROUP BY item ORDER BY shown DESC, item LIMIT ?",
+        shelf,
+        first_day,
+        n,
+    )
+
+
+def shelves_open_before(session: Session, day: int) -> list[int]:
+    query = "SELECT DISTINCT shelf FROM {tallies} WHERE day < ? AND closed IS NULL"
+    return session.column(query, day)
+
+
+def delete_viewers(session: Session, shelf: int, before: int, people: range) -> None:
+    query = "DELETE FROM {viewers} WHERE shelf = ? AND person BETWEEN ? AND ? AND day < ?"
+    session.run(query, shelf, people[0], people[-1], before)
+
+
+def close_days(session: Session, shelf: int, before: int) -> None:
+    session.run("DELETE FROM {exposures} WHERE shelf = ? AND day < ?", shelf, before)
+    session.run("UPDATE {tallies} SET closed = 1 WHERE shelf = ? AND day < ?", shelf, before)

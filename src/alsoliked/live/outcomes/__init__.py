@@ -1,0 +1,1 @@
+"""What shelves showed, what that earned, and which of their variants is better."""

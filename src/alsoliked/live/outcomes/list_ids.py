@@ -1,0 +1,68 @@
+"""The id of a list that was served. It is signed and says all, so nothing is stored to issue one.
+
+It holds the shelf, the time, a random number and a checksum of each item. The signature covers
+the person as well, who cannot be read from it.
+"""
+
+import base64
+import functools
+import hmac
+import os
+import struct
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+from zlib import crc32
+
+MOST_ITEMS = 100
+"""Those further down a list earn no credit."""
+_HEAD = struct.Struct(">qIq")
+_SIGNATURE_BYTES = 12
+_LONGEST = 4 * (_HEAD.size + 4 * MOST_ITEMS + _SIGNATURE_BYTES) // 3
+
+
+class Listed(NamedTuple):
+    """One item's place in one list."""
+
+    shelf: int
+    time: int
+    list: int
+    place: int
+
+
+@functools.lru_cache(maxsize=1024)
+def shelf_key(name: str) -> int:
+    """Short, as every row about a shelf has it."""
+    return int.from_bytes(blake2b(name.encode(), digest_size=6).digest(), signed=True)
+
+
+def issue(salt: str, shelf: int, person: int, time: float, items: Sequence[str]) -> str:
+    checksums = list(map(crc32, map(str.encode, items[:MOST_ITEMS])))
+    body = struct.pack(f">qI8s{len(checksums)}I", shelf, int(time), os.urandom(8), *checksums)
+    return base64.urlsafe_b64encode(body + _signature(salt, person, body)).rstrip(b"=").decode()
+
+
+def read(salt: str, text: str, item: str, people: Iterable[int]) -> Listed | None:
+    """None unless this store issued it, to one of these people, for a list with this item."""
+    try:
+        whole = base64.urlsafe_b64decode(text[:_LONGEST] + "==")
+    except ValueError:
+        return None
+    body, signature = whole[:-_SIGNATURE_BYTES], whole[-_SIGNATURE_BYTES:]
+    if not any(hmac.compare_digest(signature, _signature(salt, one, body)) for one in people):
+        return None
+    checksums = [checksum for (checksum,) in struct.iter_unpack(">I", body[_HEAD.size :])]
+    if (own := crc32(item.encode())) not in checksums:
+        return None
+    return Listed._make((*_HEAD.unpack_from(body), checksums.index(own)))
+
+
+def _signature(salt: str, person: int, body: bytes) -> bytes:
+    signer = _signer(salt).copy()
+    signer.update(person.to_bytes(8, signed=True) + body)
+    return signer.digest()
+
+
+@functools.lru_cache(maxsize=64)
+def _signer(salt: str) -> blake2b:
+    return blake2b(digest_size=_SIGNATURE_BYTES, key=bytes.fromhex(salt), person=b"list id")

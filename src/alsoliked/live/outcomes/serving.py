@@ -1,0 +1,84 @@
+"""Giving a person their variant of a shelf, and counting the list that they get."""
+
+import time
+from contextlib import suppress
+
+from alsoliked.errors import InputError
+from alsoliked.live.db import showings
+from alsoliked.live.db.database import Database
+from alsoliked.live.db.state import NO_ONE, State
+from alsoliked.live.errors import StoreError
+from alsoliked.live.outcomes import list_ids
+from alsoliked.live.outcomes.counting import Counts
+from alsoliked.live.outcomes.settings import Experiment
+from alsoliked.notices import notice
+from alsoliked.ranking.results import Page
+from alsoliked.ranking.shelves.shelf import Shelf
+from alsoliked.ranking.shelves.shelving import Fill, NamedShelves
+
+
+class Split:
+    """A running experiment, as this process serves it."""
+
+    def __init__(self, name: str, experiment: Experiment, shelf: Shelf) -> None:
+        self.experiment, self.shelf, self._key = experiment, shelf, list_ids.shelf_key(name)
+        self._revision = experiment.revision
+        self._carried: dict[int, int] = {}
+        try:
+            self.shelves = experiment.applied_to(shelf)
+        except InputError as error:
+            notice(f'The variants of "{name}" no longer fit it, so it is served as it is. {error}')
+            self.shelves = []
+
+    def variant_of(self, person: int, state: State, database: Database) -> int:
+        if state.revision > self._revision:
+            with suppress(StoreError):
+                for key, variant in database.use(
+                    showings.variants_since, self._key, self._revision
+                ):
+                    if variant in (None, self.experiment.drawn_for(key)):
+                        self._carried.pop(key, None)
+                    else:
+                        self._carried[key] = variant
+                self._revision = state.revision
+        carried = self._carried.get(person)
+        return self.experiment.drawn_for(person) if carried is None else carried
+
+
+class Server:
+    def __init__(self, database: Database) -> None:
+        self._database, self.counts = database, Counts(database)
+        self._splits: dict[str, Split] = {}
+
+    def serve(self, state: State, person: int, shelves: NamedShelves, fill: Fill) -> list[Page]:
+        """A shelf with no name is a draft, and is not counted. Nor is any if `fill` fails."""
+        now, chosen, entries = time.time(), list[tuple[str | None, Shelf | None]](), {}
+        for name, shelf in shelves:
+            if name is not None and (split := self.split(state, name, shelf)):
+                variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
+                entries[name] = split.experiment, variant
+                chosen.append((name, split.shelves[variant]))
+            else:
+                chosen.append((name, shelf))
+        filled = iter(fill([(name, shelf) for name, shelf in chosen if shelf is not None]))
+        pages = [Page((), name) if shelf is None else next(filled) for name, shelf in chosen]
+        for page, (name, own) in zip(pages, chosen, strict=True):
+            if name in entries:
+                experiment, variant = entries[name]
+                page.variant = experiment.names[variant]
+                if person != NO_ONE:
+                    self.counts.enter(experiment.seed, person, state.revision, now, variant)
+            if name is not None and own is not None:
+                key, items = list_ids.shelf_key(name), [str(result.id) for result in page]
+                page.id = list_ids.issue(state.salt, key, person, now, items)
+                self.counts.show(key, person, state.revision, now, items, len(page.fallbacks))
+        return pages
+
+    def split(self, state: State, name: str, shelf: Shelf) -> Split | None:
+        if (experiment := state.settings.experiments.get(name)) is None or experiment.stopped:
+            self._splits.pop(name, None)
+            return None
+        split = self._splits.get(name)
+        if split is None or (split.experiment, split.shelf) != (experiment, shelf):
+            split = self._splits[name] = Split(name, experiment, shelf)
+        return split if split.shelves else None
