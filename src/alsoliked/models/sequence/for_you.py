@@ -28,7 +28,7 @@ FADING = np.r_[0.5 ** (np.arange(63) / STEP_HALF_LIFE), 0].astype(np.float32)
 # Taste, recency and the four counts as terms; the counts and all time as powers; the sharpness.
 PRIOR = learning.Prior(
     (0, -1, -4, -4, -4, -4, 0, 0.1, 0.4, 0, -0.45, 0.3),
-    (100, 0.5, 0.3, 0.3, 0.3, 0.3, 100, 100, 100, 100, 100, 5),
+    (100, 0.5, 0.3, 0.3, 0.3, 0.3, 50, 50, 50, 50, 50, 5),
 )
 # On little data the table's weights are so small that a row of rising items would swamp them.
 FIXED = np.array([1, np.exp(PRIOR.means[1]), 0, 0, 0, 0, *PRIOR.means[6:11]])
@@ -36,10 +36,10 @@ FIXED = np.array([1, np.exp(PRIOR.means[1]), 0, 0, 0, 0, *PRIOR.means[6:11]])
 LEAST_RECENCY = 0.25
 # Shares of the clock to hold out. One alone would tell too much of the few items that rose then.
 HELD_OUT = (0.1, 0.06, 0.03)
-PEOPLE, CANDIDATES, RISING_ITEMS = 700, 100, 300
+PEOPLE, CANDIDATES, RISING_ITEMS = 2000, 100, 300
 MOST_LIKES_TO_LEARN_FROM = 1_000_000
 # The weights are learnt as well from a table of the liveliest items as from a second whole one.
-PROXY_ITEMS = 2000
+PROXY_ITEMS = 4000
 _NO_STEPS = np.empty(0, np.int32)
 _places = lru_cache(8)(np.arange)
 
