@@ -28,7 +28,9 @@ def future(validation):
     ratios = []
     for name in tasks.FUTURE:
         task = tasks.future(name, validation)
-        ours, taste = (ndcg(alsoliked.fit(task.train, m).recommend_all(), task) for m in (None, "ease"))
+        ours, taste = (
+            ndcg(alsoliked.fit(task.train, m).recommend_all(), task) for m in (None, "ease")
+        )
         trending = tasks.best_trending(task)[0]
         ratios.append(ours / max(taste, trending))
         print(f"{name}: {ours:.4f}, EASE {taste:.4f}, trending {trending:.4f}: {ratios[-1]:.2f}x")
@@ -51,7 +53,9 @@ def visit(validation):
         for user, items in task.answers.select("user", "items").iter_rows()
         for rank, result in enumerate(shop.up_next(items=items, n=20, include_seen=True), 1)
     ]
-    found = tasks.scores(pl.DataFrame(rows, ["user", "item", "rank"], orient="row"), task.answers, 20)
+    found = tasks.scores(
+        pl.DataFrame(rows, ["user", "item", "rank"], orient="row"), task.answers, 20
+    )
     met = verdict(found["hr"] >= VISIT_TARGET[0], found["mrr"] >= VISIT_TARGET[1])
     print(f"A visit: HR {found['hr']:.4f}, MRR {found['mrr']:.4f}, {met}")
 

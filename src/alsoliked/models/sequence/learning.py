@@ -14,6 +14,8 @@ MOST_IN_A_SLICE = 0.3
 # A sum of 0 counts as half of this, so that the logarithm of any sum has a slope.
 SOFTNESS = 0.003
 MOST_EVALUATIONS = 30
+# How far from its prior a parameter may go, in its own units. This keeps each exponential finite.
+FURTHEST = 10
 
 
 class Prior(NamedTuple):
@@ -114,5 +116,7 @@ def learn(trials: list[Trial], prior: Prior) -> Array | None:
 
     with one_blas_thread():
         options = {"maxfun": MOST_EVALUATIONS}
-        best = minimize(loss, means / units, jac=True, method="L-BFGS-B", options=options).x * units
+        start, bounds = means / units, np.c_[means - FURTHEST * units, means + FURTHEST * units]
+        found = minimize(loss, start, jac=True, bounds=bounds / units[:, None], options=options)
+    best = found.x * units
     return np.asarray(np.r_[np.exp(best[:count]), best[count:-1]])

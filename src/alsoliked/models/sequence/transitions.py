@@ -1,4 +1,4 @@
-"""Two tables from the order of people's items: what follows each item, and what lies near it."""
+"""Tables from the order of people's items: what follows each item, and what lies near it."""
 
 from contextlib import suppress
 
@@ -67,6 +67,12 @@ def follows(sequences: Sequences, threads: int | None) -> CSR:
     return mixed([(1, rest), (1, among)], LENGTH, threads)
 
 
+def onward(follows: CSR, threads: int | None) -> CSR:
+    """What follows an item, or what follows that. The root is as in `near`."""
+    walks = _and_further(where(follows, follows.values > 0), LENGTH, threads, first_hop=0.1)
+    return walks.with_values(0.05 * walks.values**0.4)
+
+
 def near(sequences: Sequences, threads: int | None) -> CSR:
     """Walks of one to four hops between the items that people met close together."""
     entries, width = sequences.entries, sequences.by_item.height
@@ -80,11 +86,14 @@ def near(sequences: Sequences, threads: int | None) -> CSR:
     return four.with_values(0.02 * four.values**0.3)
 
 
-def _and_further(walks: CSR, length: int, threads: int | None) -> CSR:
-    """(I + W) W, where only the 50 best of the first W are followed."""
+def _and_further(walks: CSR, length: int, threads: int | None, first_hop: float = 1) -> CSR:
+    """(first_hop x I + W) W, where only the 50 best of the first W are followed."""
     width, best = walks.height, where(walks, walks.ranks < 50)
     itself: Array = np.arange(width, dtype=np.int32)
     places = best.starts[:-1]
-    columns, values = np.insert(best.columns, places, itself), np.insert(best.values, places, 1)
+    columns, values = (
+        np.insert(best.columns, places, itself),
+        np.insert(best.values, places, first_hop),
+    )
     first = CSR(best.starts + np.arange(width + 1), columns, values)
     return largest_products(first, walks, width, length, threads, diagonal(np.ones(width)))

@@ -16,7 +16,7 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import Unpruned
 from alsoliked.models.sequence import learning
 from alsoliked.models.sequence.for_you import FitTable
-from alsoliked.models.sequence.transitions import LENGTH, follows, near, sequences_of
+from alsoliked.models.sequence.transitions import LENGTH, follows, near, onward, sequences_of
 from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
 
@@ -24,13 +24,21 @@ RECENT_STEPS = 20
 _STEPS = np.arange(RECENT_STEPS + 1)
 LAST, IS_RECENT = (_STEPS == 0) * 1.0, (_STEPS < RECENT_STEPS) * 1.0
 RECENT = 0.8**_STEPS * IS_RECENT
-# The terms: what follows and lies near the last step; the same and taste for recent steps; taste
-# for all; an item's own return if it is recent, the last, or has come back before. Then the power
-# of an item's popularity, and the sharpness.
-PRIOR = learning.Prior(
-    (*np.log([0.07, 0.05, 0.07, 0.1, 0.04, 0.01, 0.01, 0.003, 0.01]), 0, 0.8), (*[0.5] * 9, 5, 5)
+# The weights: of the three tables of `transitions` for the last step; of those and taste for recent
+# steps; of taste for all; and of an item's own return if it is recent, the last, or has come back
+# before. Then the powers of an item's popularity and of its lateness.
+OF_LAST, OF_RECENT, OF_ALL, OF_ITSELF, POWERS = (
+    slice(3),
+    slice(3, 7),
+    7,
+    slice(8, 11),
+    slice(11, 13),
 )
-FIXED = np.array([*np.exp(PRIOR.means[:9]), 0])
+_USUAL = [0.06, 0.02, 0.08, 0.05, 0.06, 0.2, 0.04, 0.01, 0.01, 0.003, 0.01]
+PRIOR = learning.Prior((*np.log(_USUAL), 0, 0, 0.8), (*[0.5] * len(_USUAL), 5, 5, 5))
+# On little data the last step leads.
+FIXED = np.array([0.3, 0.1, 0.3, *_USUAL[3:], 0, 0])
+MOST_LIKES_TO_LEARN_FROM = 1_000_000
 PEOPLE, CANDIDATES, TASTE_LENGTH = 4000, 150, 100
 # Where fewer of the next items than this are returns, nothing is learnt of those.
 LEAST_RETURNS = 0.05
@@ -58,8 +66,8 @@ class UpNext(WeightTable):
         weights = self.weights = data.keep("up_next.weights", learnt)
         table = data.keep_csr("up_next", build)
         super().__init__("up-next", table, len(data.items), 1, unpruned, Strengths(0, 1, 1))
-        own = weights[6] * RECENT + weights[7] * LAST
-        rows = [LAST, RECENT - LAST, np.full(len(LAST), weights[5]), own, weights[8] * IS_RECENT]
+        (recent, last, again), every = weights[OF_ITSELF], np.full(len(LAST), weights[OF_ALL])
+        rows = [LAST, RECENT - LAST, every, recent * RECENT + last * LAST, again * IS_RECENT]
         self._by_step = np.array(rows, np.float32)
 
     def rows(self, histories: Histories) -> CSR:
@@ -74,26 +82,36 @@ class UpNext(WeightTable):
 
 def _table(preferences: Preferences, taste: CSR, weights: Array, threads: int | None) -> CSR:
     """The four that `weigh_up_next` reads, with each item's lift."""
-    ahead, beside, features = _tables(preferences, threads)
-    earlier = [(weights[2], ahead), (weights[3], beside), (weights[4], taste)]
-    latest = [(weights[0] + weights[2], ahead), (weights[1] + weights[3], beside), earlier[2]]
-    tables = [mixed(parts, LENGTH, threads) for parts in (latest, earlier)]
+    by_order, features = _tables(preferences.histories, taste.height, threads)
+    earlier = weights[OF_RECENT]
+    tables = [
+        mixed(list(zip(shares, (*by_order, taste), strict=True)), LENGTH, threads)
+        for shares in (earlier + np.r_[weights[OF_LAST], 0], earlier)
+    ]
     itself = diagonal(np.ones(taste.height))
     table = stacked([*tables, mixed([(1, taste)], TASTE_LENGTH, threads), itself])
-    table.values[:] *= np.exp(features @ weights[9:]).astype(np.float32)[table.columns]
+    table.values[:] *= np.exp(features @ weights[POWERS]).astype(np.float32)[table.columns]
     return table
 
 
-def _tables(preferences: Preferences, threads: int | None) -> tuple[CSR, CSR, Array]:
-    sequences = sequences_of(preferences.histories, len(preferences.items))
-    features = np.log((sequences.by_item.sizes + 3) / (sequences.by_item.sizes.mean() + 3))
-    return follows(sequences, threads), near(sequences, threads), features[:, None]
+def _tables(histories: Histories, width: int, threads: int | None) -> tuple[list[CSR], Array]:
+    """Three tables, and the logarithms of each item's popularity and lateness."""
+    sequences = sequences_of(histories, width)
+    people, (items, steps) = sequences.by_item.sizes, sequences.entries.T[:2]
+    # An item that stands late in its people's histories is rising, even with no times to tell.
+    late = np.bincount(items, np.exp2(-steps.clip(max=60)), width)
+    usual = people * late.sum() / max(1, len(items))
+    features = np.log(np.c_[(people + 3) / (people.mean() + 3), (late + 1) / (usual + 1)])
+    ahead = follows(sequences, threads)
+    return [ahead, near(sequences, threads), onward(ahead, threads)], features
 
 
 def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) -> Array | None:
     """From tables fitted without the last step of some people."""
-    timelines, width = preferences.timelines, len(preferences.items)
-    assert timelines.steps is not None
+    whole = preferences.histories._replace(timelines=preferences.timelines)
+    whole = learning.people_with(whole, MOST_LIKES_TO_LEARN_FROM)
+    timelines, width = whole.timelines, len(preferences.items)
+    assert timelines is not None and timelines.steps is not None
     events = CSR(timelines.starts, timelines.items, timelines.steps)
     people = np.flatnonzero(row_sums(events.with_values(events.values > 0)))
     if len(people) < learning.FEWEST_PEOPLE:
@@ -101,12 +119,11 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
     is_judged = np.zeros(events.height, bool)
     is_judged[people := learning.sample(people, PEOPLE)] = True
     is_held = events.per_entry(is_judged) & (timelines.steps == 0)
-    whole = preferences.histories._replace(timelines=timelines)
     before = replace(preferences, histories=whole.without_events(is_held), repeats=None)
     judged, past = whole.take(people), before.histories.take(people)
     assert past.steps is not None
     answers = where(judged.weighted, (judged.steps == 0) & (judged.preferences > 0))
-    (ahead, beside, features), taste = _tables(before, threads), fit_taste(before)
+    (tables, features), taste = _tables(before.histories, width, threads), fit_taste(before)
 
     def weighted(by_step: Array, counted: Array | bool = True) -> CSR:
         weights = by_step.take(past.steps, mode="clip") * (past.preferences > 0) * counted  # type: ignore[call-overload]
@@ -116,7 +133,8 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
         return largest_products(rows, table, width, CANDIDATES, threads, past.weighted)
 
     last, recent, every = map(weighted, (LAST, RECENT, np.ones(1)))
-    by_order = best(recent, mixed([(1, ahead), (1, beside), (0.3, taste)], LENGTH, threads))
+    usual = list(zip(_USUAL[OF_RECENT], (*tables, taste), strict=True))
+    by_order = best(recent, mixed(usual, LENGTH, threads))
     candidates = learning.union(by_order, best(weighted(0.3 * RECENT + 0.2), taste))
     returns = learning.are_in(answers, past.weighted).mean() > LEAST_RETURNS
     if returns:
@@ -125,7 +143,7 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
         diagonal(np.full(width, returns)),
         weighted(IS_RECENT, past.flags & REPEATED > 0),
     )
-    terms = [(last, ahead), (last, beside), (recent, ahead), (recent, beside), (recent, taste)]
+    terms = [(last, table) for table in tables] + [(recent, table) for table in (*tables, taste)]
     terms += [(every, taste), (recent, itself), (last, itself), (again, itself)]
     scores = [products_at(rows, table, width, candidates, threads) for rows, table in terms]
     return learning.learn([learning.Trial.of(candidates, answers, scores, features)], PRIOR)
