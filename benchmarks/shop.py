@@ -16,6 +16,10 @@ import polars as pl
 import scipy.sparse
 
 import alsoliked
+from alsoliked.kernels.weighing import BLOCKED, SEEN
+from alsoliked.models.scorer import Scorer
+from alsoliked.ranking.stages.pipeline import Query, page_for_one
+from alsoliked.ranking.stages.request import for_items
 from benchmarks import tasks
 from benchmarks.datasets import DATA, cached
 from benchmarks.timing import median_call
@@ -148,9 +152,6 @@ def speed(name):
 
 def audience(shop, items):
     """Beside scoring everyone in bulk on one thread, as the engine would for their lists."""
-    from alsoliked.kernels.weighing import BLOCKED, SEEN
-    from alsoliked.models.scorer import Scorer
-
     data, scorer = shop.snapshot().data, shop.snapshot().engine.scorer
     shop.audience(items[0])
     ours, started = median_call(lambda item: shop.audience(item, 1000), items), time.perf_counter()
@@ -173,7 +174,10 @@ def narrow(name):
     from implicit.nearest_neighbours import CosineRecommender
 
     shop, task, catalog, users = opened(name)
-    low, high = catalog["price"].quantile(0.5), catalog["price"].quantile(0.51)
+    # Many items share a price, so take the band that is nearest to 1%.
+    prices = catalog["price"]
+    bands = [(prices.quantile(q), prices.quantile(q + 0.01)) for q in np.arange(0.3, 0.7, 0.01)]
+    low, high = min(bands, key=lambda band: abs(prices.is_between(*band, "right").mean() - 0.01))
     where = f"price > {low} and price <= {high}"
     passing = catalog.filter(pl.col("price") > low, pl.col("price") <= high)["item"]
     print(f"{where} passes {len(passing) / len(catalog):.2%}")
@@ -195,10 +199,17 @@ def narrow(name):
         scores[np.isin(among.numbers, history.items)] = -1
         return [data.items.labels[n] for n in among.numbers[np.argsort(-scores)[:10]]]
 
+    def by_pruned_similarity(user):
+        snapshot, history = shop.snapshot_for(user)
+        request = for_items(snapshot, 10, {"where": where}, strict=True)
+        query = Query(snapshot.engine.similar_items, request, BLOCKED | SEEN, snapshot.popularity)
+        return [data.items.labels[number] for number in page_for_one(query, history)[0]]
+
     ways = {
-        "ours": lambda user: [r.id for r in shop.recommend(user, where=where)],
-        "all by the model": by_model,
-        "all by similarity": by_similarity,
+        "the default model": lambda user: [r.id for r in shop.recommend(user, where=where)],
+        "the same, ranking all that pass": by_model,
+        "item similarity's table": by_pruned_similarity,
+        "item similarity, unpruned": by_similarity,
     }
     for label, listed in ways.items():
         ndcg = tasks.scores(lists_of({user: listed(user) for user in judged}), answers)["ndcg"]

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import compress, repeat
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, count, repeat
 from numbers import Integral, Real
 from operator import lt
 from typing import Any, TypeAlias
@@ -89,6 +89,10 @@ class Ids:
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self.texts, range(len(self.texts)), strict=True))
 
+    @lazy
+    def _by_label(self) -> Mapping[Any, int]:
+        return dict(zip(self.labels, count())) if self.integer else self._numbers
+
     def find(self, value: object) -> int:
         """The number of an id in any of its spellings, or -1."""
         numbers = self._numbers
@@ -103,8 +107,10 @@ class Ids:
 
     def find_list(self, values: Sequence[object]) -> list[int]:
         """The same, and quicker where they are all spelt as the ids are."""
-        spelt = map(str, values) if set(map(type, values)) <= {str, int} else [""] * len(values)
-        found = list(map(self._numbers.get, spelt, repeat(-1)))
+        is_plain = set(map(type, values)) <= {str, int}
+        found = list(
+            map(self._by_label.get, values if is_plain else [""] * len(values), repeat(-1))
+        )
         if -1 not in found:
             return found
         return [self.find(v) if n < 0 else n for n, v in zip(found, values, strict=True)]

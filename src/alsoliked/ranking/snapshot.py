@@ -1,5 +1,6 @@
 """One fitted state, and the way between its inner numbers and the user's ids."""
 
+from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -28,16 +29,17 @@ REMEMBERED_WINDOWS = 8
 BYTES_OF_MASKS = 32 << 20
 
 
-class Masks(dict[Hashable, Any]):
-    """Masks by what they were made from. It starts afresh when it is full."""
+class Masks(OrderedDict[Hashable, Any]):
+    """Masks by what they were made from. The oldest make room, and their memory is used again."""
 
     def __init__(self, width: int) -> None:
-        self._room = max(32, min(1024, BYTES_OF_MASKS // max(1, width)))
+        super().__init__()
+        self._room = max(32, min(256, BYTES_OF_MASKS // max(1, width)))
 
     def keep(self, key: Hashable, value: Any) -> None:
-        if len(self) >= self._room:
-            self.clear()
         self[key] = value
+        if len(self) > self._room:
+            self.popitem(last=False)
 
 
 @dataclass(frozen=True)

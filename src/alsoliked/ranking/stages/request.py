@@ -103,14 +103,11 @@ def for_users(snapshot: Snapshot, n: int, filters: UserFilters) -> Request:
 
 def several(values: object) -> list[object]:
     """One id where a list is expected means a list of one. A result stands for its id."""
-    if type(values) is not list and (
-        isinstance(values, str | bytes) or not isinstance(values, Iterable)
-    ):
+    if type(values) is list and {str, int}.issuperset(map(type, values)):
+        return values.copy()
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         values = [values]
-    return [
-        value if type(value) is str or not isinstance(value, Result | Reason) else value.id
-        for value in values
-    ]
+    return [value.id if isinstance(value, Result | Reason) else value for value in values]
 
 
 def at_least(lowest: int, value: object, name: str) -> int:
