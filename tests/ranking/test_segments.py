@@ -63,3 +63,13 @@ def test_a_segment_that_differs_only_by_chance_is_shrunk_away():
 def test_an_unknown_field_of_people_is_named(shop):
     with pytest.raises(alsoliked.InputError, match='Did you mean "Country"'):
         shop.recommend(user_fields={"contry": "DE"})
+
+
+def test_values_that_few_share_make_one_segment_between_them():
+    abroad = {f"v{n}": f"country {n % 6}" for n in range(12)}
+    rows = [*EVENTS, *((user, item) for user in abroad for item in ("tea", "postage"))]
+    people = [{"user": user, "Country": country} for user, country in (COUNTRIES | abroad).items()]
+    shop = alsoliked.fit(rows, users=people)
+    listed = shop.recommend(user_fields={"Country": "country 1"}, explain=True)
+    assert ids(listed)[1] == "postage"
+    assert listed == shop.recommend(user_fields={"Country": "Atlantis"}, explain=True)

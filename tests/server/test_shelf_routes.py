@@ -64,6 +64,7 @@ def test_a_query_and_a_body_give_what_python_does(clients, store):
     assert ids(clients[0].get("/v1/recommend?user_field=country=DE")) == ids_of(
         store.recommend("x")
     )
+    assert clients[0].get("/v1/items?item=i60").json()["fields"]["brand"] == MARKUP
     assert ids(clients[0].get("/v1/rank?user=u1&item=new&item=i9")) == ["i9", "new"]
     assert ids(clients[0].get("/v1/audience?item=i9"), "user") == ids_of(store.audience("i9"))
 

@@ -53,7 +53,8 @@ class Profiles:
 
 class _Segment(NamedTuple):
     name: str
-    codes: range
+    codes: range | None
+    """None for all the texts that too few people share."""
     label: str
 
 
@@ -74,6 +75,7 @@ class Segments:
         self._preferences, self._fields = preferences, fields
         self.names = {fold(name): name for own in fields.values() for name in own}
         self._columns: dict[str, tuple[Column, Array]] = {}
+        self._rare_people: dict[str, Array] = {}
         self._lists: dict[Any, Popularity] = {}
 
     def list_for(self, everyone: Popularity, fields: Fields, strict: bool) -> Popularity:
@@ -109,7 +111,18 @@ class Segments:
                 codes = _band(up_to, whole, min(code, whole[-1]))
             if up_to[codes.stop - 1] - up_to[codes.start - 1] >= FEWEST_PEOPLE:
                 return _Segment(name, codes, f"{name} = {value}")
+            if kind == TEXT and np.count_nonzero(self._rare(name)) >= FEWEST_PEOPLE:
+                return _Segment(name, None, f"a rare {name}")
         return None
+
+    def _rare(self, name: str) -> Array:
+        """The people whose one text, such as a small country, is no segment of its own."""
+        if name not in self._rare_people:
+            column, up_to = self._column(name)
+            is_rare = np.diff(up_to, prepend=0) < FEWEST_PEOPLE
+            is_rare[: column.kinds[TEXT].start] = False
+            self._rare_people[name] = is_rare[column.codes]
+        return self._rare_people[name]
 
     def _column(self, name: str) -> tuple[Column, Array]:
         """Over the people who like anything; and how many of them have each code or a lower."""
@@ -133,7 +146,9 @@ class Segments:
 
         It keeps only the part of its difference from everyone that chance does not explain.
         """
-        people = np.flatnonzero(self._column(segment.name)[0].having([segment.codes]))
+        name, codes, _ = segment
+        members = self._rare(name) if codes is None else self._column(name)[0].having([codes])
+        people = np.flatnonzero(members)
         liked, size = self._preferences.histories.take(people).liked, len(people)
         counts = np.bincount(liked.columns, minlength=len(self._preferences.items))
         theirs, overall = counts / size, self._shares

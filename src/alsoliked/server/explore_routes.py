@@ -149,7 +149,7 @@ def _item(snapshot: Snapshot, number: int) -> replies.Item:
 
 
 def _described(item: Id, entry: Entry, liked_by: int) -> replies.Item:
-    return {
+    described: replies.Item = {
         "item": item,
         "title": entry.title,
         "categories": list(entry.categories),
@@ -159,3 +159,6 @@ def _described(item: Id, entry: Entry, liked_by: int) -> replies.Item:
         "available": entry.available,
         "liked_by": liked_by,
     }
+    if entry.fields:
+        described["fields"] = entry.fields
+    return described

@@ -84,6 +84,7 @@ class Item(TypedDict):
     text: str | None
     group: str | None
     available: bool
+    fields: NotRequired[dict[str, Any]]
     liked_by: Annotated[int, Meta(description="How many people like it.")]
 
 

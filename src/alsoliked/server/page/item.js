@@ -58,6 +58,7 @@ export async function itemView(item, { status, categories }) {
           fact("Tags", entry.tags.length > 0 && sentence(entry.tags, TAGS, name)),
           fact("Group", entry.group),
           fact("Text", entry.text),
+          Object.entries(entry.fields ?? {}).map(([label, value]) => fact(name(label), name([value].flat().join(", ")))),
           fact("Available", entry.available ? "Yes" : "No, so it is never recommended"),
         ),
       ),
