@@ -1,7 +1,7 @@
 """The examples in the README and docs run as written.
 
-A page's `python` and `sh` blocks run in order, in a folder that holds `tests/examples`. A block
-that needs a server or a project around it is fenced `python sketch` or `sh sketch`.
+A page's `python` and `sh` blocks run in order, in a copy of `tests/examples` or of its own folder.
+A block that needs a server or a project around it is fenced `python sketch` or `sh sketch`.
 """
 
 import os
@@ -15,6 +15,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLDERS = {"tutorial.md": ROOT / "examples" / "static_shop"}
 
 
 def blocks(page):
@@ -23,7 +24,7 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, examples, tmp_path, monkeypatch):
-    shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(FOLDERS.get(page.name, examples), tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     names = {"__name__": "__main__"}
