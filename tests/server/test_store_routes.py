@@ -107,8 +107,11 @@ def test_marks(client):
     assert marks() == {}
 
 
-def test_an_undone_dislike_is_back_at_once_though_the_table_was_built_with_it(tmp_path, book_files):
-    with alsoliked.connect(tmp_path / "books.db", auto_refresh=False) as store:
+@pytest.mark.parametrize("model", [None, "als", "item-knn"])
+def test_an_undone_dislike_is_back_at_once_though_the_table_was_built_with_it(
+    tmp_path, book_files, model
+):
+    with alsoliked.connect(tmp_path / "books.db", model, auto_refresh=False) as store:
         store.import_events(book_files[0])
         before = store.recommend("reader-3")
         store.dislike("reader-3", before[0].id)
@@ -117,6 +120,17 @@ def test_an_undone_dislike_is_back_at_once_though_the_table_was_built_with_it(tm
         after = store.recommend("reader-3")
         assert store.status().stale and [row.id for row in after] == [row.id for row in before]
         assert after[0].score == approx(before[0].score, rel=0.001)
+
+
+def test_so_is_an_item_that_had_only_its_entry_to_go_by(tmp_path, book_files):
+    with alsoliked.connect(tmp_path / "books.db", "als", auto_refresh=False) as store:
+        store.set_item("new", title="Dracula Returns", categories="Gothic")
+        store.import_events(book_files[0], catalog=book_files[1])
+        store.like("zed", store.find_item("Dracula"))
+        store.dislike("zed", "new")
+        store.refresh()
+        store.undislike("zed", "new")
+        assert [row.source for row in store.recommend("zed", only=["new"])] == ["als"]
 
 
 def test_a_database_that_takes_no_writes_is_ready_only_for_reading(postgres, postgres_url):

@@ -12,7 +12,8 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.rules import Rules
 from alsoliked.data.timelines import Timelines
 from alsoliked.kernels import weighing as kernel
-from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.sparse import where
 from alsoliked.kernels.steps import IS_HAD, IS_RATING, IS_STEP, order_events
 
 _ROLES = {UNTYPED: kernel.UNTYPED, RATING: kernel.RATING, DISLIKE: kernel.DISLIKE}
@@ -22,6 +23,13 @@ REFUSED, REFUSALS = 8, (DISLIKE, "hide")
 _NO_BASKETS = np.empty(0, np.int32)
 # Fading stops here, so that products of old preferences do not round to zero.
 MOST_HALVINGS = 40
+
+
+def felt_but_dislikes(histories: Histories) -> CSR:
+    """Without the preferences that a dislike makes negative. Low ratings and returns stay."""
+    preferences = histories.preferences
+    is_disliked = (preferences < 0) & (histories.flags & REFUSED > 0)
+    return where(histories.weighted, (preferences != 0) & ~is_disliked)
 
 
 class EventColumns(NamedTuple):

@@ -10,6 +10,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.data.rules import Rules
+from alsoliked.data.weighing import felt_but_dislikes
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import transposed
 from alsoliked.models.content.tfidf import term_vectors
@@ -119,9 +120,15 @@ class Basis:
                 return histories.liked
         return self.values(histories)
 
+    def item_vectors(self, histories: Histories, measure: Measure) -> CSR:
+        """The same, to compare items by. In a table, a dislike would outlast its undoing."""
+        if measure.values == "preferences":
+            return felt_but_dislikes(histories)
+        return self.vectors(histories, measure)
+
     def between_items(self, measure: Measure, shrink: float) -> Similarity:
         data = self.data
-        by_user = self.vectors(data.preferences.for_tables.histories, measure)
+        by_user = self.item_vectors(data.preferences.for_tables.histories, measure)
         by_item = transposed(by_user, len(data.items))
         threads = data.rules.threads
         return Similarity(by_item, len(data.users), measure, shrink, threads, turned=by_user)

@@ -24,7 +24,6 @@ from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Basis, Dataset
-from alsoliked.models.measures import Measure
 from alsoliked.models.rating.baselines import ITEM_RIDGE, ROUNDS, Baselines
 from alsoliked.spark.chunks import ROW, Chunk
 from alsoliked.spark.ids import numbered
@@ -106,10 +105,6 @@ class Shared(NamedTuple):
         basis = Dataset(self.preferences()).given
         vars(basis)["baselines"] = self.baselines
         return basis
-
-    def vectors(self, block: Block, measure: Measure, for_tables: bool = False) -> CSR:
-        histories = self.preferences(block).for_tables.histories if for_tables else block.histories
-        return self.basis.vectors(histories, measure)
 
 
 @dataclass(frozen=True)

@@ -214,10 +214,12 @@ def _measured(
 ) -> tuple[Callable[[Block], CSR], Sums, float]:
     """The way to a block's vectors; the sums of their values' sizes; the values' span."""
     shared = prepared(people, model).shared
-    for_tables = for_tables and people.counts.bot_count > 0
+    drops_bots = for_tables and people.counts.bot_count > 0
 
     def vectors(block: Block) -> CSR:
-        return shared.vectors(block, model.resolved_measure(), for_tables)
+        own = shared.preferences(block).for_tables.histories if drops_bots else block.histories
+        measured = shared.basis.item_vectors if for_tables else shared.basis.vectors
+        return measured(own, model.resolved_measure())
 
     by_item = people.sums(lambda block: (rows := vectors(block), np.abs(rows.values)))
     return vectors, by_item, max(0.0, by_item.highest - by_item.lowest)

@@ -53,7 +53,7 @@ def fit(engine: Engine) -> Scorer:
     model, data = cast(ALS, engine.model), engine.data
     strengths = Strengths.of(data, model.strength)
     if "als.factors" not in data.kept:
-        by_user = strengths.rows(data.preferences.for_tables.histories.felt)
+        by_user = strengths.rows(data.preferences.for_tables.histories.liked)
         loss = Loss.of(model, by_user)
         factors, ridges = item_factors(model, loss, by_user, len(data.items), data.rules.threads)
         lend_factors(factors, data)

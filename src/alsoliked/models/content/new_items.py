@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alsoliked.data.weighing import felt_but_dislikes
 from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.products import times
 from alsoliked.kernels.sparse import row_sums
@@ -44,8 +45,11 @@ def lend_factors(factors: Array, data: Dataset) -> None:
 
 
 def _are_new(data: Dataset) -> Mask:
-    counts = np.bincount(data.preferences.histories.felt.columns, minlength=len(data.items))
-    return np.asarray(counts == 0)
+    """One dislike, which may yet be undone, leaves an item new."""
+    histories, width = data.preferences.histories, len(data.items)
+    is_new = np.bincount(histories.felt.columns, minlength=width) <= 1
+    is_new[felt_but_dislikes(histories).columns] = False
+    return np.asarray(is_new)
 
 
 def _by_content(terms: CSR, data: Dataset) -> Sum:

@@ -92,7 +92,7 @@ class Blending:
             events = events.by_basket()
         own = Dataset(Preferences.from_events(events, data.rules, quiet=True))
         measure = one.comparison(0).resolved_measure()
-        return own.given.vectors(own.preferences.for_tables.histories, measure)
+        return own.given.item_vectors(own.preferences.for_tables.histories, measure)
 
     def _lacking(self, message: str) -> CSR:
         if not self._data.quiet:
