@@ -43,6 +43,8 @@ def _facts(source: str, given: flags.Given) -> dict[str, Any]:
     from alsoliked.files import facts
     from alsoliked.files.catalog.reading import read_catalog
     from alsoliked.files.reading import Reading, read_events
+    from alsoliked.models.dataset import Dataset
+    from alsoliked.models.ease.description import learnt_of_time
 
     if is_store(source, given):
         with open_store(source, given, auto_refresh=False) as store:
@@ -50,17 +52,21 @@ def _facts(source: str, given: flags.Given) -> dict[str, Any]:
             events, settings, catalog = store.events(), store.settings, store.catalog()
         reading = Reading.of(events, "the store", "store")
         preferences = Preferences.from_events(events, settings.rules)
-        return {"model": settings.model.name} | facts.of_reading(reading, preferences, catalog)
-    if is_saved_model(source):
+        found = {"model": settings.model.name} | facts.of_reading(reading, preferences, catalog)
+        model, data = settings.model, Dataset(preferences)
+    elif is_saved_model(source):
         recommender = open_source(source, given)
-        data = recommender.snapshot().data
-        return {"model": recommender.model.name} | facts.of_fitted(data.preferences, data.catalog)
-    catalogs = given.pop("catalog", None)
-    settings = settings_from(**given)
-    catalog = read_catalog(catalogs, settings.reading) if catalogs else None
-    reading = read_events(source, settings.reading, revenue=True)
-    preferences = Preferences.from_events(reading.events, settings.rules)
-    return facts.of_reading(reading, preferences, catalog)
+        model, data = recommender.model, recommender.snapshot().data
+        found = {"model": model.name} | facts.of_fitted(data.preferences, data.catalog)
+    else:
+        catalogs = given.pop("catalog", None)
+        settings = settings_from(**given)
+        catalog = read_catalog(catalogs, settings.reading) if catalogs else None
+        reading = read_events(source, settings.reading, revenue=True)
+        preferences = Preferences.from_events(reading.events, settings.rules)
+        found = facts.of_reading(reading, preferences, catalog)
+        model, data = settings.model, Dataset(preferences)
+    return found | {"learnt": learnt_of_time(model, data)}
 
 
 def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
@@ -94,6 +100,7 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(("Amounts", f"{facts['negative_amounts']:,} negative, which subtract"))
     if time := facts.get("time"):
         lines.append(("Time", f"{time['first']} to {time['last']}"))
+    lines += [("" if place else "Learnt", line) for place, line in enumerate(facts["learnt"])]
     if catalog := facts["catalog"]:
         text = "{items:,} items, {titles:,} titles, {categories:,} categories, {groups:,} groups, "
         lines.append(("Catalogue", (text + "{unavailable:,} unavailable").format(**catalog)))

@@ -36,6 +36,11 @@ def comparison_of(model: Model) -> KNN:
     return model.comparison() if isinstance(model, Blend) else ItemKNN()
 
 
+def follows_time(model: Model, data: Dataset) -> bool:
+    """Whether time counts as it is learnt. A `half_life` says itself how much it does."""
+    return isinstance(model, EASE) and model.learn_time and data.rules.half_life is None
+
+
 class Engine:
     """Whatever its scorers build goes through `data.keep`, so that it is saved."""
 
@@ -46,9 +51,7 @@ class Engine:
 
     @property
     def follows_time(self) -> bool:
-        """Whether time counts as it is learnt. A `half_life` says itself how much it does."""
-        learns = isinstance(self.model, EASE) and self.model.learn_time
-        return learns and self.data.rules.half_life is None
+        return follows_time(self.model, self.data)
 
     @lazy
     def trending(self) -> Trending:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import alsoliked
+from alsoliked.cli.app import application
 from tests.helpers import ids
 from tests.models.sequence.planted import DAY, START, chains, drifting, event, fashions, groceries
 
@@ -220,3 +221,17 @@ def test_row_order_threads_and_saving_change_nothing(grocer, tmp_path):
 def test_lists_in_bulk_equal_single_ones(grocer, question):
     lists = getattr(grocer, f"{question}_all")(5).filter(user="u7")
     assert lists["item"].to_list() == ids(getattr(grocer, question)("u7", 5))
+
+
+def test_the_commands_answer_and_inspect_says_what_was_learnt(grocer, tmp_path, capfd):
+    def run(command, *arguments):
+        application([command])([command, *map(str, arguments)], standalone_mode=False)
+        return capfd.readouterr().out
+
+    grocer.save(saved := tmp_path / "grocer.model")
+    assert "due again (" in run("buy-again", saved, "u2", "--explain")
+    assert "up-next" in run("up-next", saved, "--item", "i5", "--item", "i6")
+    assert run("trending", saved, "-n", 1).split()[3::2] == ["i0", "trending"]
+    assert len(run("history", saved, "u2", "--types", "purchase", "-n", 3).splitlines()) == 4
+    words = run("inspect", saved)
+    assert "Learnt from the latest tenth" in words and "a like fades by half in about" in words

@@ -16,12 +16,12 @@ from alsoliked.models.ease.weights import weights_for, weights_of
 from alsoliked.models.engine import Engine
 from alsoliked.models.item_table import Unpruned
 from alsoliked.models.scorer import Contributions, Scorer
-from alsoliked.models.sequence.for_you import step_weights, timing_of, weighted_rows
+from alsoliked.models.sequence.for_you import Timing, step_weights, timing_of, weighted_rows
 from alsoliked.models.settings import neighbour_count
 from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
 
-NEWCOMER_SHARE = 0.25
+NEWCOMER_SHARE, FEWEST_NEWCOMERS = 0.25, 10
 # From this lift on, an item's reasons say that it is rising.
 NOTABLE_LIFT = 1.2
 
@@ -31,26 +31,33 @@ def fit(engine: Engine) -> Scorer:
     strengths = Strengths.of(data, model.strength)
     neighbours, preferences = neighbour_count(model.neighbors), data.preferences
 
-    def build() -> CSR:
+    def build(new_share: float = 1) -> CSR:
         table = weights_of(model, data, strengths)
         if data.terms is None:
             return table
         weight = NEWCOMER_SHARE * model.content_weight / (model.content_weight + model.ridge)
-        return with_newcomers(table, data, weight, -(-neighbours // 2))
+        # Where few likes go to new items, most of those that lack any are just unsold.
+        most = max(FEWEST_NEWCOMERS, round(new_share * min(neighbours, len(data.items))))
+        return with_newcomers(table, data, weight, min(most, -(-neighbours // 2)))
 
     def build_with_time() -> CSR:
-        fit_part, threads = partial(weights_for, model, strengths), data.rules.threads
-        weights, lifts, rising = timing_of(preferences.for_tables, strengths, fit_part, threads)
-        data.kept.update({"for_you.weights": weights, "for_you.lifts": lifts.astype(np.float32)})
-        table = build()
-        table.values[:] *= data.kept["for_you.lifts"][table.columns]
-        return stacked([table, rising])
+        timing = timing_for(model, data)
+        data.kept.update({"for_you.weights": timing.weights, "for_you.lifts": timing.lifts})
+        table = build(timing.new_share)
+        table.values[:] *= timing.lifts[table.columns]
+        return stacked([table, timing.rising])
 
-    if engine.follows_time and (preferences.has_times or preferences.has_order):
+    if engine.follows_time and (preferences.has_order or preferences.has_times):
         table, unpruned = data.keep_csr("for_you", build_with_time), engine.item_similarity
         return TimedTable(model.name, table, neighbours, unpruned, strengths, data)
     table, width = data.keep_csr("ease", build), len(data.items)
     return WeightTable(model.name, table, width, neighbours, engine.item_similarity, strengths)
+
+
+def timing_for(model: EASE, data: Dataset) -> Timing:
+    strengths = Strengths.of(data, model.strength)
+    fit_part = partial(weights_for, model, strengths)
+    return timing_of(data.preferences.for_tables, strengths, fit_part, data.rules.threads)
 
 
 class TimedTable(WeightTable):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import where
@@ -36,7 +37,10 @@ FIXED = np.array([1, np.exp(PRIOR.means[1]), 0, 0, 0, 0, *PRIOR.means[6:11]])
 LEAST_RECENCY = 0.25
 # Shares of the clock to hold out. One alone would tell too much of the few items that rose then.
 HELD_OUT = (0.1, 0.06, 0.03)
-PEOPLE, CANDIDATES, RISING_ITEMS = 2000, 100, 300
+# People are judged in step with the likes, so that learning costs no more than the fit.
+PEOPLE, PEOPLE_A_LIKE = (500, 4000), 0.02
+# Few candidates keep the learning to the top of a list.
+CANDIDATES, RISING_ITEMS = 20, 300
 MOST_LIKES_TO_LEARN_FROM = 1_000_000
 # The weights are learnt as well from a table of the liveliest items as from a second whole one.
 PROXY_ITEMS = 4000
@@ -52,6 +56,8 @@ class Timing(NamedTuple):
     lifts: Array
     rising: CSR
     """One row, lifted."""
+    new_share: float = 1
+    """The share of the latest likes that went to items which nobody had before, if it is known."""
 
 
 def step_weights(strengths: Strengths, taste: float, recency: float, width: int) -> Array:
@@ -74,21 +80,32 @@ def timing_of(
 ) -> Timing:
     width = len(preferences.items)
     if not preferences.has_times:
-        return Timing(FIXED * (np.arange(len(FIXED)) < 2), np.ones(width), _one_row(np.zeros(0)))
+        return Timing(
+            FIXED * (np.arange(len(FIXED)) < 2), np.ones(width, np.float32), _one_row(np.zeros(0))
+        )
     everyone = preferences.histories._replace(timelines=preferences.timelines)
     clock = Clock.of(everyone, everyone.first_ages, width)
     some = learning.people_with(everyone, MOST_LIKES_TO_LEARN_FROM)
     theirs = clock if some is everyone else Clock.of(some, some.first_ages, width)
 
     def fit_proxy(histories: Histories) -> CSR:
-        return fit_table(replace(preferences, histories=histories, repeats=None))
+        # With half the side for a square, it is solved exactly only where the whole table is.
+        rules = changed(preferences.rules, memory_budget=-(-preferences.rules.memory_budget // 4))
+        return fit_table(replace(preferences, histories=histories, rules=rules, repeats=None))
 
     weights = learning.learn(list(_trials(some, theirs, strengths, fit_proxy, threads)), PRIOR)
+    new_share = 1.0 if weights is None else _new_share(clock)
     weights = FIXED.copy() if weights is None else weights
     weights[1] = max(weights[1], LEAST_RECENCY * weights[0])
     features, counts = _signals(clock)
-    lifts = np.exp(features @ weights[6:])
-    return Timing(weights, lifts, _one_row(lifts * (counts @ weights[2:6])))
+    lifts = np.exp(features @ weights[6:], dtype=np.float32)
+    return Timing(weights, lifts, _one_row(lifts * (counts @ weights[2:6])), new_share)
+
+
+def _new_share(clock: Clock) -> float:
+    is_late = clock.ages <= clock.cut(HELD_OUT[0])
+    earlier = np.bincount(clock.items, ~is_late, clock.width)
+    return float((earlier[clock.items[is_late]] == 0).mean())
 
 
 def _signals(clock: Clock) -> tuple[Array, Array]:
@@ -113,7 +130,7 @@ def _trials(
     threads: int | None,
 ) -> Iterator[learning.Trial]:
     """For each cut, what was known before it and the items that people first met after it."""
-    table, width = None, clock.width
+    table, width, most = None, clock.width, int(np.clip(PEOPLE_A_LIKE * len(clock), *PEOPLE))
     for cut in map(clock.cut, HELD_OUT) if len(clock) else ():
         is_late = clock.ages <= cut
         late, all_told = (np.bincount(clock.people, counted) for counted in (is_late, None))
@@ -124,7 +141,7 @@ def _trials(
             continue
         features, counts = _signals(clock.where(~is_late))
         table = table or fit_table(_liveliest(histories, clock, ~is_late, counts[:, -1]))
-        judged = histories.take(learning.sample(people, PEOPLE))
+        judged = histories.take(learning.sample(people, most))
         assert judged.timelines is not None and judged.timelines.ages is not None
         past = judged.without_events(judged.timelines.ages <= cut)
         answers = where(judged.weighted, (judged.first_ages <= cut) & (judged.preferences > 0))
@@ -137,7 +154,7 @@ def _trials(
         )
         lifted = table.with_values(table.values * np.exp(features @ FIXED[6:])[table.columns])
         everyone = diagonal(np.ones(past.height))._replace(columns=np.zeros(past.height, np.int32))
-        ways = (both, lifted), (everyone, _one_row(counts.sum(axis=1), 5 * CANDIDATES))
+        ways = (both, lifted), (everyone, _one_row(counts.sum(axis=1), RISING_ITEMS))
         candidates = learning.union(
             *(largest_products(*way, width, CANDIDATES, threads, past.weighted) for way in ways)
         )

@@ -13,9 +13,8 @@ FEWEST_PEOPLE = 30
 MOST_IN_A_SLICE = 0.3
 # A sum of 0 counts as half of this, so that the logarithm of any sum has a slope.
 SOFTNESS = 0.003
-MOST_EVALUATIONS = 30
-# How far from its prior a parameter may go, in its own units. This keeps each exponential finite.
-FURTHEST = 10
+# Learning ends when a step promises less than this much log-likelihood.
+MOST_STEPS, LEAST_GAIN = 12, 0.3
 
 
 class Prior(NamedTuple):
@@ -88,8 +87,6 @@ def learn(trials: list[Trial], prior: Prior) -> Array | None:
     """
     if sum(len(trial.sizes) for trial in trials) < FEWEST_PEOPLE:
         return None
-    from scipy.optimize import minimize
-
     sizes, hits, is_hit, sums, logs = (
         np.concatenate(parts, -1) for parts in zip(*trials, strict=True)
     )
@@ -97,26 +94,33 @@ def learn(trials: list[Trial], prior: Prior) -> Array | None:
     masses, count = np.sqrt(hits, dtype=np.float32), len(sums)
     wanted, firsts = is_hit / masses.repeat(sizes), starts_of(sizes)[:-1]
     means, precisions = map(np.array, prior)
-    # Powers and the sharpness move the loss faster than weights do.
-    units = np.r_[np.ones(count), np.full(len(logs) + 1, 0.15)]
-
-    def loss(scaled: Array) -> tuple[float, Array]:
-        point, away = (scaled * units).astype(np.float32), scaled * units - means
-        weights, sharpness = np.exp(point[:count]), np.exp(point[-1])
-        total = weights @ sums
-        root = np.sqrt(total * total + SOFTNESS**2)
-        logits = sharpness * (np.log((total + root) / 2 + 1e-7) + point[count:-1] @ logs)
-        shifted = logits - np.maximum.reduceat(logits, firsts).repeat(sizes)
-        chances = np.exp(shifted)
-        wholes = np.add.reduceat(chances, firsts)
-        errors = chances * (masses / wholes).repeat(sizes) - wanted
-        slopes = sharpness * weights * (sums @ (errors / root)), sharpness * (logs @ errors)
-        value = float(masses @ np.log(wholes)) - float(wanted @ shifted) + precisions @ away**2 / 2
-        return value, (np.r_[*slopes, errors @ logits] + precisions * away) * units
-
+    point, move, lowest = means.copy(), np.zeros(len(means)), np.inf
+    slopes = np.empty((len(means), len(wanted)), np.float32)
+    # Fisher scoring, which halves a step that went too far.
     with one_blas_thread():
-        options = {"maxfun": MOST_EVALUATIONS}
-        start, bounds = means / units, np.c_[means - FURTHEST * units, means + FURTHEST * units]
-        found = minimize(loss, start, jac=True, bounds=bounds / units[:, None], options=options)
-    best = found.x * units
-    return np.asarray(np.r_[np.exp(best[:count]), best[count:-1]])
+        for _ in range(MOST_STEPS):
+            tried = (point + move).astype(np.float32)
+            weights, sharpness, away = np.exp(tried[:count]), np.exp(tried[-1]), tried - means
+            total = weights @ sums
+            root = np.sqrt(total * total + SOFTNESS**2)
+            logits = sharpness * (np.log((total + root) / 2 + 1e-7) + tried[count:-1] @ logs)
+            logits -= np.maximum.reduceat(logits, firsts).repeat(sizes)
+            wholes = np.add.reduceat(chances := np.exp(logits), firsts)
+            loss = masses @ np.log(wholes) - wanted @ logits + precisions @ away**2 / 2
+            if not loss < lowest:
+                move /= 2
+                continue
+            point, lowest, chances = point + move, loss, chances * (masses / wholes).repeat(sizes)
+            np.multiply(sums, sharpness / root, out=slopes[:count])
+            slopes[:count] *= weights[:, None]
+            np.multiply(logs, sharpness, out=slopes[count:-1])
+            slopes[-1] = logits
+            weighted = slopes * chances
+            each = np.add.reduceat(weighted, firsts, axis=1)
+            curvature = weighted @ slopes.T - (each / masses) @ each.T + np.diag(precisions)
+            slope = slopes @ (chances - wanted) + precisions * away
+            move = -np.linalg.solve(curvature, slope)
+            if -slope @ move < 2 * LEAST_GAIN:
+                break
+            move /= max(1, np.abs(move).max() / 1.5)
+    return np.asarray(np.r_[np.exp(point[:count]), point[count:-1]])

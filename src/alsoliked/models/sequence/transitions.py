@@ -10,7 +10,7 @@ from alsoliked.kernels.sparse import grouped, where
 from alsoliked.kernels.sparse_products import diagonal, largest_products, mixed
 from alsoliked.kernels.transitions import Sequences, Window, count_transitions
 
-WINDOW, LENGTH = 16, 300
+WINDOW, LENGTH = 16, 200
 FORWARD, AROUND = 0.75, 0.85
 _GAPS = np.arange(WINDOW, dtype=np.float32)
 _AHEAD = Window(np.ones_like(_GAPS), np.r_[np.float32(0), FORWARD**_GAPS], False)
@@ -18,7 +18,7 @@ _BESIDE = Window(AROUND**_GAPS, np.ones(1, np.float32), True)
 RIDGE, RIDGE_A_PERSON = 50, 3
 # The regression is solved among this many items that have this many people. For rarer items it
 # would differ little from plain counts.
-HEAD_ITEMS, HEAD_PEOPLE = 4000, 40
+HEAD_ITEMS, HEAD_PEOPLE = 3000, 40
 
 
 def sequences_of(histories: Histories, width: int) -> Sequences:
@@ -80,7 +80,7 @@ def near(sequences: Sequences, threads: int | None) -> CSR:
     scales = ((np.bincount(entries[:, 0], reach, width) + 10) ** -0.5).astype(np.float32)
     hop, _ = count_transitions(sequences, _BESIDE, scales, 50, threads)
     hop.values[:] *= hop.per_entry(scales)
-    two = _and_further(hop, 200, threads)
+    two = _and_further(hop, LENGTH, threads)
     four = _and_further(two, LENGTH, threads)
     # The root rewards an item that several steps agree on.
     return four.with_values(0.02 * four.values**0.3)

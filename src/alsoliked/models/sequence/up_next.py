@@ -39,7 +39,7 @@ PRIOR = learning.Prior((*np.log(_USUAL), 0, 0, 0.8), (*[0.5] * len(_USUAL), 5, 5
 # On little data the last step leads.
 FIXED = np.array([0.3, 0.1, 0.3, *_USUAL[3:], 0, 0])
 MOST_LIKES_TO_LEARN_FROM = 1_000_000
-PEOPLE, CANDIDATES, TASTE_LENGTH = 8000, 100, 100
+PEOPLE, CANDIDATES, TASTE_LENGTH = 8000, 40, 50
 # Where fewer of the next items than this are returns, nothing is learnt of those.
 LEAST_RETURNS = 0.05
 
