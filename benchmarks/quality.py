@@ -108,8 +108,8 @@ def gowalla(run):
     run.check("Gowalla megabytes", peak_megabytes([sys.executable, *command]), most=2000)
     run.check("Gowalla seconds", time.perf_counter() - started, most=30)
     value, recall = ndcg_and_recall(pl.read_parquet(output), test, 20)
-    run.check("Gowalla Recall@20", recall, 0.180)
-    run.check("Gowalla NDCG@20", value, 0.150)
+    run.check("Gowalla Recall@20", recall, 0.185)
+    run.check("Gowalla NDCG@20", value, 0.153)
 
 
 def gowalla_tuned(run):

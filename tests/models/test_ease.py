@@ -4,7 +4,7 @@ import scipy.sparse
 
 import alsoliked
 from alsoliked.kernels import threads
-from alsoliked.models.ease import precision
+from alsoliked.models.ease import low_rank, precision
 from tests.helpers import ids
 
 PLAIN = {"dropout": 0, "activity_discount": 0, "popularity_discount": 0, "history_discount": 0}
@@ -77,14 +77,41 @@ def test_past_the_budget_no_square_is_made_and_the_weights_are_nearly_the_same(m
 
 
 @pytest.mark.parametrize("budget", [1, 1024])
-def test_the_low_rank_term_is_the_graphs_ideal_filter(budget):
+@pytest.mark.parametrize("neighbors", [30, "all"])
+def test_the_low_rank_term_is_the_graphs_ideal_filter_on_the_tables_entries(budget, neighbors):
     matrix = tastes(800, 520)
     roots = np.sqrt(matrix.sum(axis=0))
     vectors = np.linalg.svd(matrix / np.sqrt(matrix.sum(axis=1))[:, None] / roots)[2][:8]
-    expected = 0.5 * vectors.T @ vectors * np.outer(1 / roots, roots) * (1 - np.eye(520))
-    settings = {**PLAIN, "neighbors": "all", "memory_budget": budget}
-    added = table_of(fit(matrix, **settings, rank=8, rank_weight=0.5))
-    np.testing.assert_allclose(added - table_of(fit(matrix, **settings)), expected, atol=1e-4)
+    expected = 0.5 * vectors.T @ vectors * np.outer(1 / roots, roots)
+    settings = {**PLAIN, "neighbors": neighbors, "memory_budget": budget}
+    plain, added = (
+        table_of(fit(matrix, **settings, rank=rank, rank_weight=0.5)) for rank in (0, 8)
+    )
+    np.testing.assert_allclose(added - plain, expected * (plain != 0), atol=1e-4)
+
+
+def test_the_default_adds_the_term_only_to_a_large_approximate_fit_with_no_order(monkeypatch):
+    matrix, small = tastes(1100, 640), {"neighbors": 20, "memory_budget": 1}
+    rows = [{"user": user, "item": item} for user, item in np.argwhere(matrix).tolist()]
+
+    def rank_for(data, budget=1):
+        fitted = alsoliked.fit(data, "popular", memory_budget=budget)
+        model = alsoliked.EASE(rank="auto")
+        return low_rank.with_rank_settled(model, fitted.snapshot().data.preferences).rank
+
+    assert rank_for(rows) == 0
+    monkeypatch.setattr(low_rank, "FEWEST_ITEMS", 600)
+    assert rank_for(rows) == 10
+    assert rank_for(rows, budget=1024) == 0
+    assert rank_for([row | {"position": place} for place, row in enumerate(rows)]) == 0
+    assert rank_for([row | {"user": place // 12} for place, row in enumerate(rows)]) == 0
+    spelt_out = fit(matrix, **small, model="ease", rank=10, popularity_discount=0)
+    assert np.array_equal(table_of(fit(matrix, **small)), table_of(spelt_out))
+    named, plain = fit(matrix, **small, model="ease"), fit(matrix, **small, rank=0)
+    assert np.array_equal(table_of(named), table_of(plain))
+    # Vectors that the budget cannot hold.
+    monkeypatch.setattr(low_rank, "ITEMS_PER_DIRECTION", 4)
+    assert rank_for(rows) == 0
 
 
 def test_the_shop_gets_sensible_lists(examples):

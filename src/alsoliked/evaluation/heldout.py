@@ -103,16 +103,17 @@ class HeldOut:
     @classmethod
     def of_baskets(cls, task: Task, train: Dataset, test: Preferences, seed: int) -> "HeldOut":
         """One known item of each basket, drawn at random, is to find the others."""
+        test = test.where(test.histories.preferences > 0)
         owners, height = test.histories.weighted.per_entry(test.histories.users), len(test.users)
-        pairs, liked = Pairs.of(test, train)._replace(users=owners), test.histories.preferences > 0
+        pairs = Pairs.of(test, train)._replace(users=owners)
         is_known = np.append(train.preferences.popularity > 0, False)[pairs.items]
-        drawn = np.random.default_rng(seed).permutation(np.flatnonzero(liked & is_known))
+        drawn = np.random.default_rng(seed).permutation(np.flatnonzero(is_known))
         baskets, firsts = np.unique(owners[drawn], return_index=True)
         given, starts = drawn[firsts], starts_of(np.bincount(baskets, minlength=height))
         carts = Histories.of_cart(pairs.items[given].astype(np.int32))
         carts = carts._replace(starts=starts, users=np.full(height, -1, np.int32))
-        liked[given] = False
-        return replace(cls._of(task, train, carts, pairs, liked, owners), carts=carts)
+        is_sought = np.isin(np.arange(len(owners)), given, invert=True)
+        return replace(cls._of(task, train, carts, pairs, is_sought, owners), carts=carts)
 
     @classmethod
     def _of(

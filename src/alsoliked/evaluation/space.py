@@ -10,6 +10,7 @@ from alsoliked.evaluation.plan import TaskName
 from alsoliked.models.als.settings import ALS
 from alsoliked.models.configuration import settings_from
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.ease.low_rank import with_rank_settled
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.knn.settings import KNN, Blend, Input, ItemKNN, UserKNN
 from alsoliked.models.popularity.settings import Popular
@@ -97,9 +98,9 @@ def _own_dimensions(model: Model, data: Dataset) -> Iterator[Dimension]:
         yield _added("history_discount", -0.1, -1, 1)
         yield _added("activity_discount", 0.1, 0, 1)
         # Last, since these make every later trial slower.
-        yield _low_rank(int(np.clip(len(data.items) // 80, 32, 512)))
+        yield _settled(_low_rank(int(np.clip(len(data.items) // 80, 32, 512))), data)
         yield _multiplied("neighbors", 2, 20, 1200)
-        yield _multiplied("rank", 2, 4, 1024)
+        yield _settled(_multiplied("rank", 2, 4, 1024), data)
     elif isinstance(model, ALS):
         yield _multiplied("regularization", 2, 1e-3, 100)
         yield _multiplied("factors", 2, 4, 512)
@@ -144,6 +145,17 @@ def _multiplied(name: str, step: float, low: float, high: float, unset: float = 
         return candidate.having(**{name: round(value) if isinstance(now, int) else value})
 
     return Dimension(name, moved)
+
+
+def _settled(dimension: Dimension, data: Dataset) -> Dimension:
+    """Moves from what `rank="auto"` stands for, if it can move at all."""
+
+    def moved(candidate: Candidate, steps: float) -> Candidate:
+        assert isinstance(candidate.model, EASE)
+        start = candidate._replace(model=with_rank_settled(candidate.model, data.preferences))
+        return candidate if (end := dimension.moved(start, steps)) == start else end
+
+    return Dimension(dimension.name, moved)
 
 
 def _low_rank(rank: int) -> Dimension:

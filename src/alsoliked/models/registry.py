@@ -12,7 +12,7 @@ MODELS: dict[str, type[Model]] = {
 }
 DEFAULT_MODEL: type[Model] = EASE
 # What it has when no model is named. A named one means the same whatever the times.
-DEFAULT_SETTINGS = {"learn_time": True}
+DEFAULT_SETTINGS = {"learn_time": True, "rank": "auto"}
 
 
 def model_named(name: str) -> type[Model] | None:

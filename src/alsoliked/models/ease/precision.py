@@ -1,7 +1,7 @@
 """The inverse that EASE is read from: Q = (I + Z Z')^-1, where Z has a row for each item."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,39 +23,48 @@ NEAR_ITEMS = 300
 SHORT_HISTORY = 12
 
 
-class Precision(NamedTuple):
-    diagonal: Array
-    block: Callable[[int, int], Array]
+class Blocks(NamedTuple):
+    rows: Callable[[int, int], Array]
     """Some rows, for the caller to overwrite. Their entries on the diagonal mean nothing."""
     steps: float = 0
     """The work of making every block."""
-    sparse: CSR | None = None
-    """The largest entries off the diagonal, where only those were worked out."""
+
+
+class Precision(NamedTuple):
+    diagonal: Array
+    rest: Blocks | CSR
+    """All the entries off the diagonal, or the largest where only those were worked out."""
+
+
+def method_for(
+    items: int, people: int, entries: int, rules: Rules
+) -> Literal["items", "people", "near items"]:
+    """Exact, through a square of the items or of the people, if that fits in the memory budget."""
+    side = int((rules.memory_budget * 2**20 / 4) ** 0.5)
+    if entries <= SHORT_HISTORY * people:
+        # Short histories tie few items together, so the cube buys next to nothing.
+        side //= 3
+    has_fewer_people = people < PEOPLE_PER_ITEM * items and items > FEW_ITEMS
+    if has_fewer_people and people <= side and items <= MOST_ITEMS_PER_SIDE * side:
+        return "people"
+    return "near items" if items > side else "items"
 
 
 def precision_of(
     by_item: CSR, is_broad: Mask, scales: Array, length: int, rules: Rules
 ) -> Precision:
-    """Exact if a square of the items or of the people fits in the memory budget.
+    """Where it is approximate, each row has the `length` entries that are largest times `scales`.
 
-    If not, each row is approximate and has the `length` entries that are largest times `scales`.
     Sharing a column that `is_broad` then makes no two items near.
     """
-    side, height, width = (
-        int((rules.memory_budget * 2**20 / 4) ** 0.5),
-        by_item.height,
-        len(is_broad),
-    )
-    if len(by_item.values) <= SHORT_HISTORY * width:
-        # Short histories tie few items together, so the cube buys next to nothing.
-        side //= 3
-    has_fewer_people = width < PEOPLE_PER_ITEM * height and height > FEW_ITEMS
-    if has_fewer_people and width <= side and height <= MOST_ITEMS_PER_SIDE * side:
-        return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
-    if height > side:
+    width = len(is_broad)
+    method = method_for(by_item.height, width, len(by_item.values), rules)
+    if method == "near items":
         return _among_near_items(by_item, is_broad, scales, length, rules)
+    if method == "people":
+        return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
     inverse = _inverse(by_item, transposed(by_item, width), rules)
-    return Precision(inverse.diagonal().copy(), lambda start, stop: inverse[start:stop])
+    return Precision(inverse.diagonal().copy(), Blocks(lambda start, stop: inverse[start:stop]))
 
 
 def _inverse(rows: CSR, turned: CSR, rules: Rules) -> Array:
@@ -73,7 +82,7 @@ def _through_people(by_item: CSR, inverse: Array) -> Precision:
 
     # Understated, since the products run best on blocks of some dozens of rows.
     steps = min(len(by_item.values) / 4, 50_000) * by_item.height
-    return Precision(1 - quadratic_forms(by_item, inverse), block, steps)
+    return Precision(1 - quadratic_forms(by_item, inverse), Blocks(block, steps))
 
 
 def _among_near_items(
@@ -83,16 +92,8 @@ def _among_near_items(
     near = Similarity(telling, width, DOT, 0, rules.threads).table(NEAR_ITEMS)
     # The weights will be divided by the diagonal, which is about 1 / (1 + the sum of squares).
     scales = scales * (1 + row_sums(by_item, power=2))
-    diagonal, sparse = local_inverse(
-        *_factored(by_item, width, rules.threads), near, scales, length, rules.threads
-    )
-
-    def block(start: int, stop: int) -> Array:
-        dense, part = np.zeros((stop - start, by_item.height), np.float32), sparse.part(start, stop)
-        dense[part.per_entry(np.arange(stop - start)), part.columns] = part.values
-        return dense
-
-    return Precision(diagonal, block, 0, sparse)
+    factored = _factored(by_item, width, rules.threads)
+    return Precision(*local_inverse(*factored, near, scales, length, rules.threads))
 
 
 def _factored(by_item: CSR, width: int, threads: int | None) -> tuple[Factored, int]:

@@ -1,6 +1,6 @@
 """The settings of EASE."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -42,7 +42,8 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
         float, Meta(ge=0, le=1e6, description="EASE: how many people a catalogue entry is worth.")
     ] = 10.0
     rank: Annotated[
-        int, Meta(ge=0, le=2048, description="EASE: broad tastes in a low-rank term; 0 for none.")
+        Annotated[int, Meta(ge=0, le=2048)] | Literal["auto"],
+        Meta(description="EASE: broad tastes in a low-rank term, or 0. auto if no model is named."),
     ] = 0
     rank_weight: Annotated[
         float, Meta(ge=0, le=1e3, description="EASE: the weight of the low-rank term.")

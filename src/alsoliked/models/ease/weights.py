@@ -1,19 +1,16 @@
 """EASE: each item is regressed on all the others, and the largest weights make the table."""
 
-from contextlib import nullcontext
-
 import numpy as np
 
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
-from alsoliked.kernels.dense import one_blas_thread
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed
-from alsoliked.kernels.spectrum import leading_vectors
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.ease.precision import Precision, precision_of
+from alsoliked.models.ease.low_rank import directions, low_rank_term, with_rank_settled
+from alsoliked.models.ease.precision import Blocks, precision_of
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
 from alsoliked.models.settings import neighbour_count
@@ -30,6 +27,7 @@ def weights_for(model: EASE, strengths: Strengths, preferences: Preferences) -> 
 
 def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
     """Row i holds what item i adds to others: -P[i, j] / P[j, j], for P = (X'X + ridges)^-1."""
+    model = with_rank_settled(model, data.preferences)
     by_item, is_broad = _evidence(model, data, strengths)
     items = np.flatnonzero(by_item.sizes).astype(np.int32)
     if not len(items):
@@ -43,18 +41,20 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
 
     # With each item divided by the root of its ridge, P[i, j] = Q[i, j] / (root i x root j).
     scaled = by_item.with_values(by_item.values / by_item.per_entry(roots.astype(np.float32)))
-    tastes = _tastes(model, by_item, len(is_broad), data.rules.threads)
+    threads, low_rank = data.rules.threads, None
+    if model.rank and model.rank_weight:
+        low_rank = directions(by_item, len(is_broad), int(model.rank), threads)
     del by_item
-    precision = precision_of(scaled, is_broad, roots * targets, length, data.rules)
-    scales = (-roots * targets / precision.diagonal).astype(np.float32)
-    if tastes is None and (table := precision.sparse) is not None:
-        table.values[:] *= scales[table.columns]
+    diagonal, table = precision_of(scaled, is_broad, roots * targets, length, data.rules)
+    scales = (-roots * targets / diagonal).astype(np.float32)
+    if isinstance(table, Blocks):
+        table = _pruned(table, scales, length, threads)
     else:
-        if tastes is not None:
-            tastes[0][:] *= roots[:, None]
-        with nullcontext() if tastes is None else one_blas_thread():
-            table = _pruned(precision, scales, tastes, length, data.rules.threads)
+        table.values[:] *= scales[table.columns]
     table.values[:] *= table.per_entry((sources / roots).astype(np.float32))
+    if low_rank is not None:
+        weights = table.per_entry((model.rank_weight * sources).astype(np.float32))
+        table.values[:] += weights * low_rank_term(table, *low_rank, threads)
     if len(items) == len(data.items):
         return table
     sizes = np.zeros(len(data.items), np.int64)
@@ -80,37 +80,12 @@ def _evidence(model: EASE, data: Dataset, strengths: Strengths) -> tuple[CSR, Ma
     return transposed(people, len(data.items)), is_broad
 
 
-def _tastes(
-    model: EASE, by_item: CSR, width: int, threads: int | None
-) -> tuple[Array, Array] | None:
-    """Factors of the low-rank term: D^-1/2 V V' D^1/2, V being the graph's smoothest directions."""
-    if not (model.rank and model.rank_weight):
-        return None
-    sizes = np.abs(by_item.values)
-    roots = np.sqrt(row_sums(by_item.with_values(sizes)))
-    their_roots = np.sqrt(np.bincount(by_item.columns, sizes))
-    graph = by_item.with_values(
-        by_item.values / by_item.per_entry(roots) / their_roots[by_item.columns]
-    )
-    vectors = leading_vectors(graph, transposed(graph, width), model.rank, threads)
-    roots = roots.astype(np.float32)[:, None]
-    return vectors * (model.rank_weight / roots), vectors * roots
-
-
-def _pruned(
-    precision: Precision,
-    scales: Array,
-    tastes: tuple[Array, Array] | None,
-    length: int,
-    threads: int | None,
-) -> CSR:
+def _pruned(blocks: Blocks, scales: Array, length: int, threads: int | None) -> CSR:
     count = len(scales)
 
     def work(start: int, stop: int) -> CSR:
-        block = precision.block(start, stop)
+        block = blocks.rows(start, stop)
         block *= scales
-        if tastes is not None:
-            block += tastes[0][start:stop] @ tastes[1].T
         np.fill_diagonal(block[:, start:], 0)
         if length >= count - 1:
             owners, columns = np.nonzero(block)
@@ -121,5 +96,5 @@ def _pruned(
         rows = lists.packed()
         return rows.with_values(block[rows.per_entry(np.arange(len(block))), rows.columns])
 
-    steps = max(precision.steps, count * min(4.0 * count, 100_000))
+    steps = max(blocks.steps, count * min(4.0 * count, 100_000))
     return stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
