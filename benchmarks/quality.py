@@ -25,14 +25,6 @@ from benchmarks.timing import peak_megabytes
 # NDCG@10 of plain EASE, unpruned, with the best of its ridges picked on each test file.
 BEST_EASE = dict(zip(splits.SMALL, (0.3367, 0.5049, 0.2374, 0.2860, 0.2716, 0.0767), strict=True))
 TAGS = DATA / "citeulike-a/tags.parquet"
-# Each line is tried in turn on the validation part, on top of the best settings so far.
-GOWALLA_SEARCH = [
-    {"popularity_discount": 0.0},
-    {"history_discount": -0.2},
-    {"activity_discount": 0.1},
-    {"rank": 640, "rank_weight": 0.2, "neighbors": 600},
-    {"rank_weight": 0.4},
-]
 
 
 class Run:
@@ -112,25 +104,6 @@ def gowalla(run):
     run.check("Gowalla NDCG@20", value, 0.153)
 
 
-def gowalla_tuned(run):
-    def measured(settings, train, test):
-        started = time.perf_counter()
-        recommender = run.fit(train, **settings)
-        seconds = time.perf_counter() - started
-        return *ndcg_and_recall(recommender.recommend_all(20), test, 20), seconds
-
-    parts, best, highest = splits.hold_out_last(splits.split("gowalla")[0], 0.2), {}, 0
-    for change in ({}, *GOWALLA_SEARCH):
-        value, recall, _ = measured(best | change, *parts)
-        print(f"validation, {best | change}: {recall:.4f} / {value:.4f}", flush=True)
-        if value + recall > highest:
-            best, highest = best | change, value + recall
-    value, recall, seconds = measured(best, *run.split("gowalla"))
-    run.check(f"Gowalla with {best}, seconds to fit", seconds, most=120)
-    run.check("Gowalla tuned Recall@20", recall, 0.187)
-    run.check("Gowalla tuned NDCG@20", value, 0.156)
-
-
 def ratings(run):
     for name, target in (("ml-100k", 0.910), ("ml-1m", 0.850)):
         errors = []
@@ -171,7 +144,7 @@ def new_items(run):
 
 JOBS = {
     job.__name__.replace("_", "-"): job
-    for job in (gowalla, small, raw, category, ratings, tags, new_items, gowalla_tuned)
+    for job in (gowalla, small, raw, category, ratings, tags, new_items)
 }
 
 

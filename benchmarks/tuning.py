@@ -21,7 +21,7 @@ BEST_EASE = {
     "amazon-beauty": 0.0767,
 }
 MEAN_RATIO = 1.03
-GOWALLA_RECALL, GOWALLA_NDCG, GOWALLA_FIT_SECONDS = 0.187, 0.156, 120
+GOWALLA_RECALL, GOWALLA_NDCG, GOWALLA_FIT_SECONDS = 0.1941, 0.1617, 120
 
 
 def tuned(name, budget, n, split=None):
@@ -47,12 +47,12 @@ def told(text, met):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("splits", nargs="*", default=[*BEST_EASE, "gowalla"])
-    parser.add_argument("--budget", type=float, help="by default 45, and 300 for Gowalla")
+    parser.add_argument("--budget", type=float, help="by default 45, and 180 for Gowalla")
     arguments, ratios, met = parser.parse_args(), [], []
     for name in arguments.splits:
         if name == "gowalla":
             # Settings chosen on a random part carry over less well to this set's test file.
-            found, seconds = tuned(name, arguments.budget or 300, 20, "latest")
+            found, seconds = tuned(name, arguments.budget or 180, 20, "latest")
             recall, ndcg = found["recall"].value, found["ndcg"].value
             met += [
                 told(
