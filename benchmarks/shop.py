@@ -265,7 +265,7 @@ def variety(plot=None):
     catalog = catalog.unique("item", keep="first", maintain_order=True)
     shop = alsoliked.fit(task.train, catalog=catalog.join(task.train, on="item", how="semi"))
     data, points = shop.snapshot().data, []
-    for diversity in (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1):
+    for diversity in (0, 0.1, 0.2, 0.3, 0.4, 0.5, 1):
         frame = shop.recommend_all(diversity=diversity).join(task.answers, on="user", how="semi")
         items = data.items.find_all(frame.sort("user", "rank")["item"].to_list())
         lists = np.arange(0, len(items) + 1, 10), items

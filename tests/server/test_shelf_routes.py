@@ -104,6 +104,18 @@ def test_the_read_only_key_learns_nothing_of_a_person(clients, query, status):
     assert clients[1].get(f"/v1/{query}").status_code == status
 
 
+@pytest.mark.parametrize(
+    "settings", [{"ask": "history"}, {"fill": "buy_again"}, {"include_seen": True}, {"n": 101}]
+)
+def test_the_read_only_key_reads_no_shelf_that_shows_a_history(clients, store, settings):
+    store.set_shelf("own", **settings)
+    for query in ("shelf?name=own&user=u1", "shelves?name=home&name=own&user=u1"):
+        assert [client.get(f"/v1/{query}").status_code for client in clients] == [200, 403]
+    assert clients[1].get("/v1/shelf?name=own").status_code == 200
+    store.delete_shelf("own")
+    assert clients[1].get("/v1/shelf?name=own&user=u1").status_code == 404
+
+
 def test_a_shelf_is_previewed_set_read_and_deleted(clients, store):
     client, settings = clients[0], {"n": 2, "pin": ["i60"], "where": "price < 30"}
     preview = client.post("/v1/shelf-preview", json={"settings": settings, "user": "u1"})

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from alsoliked.ranking.questions import Question
+from alsoliked.ranking.questions import QUESTIONS, Question
+from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.stages.request import several
 from alsoliked.server import requests
 from alsoliked.server.errors import HTTPError
@@ -22,14 +23,21 @@ def guard(kind: type, question: Question) -> None:
         _OF_ITEMS.add(kind)
 
 
-def check(request: object) -> None:
+def check(request: object, recommender: Recommender) -> None:
     if not isinstance(request, requests.Listing) or "user" not in (given := request.arguments()):
         return
     for field in _REVEALING[type(request)]:
         if field in given:
             raise _forbidden(field)
     excluded = len(list(several(given.get("exclude", ()))))
-    depth = given.get("n", 10) + given.get("offset", 0) + excluded
+    length = given.get("n", 10)
+    for name in several(given.get("name", given.get("names", ()))):
+        for shelf in recommender.shelf_forms(str(name)):
+            asks = (QUESTIONS[ask] for ask in (shelf.ask, *(shelf.fill or ())))
+            if shelf.include_seen or any(question.is_private for question in asks):
+                raise _forbidden("name")
+            length = max(length, given.get("n", shelf.n))
+    depth = length + given.get("offset", 0) + excluded
     if type(request) in _OF_ITEMS and depth > MAX_DEPTH:
         raise HTTPError(
             403,

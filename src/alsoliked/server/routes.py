@@ -113,7 +113,7 @@ class Routes:
         parse = parsing.from_body if operation.has_body else parsing.from_query
         request = parse(given, operation.request)
         if caller.access is Access.READ:
-            privacy.check(request)
+            privacy.check(request, self._service.recommender)
         visitor = [caller] if operation.access.is_for_browsers else []
         reply = operation.answer(self._service.recommender, request, *visitor)
         if operation.reply is replies.Status:
