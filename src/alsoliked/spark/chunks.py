@@ -20,10 +20,10 @@ from alsoliked.files.columns.labels import as_text, visitor_ids
 from alsoliked.files.columns.lookup import Roles
 from alsoliked.files.columns.parsing import GUEST_WORD, ParsedTable
 from alsoliked.files.columns.ratings import with_unrated_apart
-from alsoliked.files.columns.revisions import REPLACED
+from alsoliked.files.columns.revisions import drop_revised_rows
 from alsoliked.files.columns.roles import FALLBACKS
 from alsoliked.files.formats.table import Batch, Table
-from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
 from alsoliked.spark.decimal_marks import Examples, finish
 from alsoliked.spark.ids import ROLES, cleaned, format_of
@@ -32,7 +32,6 @@ from alsoliked.spark.statistics import Statistics, sample_of_events
 
 # Columns that say where a row lies, in a frame that was read from files.
 FILE, ROW = "alsoliked file", "alsoliked row"
-_IS_VOID = "alsoliked void"
 
 
 class Chunk(msgspec.Struct):
@@ -43,8 +42,8 @@ class Chunk(msgspec.Struct):
     ids: dict[str, pl.Series]
     """The id of the user and of the basket, or null."""
     columns: dict[str, Array]
-    """`item` and `type`, as places in the lists of `stats`; `value` and `time` if there are any;
-    and `ROW`, which then overrides `place`, if the rows were shuffled."""
+    """`item` and `type`, as places in the lists of `stats`; `value`, `time` and `position` if
+    there are any; and `ROW`, which then overrides `place`, if the rows were shuffled."""
     stats: Statistics | None = None
 
 
@@ -128,18 +127,18 @@ def _read(
     if "value" in roles and "type" not in roles and not given[roles["value"]].count():
         # The other chunks' numbers are ratings, so these are blank ones.
         roles = {"rating" if role == "value" else role: name for role, name in roles.items()}
+    tells_orders_apart = "status" in roles or FILE in given.columns
     for role in filter(roles.__contains__, ROLES):
         ids[role], stand_in = cleaned(given[roles[role]])
-        # A status is of an order, so the reader must then tell orders apart.
-        if list(roles.values()).count(roles[role]) == 1 and "status" not in roles:
+        if list(roles.values()).count(roles[role]) == 1 and not tells_orders_apart:
             frame = frame.with_columns(stand_in.alias(roles[role]))
     options, batches = settings.reading, iter([Batch(frame, place[1] + 1)])
     table = Table(name, frame.columns, frame.get_column, lambda *_: batches, {"format": "Spark"})
     orders: list[str] = [options.date_order] if options.date_order else []
     rows = ParsedTable(table, roles, options, orders)
     finish(rows, examples)
-    if FILE in given.columns and "basket" in roles and rows.void:
-        rows.skip(_voided_later(rows, given), REPLACED)
+    if FILE in given.columns and "basket" in roles:
+        drop_revised_rows(rows, given[FILE].to_numpy())
     part, report = part_of(rows, options), rows.report
     stats = Statistics(report.rows, report.without_user, dict(report.skipped), report.remarks)
     if not len(part.events):
@@ -163,19 +162,10 @@ def _read(
         stats.counted_times = _extreme_times(times.gather(sources), events)
     types = np.zeros(len(events), np.int16) if events.type is None else events.type
     columns: dict[str, Array | None] = {"item": events.item, "type": types}
-    columns |= {"value": events.value, "time": events.time}
+    columns |= {"value": events.value, "time": events.time, "position": events.position}
     if ROW in given.columns:
         columns[ROW] = given[ROW].to_numpy()[sources]
     return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, stats)
-
-
-def _voided_later(rows: ParsedTable, given: pl.DataFrame) -> Mask:
-    """The lines that a later file calls cancelled or refunded."""
-    line = [rows.roles[role] for role in ("user", "basket", "item") if role in rows.roles]
-    given = given.with_columns(pl.Series(_IS_VOID, np.logical_or.reduce(list(rows.void.values()))))
-    is_earlier = pl.col(FILE) < pl.when(_IS_VOID).then(pl.col(FILE)).max().over(line)
-    found = given.select(is_earlier & pl.col(rows.roles["basket"]).is_not_null()).to_series()
-    return np.asarray(found.fill_null(False).to_numpy() & rows.purchases())
 
 
 def _with_fallbacks(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:

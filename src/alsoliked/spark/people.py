@@ -21,6 +21,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.data.rules import Rules
+from alsoliked.data.timelines import Timelines
 from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.models.dataset import Basis, Dataset
@@ -39,6 +40,7 @@ BOTS_NAMED = 5
 class Block(msgspec.Struct):
     ids: pl.Series
     histories: Histories
+    repeats: Timelines | None
 
 
 class Counts(msgspec.Struct):
@@ -96,9 +98,10 @@ class Shared(NamedTuple):
     baselines: Baselines | None = None
 
     def preferences(self, block: Block | None = None) -> Preferences:
-        users = Ids([] if block is None else block.ids.to_list())
-        histories = NO_PROFILES if block is None else block.histories
-        return Preferences(users, self.items, histories, self.summary, self.rules)
+        if block is None:
+            return Preferences(Ids([]), self.items, NO_PROFILES, self.summary, self.rules)
+        users, histories = Ids(block.ids.to_list()), block.histories
+        return Preferences(users, self.items, histories, self.summary, self.rules, block.repeats)
 
     @property
     def basis(self) -> Basis:
@@ -141,7 +144,7 @@ class People:
             users = np.arange(firsts[key], firsts[key + 1], dtype=np.int32)
             if len(users) != len(block.ids):
                 raise _changed_meanwhile()
-            return Block(block.ids, block.histories._replace(users=users))
+            return Block(block.ids, block.histories._replace(users=users), block.repeats)
 
         return cls(
             blocks.map(with_numbers, Block), firsts, id_format.integer, counts, shared, sizing
@@ -215,6 +218,11 @@ class _Partitioner(NamedTuple):
             "type": _numbers(pl.Series(self.summary.types), pl.Series(stats.types)),
         }
         columns = chunk.columns | {name: numbers[name][chunk.columns[name]] for name in numbers}
+        is_ordered = columns.keys() & {"time", "position"}
+        if is_ordered and self.role == "user" and (baskets := chunk.ids.get("basket")) is not None:
+            # An order is one step, and for that it need only be told from the person's others.
+            hashes = baskets.cast(pl.String).hash().to_numpy() >> 1
+            columns["basket"] = np.where(baskets.is_null().to_numpy(), -1, hashes.view(np.int64))
         count = len(self.lasts)
         blocks = self.lasts[:-1].search_sorted(ids.cast(pl.String)).to_numpy().astype(np.uint16)
         # Events with no id go past the last block.
@@ -248,13 +256,17 @@ def _weighed(chunks: list[Chunk], id_format: IdFormat, shared: Shared) -> Block:
 
     def column(name: str, last: float, kind: type) -> Array:
         """One more event, of nobody's, tells the block the newest time of all."""
+        blank = -1 if name == "basket" else math.nan
         parts = (
-            columns[name] if name in columns else np.full(len(columns["item"]), np.nan, kind)
+            columns[name] if name in columns else np.full(len(columns["item"]), blank, kind)
             for columns in (chunk.columns for chunk in chunks)
         )
         return np.concatenate([*parts, np.array([last], kind)], dtype=kind)[order]
 
-    summary, valued = shared.summary, any("value" in chunk.columns for chunk in chunks)
+    summary, present = shared.summary, {name for chunk in chunks for name in chunk.columns}
+    baskets = None
+    if "basket" in present:
+        baskets = np.unique(column("basket", -1, np.int64), return_inverse=True)[1] - 1
     events = Events(
         Ids(ids.to_list()),
         shared.items,
@@ -262,12 +274,14 @@ def _weighed(chunks: list[Chunk], id_format: IdFormat, shared: Shared) -> Block:
         column("item", 0, np.int32),
         summary.types,
         column("type", 0, np.int16),
-        column("value", math.nan, np.float32) if valued else None,
+        column("value", math.nan, np.float32) if "value" in present else None,
         None if summary.newest is None else column("time", summary.newest, np.float64),
+        basket=None if baskets is None else baskets.astype(np.int32),
+        position=column("position", math.nan, np.float64) if "position" in present else None,
     )
     rules = changed(summary.with_bottom(shared.rules), scale=summary.top_rating)
-    histories = Preferences.from_events(events, rules, quiet=True).histories
-    return Block(id_format.normalised(ids), histories)
+    preferences = Preferences.from_events(events, rules, quiet=True)
+    return Block(id_format.normalised(ids), preferences.histories, preferences.repeats)
 
 
 def _counts(key: int, block: Block, shared: Shared) -> Counts:

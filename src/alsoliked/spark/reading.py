@@ -68,7 +68,7 @@ def read(
     table = _described(frame, name, columns)
     roles = event_columns(table, options)
     remarks = unused_numbers(table, roles)
-    for unused in ("id", "position", "revenue", "price"):
+    for unused in ("id", "revenue", "price"):
         roles.pop(unused, None)
     kinds = {column: frame.select(columns[column]).schema[0].dataType for column in roles.values()}
     for column, kind in kinds.items():
@@ -96,7 +96,7 @@ def read(
     }
     # They travel under their positions, since PySpark takes a dot in a name for a path.
     chosen = [columns[name].alias(str(at)) for at, name in enumerate(dict.fromkeys(roles.values()))]
-    if path is not None and (numeric or "status" in roles):
+    if path is not None and (numeric or roles.keys() & {"status", "basket"}):
         # Spark reads the largest file first, but of two ratings the later file's must win.
         place = frame.metadataColumn("_metadata")
         chosen += [place["file_path"].alias(FILE), place["row_index"].alias(ROW)]
@@ -104,13 +104,15 @@ def read(
     lines, size = frame.select(chosen), sizing.batch_size // 2
     parse = functools.partial(parsed, roles=roles, examples=examples, settings=settings)
     chunks, stats = _chunks(lines, lambda batches: map(parse, in_order(batches, size)), cache)
-    if stats.problem is None and VOID & stats.skipped.keys():
-        # A status may be on one line of an order, so its other lines must be read with it.
+    position = list(dict.fromkeys(roles.values())).index(roles.get("basket") or roles["user"])
+    order, may_overlap = sql.col(str(position)), path is not None and "basket" in roles
+    if stats.problem is None and (
+        VOID & stats.skipped.keys() or (may_overlap and _spans_files(lines, order))
+    ):
+        # A status may be on one line of an order, and a later export may repeat or revise one.
         cache.clear()
-        order_column = roles.get("basket") or roles["user"]
-        position = list(dict.fromkeys(roles.values())).index(order_column)
         count = math.ceil((stats.rows + sum(stats.skipped.values())) / size)
-        lines = _by_order(lines, sql.col(str(position)), count)
+        lines = _by_order(lines, order, count)
         chunks, stats = _chunks(lines, lambda batches: map(parse, regrouped(batches)), cache)
     if stats.problem is not None:
         if len(stats.date_orders) == 1 and options.date_order is None:
@@ -155,6 +157,14 @@ def _chunks(
         cache, lambda _, chunk: cast(Statistics, chunk.stats), Statistics
     )
     return chunks, parts.counted().reduce(combined)
+
+
+def _spans_files(lines: DataFrame, order: Column) -> bool:
+    """Whether any order has lines in several files."""
+    file = sql.xxhash64(FILE)
+    orders = lines.where(order.isNotNull()).groupBy(order)
+    with explained():
+        return not orders.agg((sql.min(file) < sql.max(file)).alias("has")).where("has").isEmpty()
 
 
 def _by_order(lines: DataFrame, order: Column, partitions: int) -> DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from alsoliked.files.columns.parsing import ParsedTable
+from alsoliked.kernels.arrays import Array
 
 REPLACED = "replaced by a later export"
 
@@ -31,6 +32,17 @@ def drop_revised_lines(tables: Sequence[ParsedTable]) -> None:
         _lines(table, keys).with_columns(table=at, file=number)
         for at, (table, number) in enumerate(zip(tables, numbers, strict=True))
     )
+    _drop_older(tables, lines)
+
+
+def drop_revised_rows(table: ParsedTable, files: Array) -> None:
+    """The same for one table that holds several exports. `files` numbers each row's."""
+    orders = pl.Series(table.labels["basket"].hashes())
+    lines = _lines(table, orders.filter(orders != 0).implode())
+    _drop_older([table], lines.with_columns(table=0, file=files[lines["row"].to_numpy()]))
+
+
+def _drop_older(tables: Sequence[ParsedTable], lines: pl.DataFrame) -> None:
     # A return in a file of its own subtracts. One beside its line goes when that line does.
     is_return, file, old = pl.col("return"), pl.col("file"), pl.col("old")
     lines = lines.with_columns(old=file < file.max().over("line", "return"))
