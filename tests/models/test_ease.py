@@ -97,7 +97,7 @@ def test_the_default_adds_the_term_only_to_a_large_approximate_fit_with_no_order
     def rank_for(data, budget=1):
         fitted = alsoliked.fit(data, "popular", memory_budget=budget)
         model = alsoliked.EASE(rank="auto")
-        return low_rank.with_rank_settled(model, fitted.snapshot().data.preferences).rank
+        return low_rank.with_rank_settled(model, fitted.snapshot().data.population).rank
 
     assert rank_for(rows) == 0
     monkeypatch.setattr(low_rank, "FEWEST_ITEMS", 600)

@@ -22,6 +22,14 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.notices import notice
 
 
+class Absent(msgspec.Struct, frozen=True):
+    """What holds of people who stayed on a cluster, as the same names do in `Preferences`."""
+
+    is_dated: bool
+    has_times: bool
+    has_order: bool
+
+
 class Summary(msgspec.Struct, frozen=True):
     """What was settled from the events as a whole."""
 
@@ -33,6 +41,8 @@ class Summary(msgspec.Struct, frozen=True):
     newest: float | None
     keeps_order: bool = False
     """False in a model of format 1, whose histories have no steps whatever its data had."""
+    absent: Absent | None = None
+    """For a model that was fitted on a cluster, and so holds no people."""
 
     @property
     def all_ratings(self) -> bool:
@@ -110,20 +120,32 @@ class Preferences:
 
     @lazy
     def is_dated(self) -> bool:
+        if absent := self.summary.absent:
+            return absent.is_dated
         return self.histories.ages is not None and bool((self.histories.ages > -1).any())
 
     @lazy
     def has_times(self) -> bool:
         """Whether anything was liked later than anything else."""
+        if absent := self.summary.absent:
+            return absent.has_times
+        newest, oldest = self.ages_of_likes
+        return newest < oldest
+
+    @property
+    def ages_of_likes(self) -> tuple[float, float]:
+        """The least and the most."""
         ages = self.histories.ages
         dated = (
             np.empty(0) if ages is None else ages[(ages > -1) & (self.histories.preferences > 0)]
         )
-        return bool(len(dated) and dated.min() < dated.max())
+        return float(dated.min(initial=np.inf)), float(dated.max(initial=-np.inf))
 
     @lazy
     def has_order(self) -> bool:
         """Whether anyone met anything later than anything else."""
+        if absent := self.summary.absent:
+            return absent.has_order
         return self.histories.steps is not None and bool(self.histories.steps.any())
 
     def where(self, kept: Array) -> "Preferences":

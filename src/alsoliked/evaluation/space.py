@@ -152,7 +152,7 @@ def _settled(dimension: Dimension, data: Dataset) -> Dimension:
 
     def moved(candidate: Candidate, steps: float) -> Candidate:
         assert isinstance(candidate.model, EASE)
-        start = candidate._replace(model=with_rank_settled(candidate.model, data.preferences))
+        start = candidate._replace(model=with_rank_settled(candidate.model, data.population))
         return candidate if (end := dimension.moved(start, steps)) == start else end
 
     return Dimension(dimension.name, moved)

@@ -11,9 +11,9 @@ from alsoliked.kernels.threads import in_blocks
 LOOK_AHEAD = 4
 
 
-def lower_gram(rows: CSR, turned: CSR, threads: int | None) -> Array:
-    """The dot product of each row with itself and with every earlier one."""
-    gram = np.zeros((rows.height, rows.height), np.float32)
+def lower_gram(rows: CSR, turned: CSR, threads: int | None, onto: Array | None = None) -> Array:
+    """The dot product of each row with itself and with every earlier one, added to `onto`."""
+    gram = np.zeros((rows.height, rows.height), np.float32) if onto is None else onto
     holders = narrowed(turned.columns, rows.height)
 
     def work(start: int, stop: int) -> None:

@@ -15,6 +15,7 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import transposed
 from alsoliked.models.content.tfidf import term_vectors
 from alsoliked.models.measures import Measure
+from alsoliked.models.population import Population
 from alsoliked.models.rating.baselines import Baselines
 from alsoliked.models.similarity import Similarity
 
@@ -37,6 +38,7 @@ class Dataset:
         self.preferences, self.catalog, self.events = preferences, catalog, events
         self.users, self.items, self.rules = preferences.users, preferences.items, preferences.rules
         self.kept, self.quiet = {} if kept is None else kept, quiet
+        self.population = Population(preferences)
         self.kept_for_baskets: dict[str, Array] = {}
 
     @classmethod

@@ -85,7 +85,8 @@ class Engine:
     def _items_compared(self) -> NeighbourTable | Blending:
         if isinstance(self.model, Blend):
             return Blending(self.model, self.data, self.model.name)
-        if isinstance(self.model, KNN) or self.data.terms is None:
+        absent = self.data.preferences.summary.absent
+        if isinstance(self.model, KNN) or self.data.terms is None or absent:
             return NeighbourTable(self.comparison, self.data)
         return Blending(Blend(), self.data, self.comparison.name)
 
@@ -122,8 +123,8 @@ class Engine:
         """Build every part that is saved, so that a loaded model has nothing left to fit."""
         _ = self.similar_items, self.bought_together
         preferences = self.data.preferences
-        if preferences.summary.keeps_order and len(self.data.users):
-            _ = self.buy_again, preferences.has_times and self.trending
+        if preferences.summary.keeps_order and self.data.population.count:
+            _ = len(self.data.users) and self.buy_again, preferences.is_dated and self.trending
             _ = preferences.has_order and self.up_next
-        if preferences.summary.highest_rating is not None:
+        if preferences.summary.highest_rating is not None and not preferences.summary.absent:
             _ = self.predictor

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.step_weights import flatten
 from alsoliked.models.dataset import Dataset
@@ -24,15 +25,18 @@ class Strengths(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, power: float) -> "Strengths":
         def build() -> Array:
-            preferences = data.preferences
-            present = [abs(data.rules.weight(name)) for name in preferences.summary.types]
+            present = [abs(data.rules.weight(name)) for name in data.preferences.summary.types]
             knee = max(present, default=0) / 2 or 1
-            sizes = cls(power, knee, 1).queries(preferences.for_tables.histories).values
-            total = np.abs(sizes, out=sizes).sum(dtype=float)
-            squares = np.square(sizes, out=sizes).sum(dtype=float)
+            ((total, squares),) = data.population.summed(cls(power, knee, 1).sums)
             return np.array([knee, total / squares if squares else 1])
 
         return cls(power, *data.keep("strengths", build).tolist())
+
+    def sums(self, preferences: Preferences) -> list[Array]:
+        """Of everyone's strengths, and of their squares."""
+        sizes = self.queries(preferences.for_tables.histories).values
+        total = np.abs(sizes, out=sizes).sum(dtype=float)
+        return [np.array([total, np.square(sizes, out=sizes).sum(dtype=float)])]
 
     def rows(self, preferences: CSR) -> CSR:
         starts, items, values = preferences

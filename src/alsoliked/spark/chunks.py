@@ -163,6 +163,8 @@ def _read(
     types = np.zeros(len(events), np.int16) if events.type is None else events.type
     columns: dict[str, Array | None] = {"item": events.item, "type": types}
     columns |= {"value": events.value, "time": events.time, "position": events.position}
+    if "position" in roles and events.position is None:
+        columns["position"] = np.full(len(events), np.nan)
     if ROW in given.columns:
         columns[ROW] = given[ROW].to_numpy()[sources]
     return Chunk(place, ids, {n: each for n, each in columns.items() if each is not None}, stats)

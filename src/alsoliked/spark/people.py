@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,7 +19,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
-from alsoliked.data.preferences import Preferences, Summary
+from alsoliked.data.preferences import Absent, Preferences, Summary
 from alsoliked.data.rules import Rules
 from alsoliked.data.timelines import Timelines
 from alsoliked.errors import InputError
@@ -33,6 +33,8 @@ from alsoliked.spark.shuffle import Cache, Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
 from alsoliked.spark.statistics import IdFormat, sample_of
 
+T = TypeVar("T")
+
 NO_PROFILES = Histories.of_cart(np.empty(0, np.int32)).part(0, 0)
 BOTS_NAMED = 5
 
@@ -41,6 +43,7 @@ class Block(msgspec.Struct):
     ids: pl.Series
     histories: Histories
     repeats: Timelines | None
+    """Their events, where those tell more of the order than the histories do."""
 
 
 class Counts(msgspec.Struct):
@@ -50,15 +53,32 @@ class Counts(msgspec.Struct):
     likers: Array
     bot_count: int
     bots: list[str]
+    likers_for_tables: Array
+    """Without the likes that are cut from bots' histories."""
+    people_with_likes: int
+    ages_of_likes: tuple[float, float]
+    is_dated: bool
+    has_order: bool
+
+    @property
+    def absent(self) -> Absent:
+        newest, oldest = self.ages_of_likes
+        return Absent(self.is_dated, newest < oldest, self.has_order)
 
     @staticmethod
     def of_all(parts: list["Counts"]) -> "Counts":
+        newest, oldest = zip(*(part.ages_of_likes for part in parts), strict=True)
         return Counts(
             {key: count for part in parts for key, count in part.people.items()},
             sum(part.entries for part in parts),
             np.sum([part.likers for part in parts], axis=0),
             sum(part.bot_count for part in parts),
             sorted(bot for part in parts for bot in part.bots)[:BOTS_NAMED],
+            np.sum([part.likers_for_tables for part in parts], axis=0),
+            sum(part.people_with_likes for part in parts),
+            (min(newest), max(oldest)),
+            any(part.is_dated for part in parts),
+            any(part.has_order for part in parts),
         )
 
 
@@ -157,6 +177,11 @@ class People:
     def batch(self, entries_a_row: float) -> int:
         """How many people to take at once, given what each needs besides their history."""
         return self.sizing.rows(max(entries_a_row, self.counts.entries / self.count))
+
+    def each(self, work: Callable[[Preferences], T], kind: type[T]) -> Distributed[T]:
+        """A value from each block's people."""
+        shared = self.shared
+        return self.blocks.map(lambda _, block: work(shared.preferences(block)), kind)
 
     def sums(self, of_block: Callable[[Block], tuple[CSR, Array]]) -> Sums:
         """From each block's rows, and what to add up for each of their entries."""
@@ -281,12 +306,24 @@ def _weighed(chunks: list[Chunk], id_format: IdFormat, shared: Shared) -> Block:
     )
     rules = changed(summary.with_bottom(shared.rules), scale=summary.top_rating)
     preferences = Preferences.from_events(events, rules, quiet=True)
-    return Block(id_format.normalised(ids), preferences.histories, preferences.repeats)
+    histories, repeats = preferences.histories, preferences.repeats
+    is_telling = repeats and repeats.steps is not None and len(repeats.items) > len(histories.items)
+    return Block(id_format.normalised(ids), histories, repeats if is_telling else None)
 
 
 def _counts(key: int, block: Block, shared: Shared) -> Counts:
-    histories = block.histories
-    likers = np.bincount(histories.liked.columns, minlength=len(shared.items))
+    preferences, width = shared.preferences(block), len(shared.items)
+    histories, for_tables = preferences.histories, preferences.for_tables.histories.liked
     bots = np.flatnonzero(np.diff(histories.starts) > shared.rules.max_history)
-    named = block.ids.gather(bots[:BOTS_NAMED]).to_list()
-    return Counts({key: histories.height}, len(histories.items), likers, len(bots), named)
+    return Counts(
+        {key: histories.height},
+        len(histories.items),
+        np.bincount(histories.liked.columns, minlength=width),
+        len(bots),
+        block.ids.gather(bots[:BOTS_NAMED]).to_list(),
+        np.bincount(for_tables.columns, minlength=width),
+        int(np.count_nonzero(for_tables.sizes)),
+        preferences.ages_of_likes,
+        preferences.is_dated,
+        preferences.has_order,
+    )

@@ -13,6 +13,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -85,6 +86,20 @@ class Distributed(Generic[T]):
         """One value from all those under a key."""
         inputs, keys = [(self, sql.col("key"))], self.keys
         return _shuffle(inputs, keys, lambda key, own: [(key, work(own[key]))], kind, keys)
+
+    def streamed(
+        self, tasks: int, work: Callable[[int, Iterator[T]], Keyed[U]], kind: type[U], keys: int
+    ) -> "Distributed[U]":
+        """Task `key % tasks` is given its values one by one in order of key, and so holds few."""
+        _check_tasks(tasks)
+        own, rows = self.kind, self._rows().withColumn("task", sql.col("key") % tasks)
+
+        def make(batches: Batches) -> Keyed[U]:
+            for task, pairs in groupby(_unpacked(batches, own), lambda pair: pair[0] % tasks):
+                yield from work(task, map(itemgetter(1), pairs))
+
+        rows = rows.repartitionById(tasks, "task").sortWithinPartitions("key")
+        return Distributed(rows, make, kind, keys)
 
     def join(
         self,
@@ -223,11 +238,7 @@ def _shuffle(
 
     `work` gets the task's number and, for each input, its values by key.
     """
-    if tasks > MOST_TASKS:
-        raise InputError(
-            f"This would take {tasks:,} Spark tasks, and the limit is {MOST_TASKS:,}. "
-            "Raise block_size (--block-size), or ask for fewer neighbours or shorter lists."
-        )
+    _check_tasks(tasks)
     kinds = [values.kind for values, _ in inputs]
     sent = [
         values._rows().select("key", "data", task.alias("task"), sql.lit(input_).alias("input"))
@@ -244,6 +255,14 @@ def _shuffle(
 
     together = functools.reduce(lambda first, second: first.union(second), sent)
     return Distributed(together.repartitionById(tasks, "task"), make, kind, keys)
+
+
+def _check_tasks(tasks: int) -> None:
+    if tasks > MOST_TASKS:
+        raise InputError(
+            f"This would take {tasks:,} Spark tasks, and the limit is {MOST_TASKS:,}. "
+            "Raise block_size (--block-size), or ask for fewer neighbours or shorter lists."
+        )
 
 
 def _each(count: int, task_of: Callable[[Column], Column]) -> Column:

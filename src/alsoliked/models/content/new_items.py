@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alsoliked.data.preferences import Preferences
 from alsoliked.data.weighing import felt_but_dislikes
 from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.products import times
@@ -46,10 +47,13 @@ def lend_factors(factors: Array, data: Dataset) -> None:
 
 def _are_new(data: Dataset) -> Mask:
     """One dislike, which may yet be undone, leaves an item new."""
-    histories, width = data.preferences.histories, len(data.items)
-    is_new = np.bincount(histories.felt.columns, minlength=width) <= 1
-    is_new[felt_but_dislikes(histories).columns] = False
-    return np.asarray(is_new)
+    felt, others = data.population.summed(_feelings)
+    return np.asarray((felt <= 1) & (others == 0))
+
+
+def _feelings(preferences: Preferences) -> list[Array]:
+    both = preferences.histories.felt, felt_but_dislikes(preferences.histories)
+    return [np.bincount(rows.columns, minlength=len(preferences.items)) for rows in both]
 
 
 def _by_content(terms: CSR, data: Dataset) -> Sum:

@@ -57,7 +57,7 @@ def fit(engine: Engine) -> Scorer:
 def timing_for(model: EASE, data: Dataset) -> Timing:
     strengths = Strengths.of(data, model.strength)
     fit_part = partial(weights_for, model, strengths)
-    return timing_of(data.preferences.for_tables, strengths, fit_part, data.rules.threads)
+    return timing_of(data.population, strengths, fit_part, data.rules.threads)
 
 
 class TimedTable(WeightTable):

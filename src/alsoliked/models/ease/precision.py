@@ -8,8 +8,10 @@ import numpy as np
 from alsoliked.data.rules import Rules
 from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.dense import invert
+from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.local_inverse import Factored, local_inverse
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
+from alsoliked.kernels.ranking import best_of_each
 from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.measures import DOT
@@ -62,15 +64,32 @@ def precision_of(
     if method == "near items":
         return _among_near_items(by_item, is_broad, scales, length, rules)
     if method == "people":
-        return _through_people(by_item, _inverse(transposed(by_item, width), by_item, rules))
-    inverse = _inverse(by_item, transposed(by_item, width), rules)
+        gram = lower_gram(transposed(by_item, width), by_item, rules.threads)
+        return _through_people(by_item, _inverse(gram, rules.threads))
+    return exactly(lower_gram(by_item, transposed(by_item, width), rules.threads), rules.threads)
+
+
+def exactly(gram: Array, threads: int | None) -> Precision:
+    """From the lower triangle of Z Z', which is overwritten."""
+    inverse = _inverse(gram, threads)
     return Precision(inverse.diagonal().copy(), Blocks(lambda start, stop: inverse[start:stop]))
 
 
-def _inverse(rows: CSR, turned: CSR, rules: Rules) -> Array:
-    gram = lower_gram(rows, turned, rules.threads)
-    gram.flat[:: rows.height + 1] += 1
-    invert(gram, rules.threads)
+def near_items(by_item: CSR, width: int, threads: int | None) -> CSR:
+    return Similarity(by_item, width, DOT, 0, threads).table(NEAR_ITEMS)
+
+
+def largest_in(block: Array, length: int) -> CSR:
+    """Each row's largest entries of either sign."""
+    lists = Lists.empty(len(block), min(length, block.shape[1]))
+    best_of_each(np.abs(block), *lists)
+    rows = lists.packed()
+    return rows.with_values(block[rows.per_entry(np.arange(len(block))), rows.columns])
+
+
+def _inverse(gram: Array, threads: int | None) -> Array:
+    gram.flat[:: len(gram) + 1] += 1
+    invert(gram, threads)
     return gram
 
 
@@ -89,7 +108,7 @@ def _among_near_items(
     by_item: CSR, is_broad: Mask, scales: Array, length: int, rules: Rules
 ) -> Precision:
     width, telling = len(is_broad), where(by_item, ~is_broad[by_item.columns])
-    near = Similarity(telling, width, DOT, 0, rules.threads).table(NEAR_ITEMS)
+    near = near_items(telling, width, rules.threads)
     # The weights will be divided by the diagonal, which is about 1 / (1 + the sum of squares).
     scales = scales * (1 + row_sums(by_item, power=2))
     factored = _factored(by_item, width, rules.threads)

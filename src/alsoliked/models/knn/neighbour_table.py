@@ -14,7 +14,9 @@ class NeighbourTable:
         self._model, self._data = model, data
 
     def scorer(self, average: bool = False) -> ItemTable:
-        neighbours = neighbour_count(self._model.neighbors)
+        # With the people absent, nothing lies past the table.
+        is_whole = self._data.preferences.summary.absent is not None
+        neighbours = neighbour_count("all" if is_whole else self._model.neighbors)
 
         def build() -> CSR:
             return self._similarity().table(neighbours)

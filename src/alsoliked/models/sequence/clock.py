@@ -4,10 +4,14 @@ Ages in days would let one stray date or a quiet year fade everything. On this c
 more moment, and an import stamped with a single time is one long moment.
 """
 
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
+from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import Array, Mask
 
 # Nobody's likes tick more than this share of the clock, or this many times if that is more.
@@ -18,22 +22,69 @@ TICKS_A_DAY, LONGEST_SILENCE = 1.5, 42
 RESOLUTION = 0.005
 
 
-class Clock:
-    """Over some likes: who, which item, and how many days ago. One with no time is the oldest."""
+class Moments(NamedTuple):
+    """Stretches of the past, newest first."""
 
-    def __init__(self, people: Array, items: Array, ages: Array, width: int) -> None:
+    oldest: Array
+    """The age in days of each one's oldest like."""
+    likes: Array
+    lengths: Array
+    """In ticks."""
+
+    @classmethod
+    def of_all(cls, parts: Sequence["Moments"]) -> "Moments":
+        """From those of different people."""
+        ages, likes, lengths = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(ages, kind="stable")
+        ends = likes[order].cumsum().searchsorted(_last_ranks(int(likes.sum())), "right")
+        oldest = np.unique(ages[order[ends]])
+        places = oldest.searchsorted(ages)
+        return cls(oldest, np.bincount(places, likes).astype(int), np.bincount(places, lengths))
+
+    @property
+    def ages(self) -> Array:
+        """In ticks."""
+        days = np.minimum(self.oldest, np.finfo(np.float32).max)
+        silences = np.diff(days, prepend=days[:1]).clip(max=LONGEST_SILENCE) * TICKS_A_DAY
+        return np.asarray((self.lengths + silences).cumsum() - self.lengths)
+
+
+def _last_ranks(likes: int) -> Array:
+    count = int(np.log(likes + 1) / RESOLUTION) + 2
+    return np.geomspace(1, max(1, likes), count).round().astype(int)[: count * bool(likes)] - 1
+
+
+class Clock:
+    """Over some likes: who, which item, and how many days ago. One with no time is the oldest.
+
+    `among` is the number of all likes, where these are those of only some people.
+    """
+
+    def __init__(
+        self, people: Array, items: Array, ages: Array, width: int, among: int = 0
+    ) -> None:
         self.people, self.items, self.width = people, items, width
         # A time over a day past the newest is a clock's mistake.
         self.ages = np.where(ages > -1, ages, np.float32(np.inf))
         sizes = np.bincount(people).clip(1)
-        self._ticks = np.minimum(1, max(MOST_TICKS, MOST_SHARE * len(ages)) / sizes)
+        self._ticks = np.minimum(1, max(MOST_TICKS, MOST_SHARE * (among or len(ages))) / sizes)
 
     @classmethod
-    def of(cls, histories: Histories, ages: Array, width: int) -> "Clock":
+    def of(cls, histories: Histories, ages: Array, width: int, among: int = 0) -> "Clock":
         """Over the histories' likes. `ages` has one for each entry."""
         liked = histories.preferences > 0
         people = histories.weighted.per_entry(np.arange(histories.height, dtype=np.int32))
-        return cls(people[liked], histories.items[liked], ages[liked], width)
+        return cls(people[liked], histories.items[liked], ages[liked], width, among)
+
+    @classmethod
+    def over(cls, preferences: Preferences, is_first: bool, among: int = 0) -> "Clock":
+        """At the first event of each like, or at the last."""
+        histories = preferences.histories
+        ages = histories.ages
+        if is_first:
+            ages = histories._replace(timelines=preferences.timelines).first_ages
+        assert ages is not None
+        return cls.of(histories, ages, len(preferences.items), among)
 
     def where(self, kept: Mask) -> "Clock":
         return Clock(self.people[kept], self.items[kept], self.ages[kept], self.width)
@@ -41,44 +92,56 @@ class Clock:
     def __len__(self) -> int:
         return len(self.ages)
 
-    @lazy
-    def oldest(self) -> Array:
-        """The age in days of the oldest like of each moment, newest moment first."""
-        count = int(np.log(len(self) + 1) / RESOLUTION) + 2
-        ranks = np.geomspace(1, max(1, len(self)), count).round().astype(int) - 1
-        return np.unique(np.sort(self.ages)[ranks[: count * bool(len(self))]])
+    @property
+    def likers(self) -> Array:
+        return np.bincount(self.items, minlength=self.width)
+
+    def likers_since(self, age: float) -> Array:
+        return np.bincount(self.items[self.ages <= age], minlength=self.width)
 
     @lazy
-    def _moments(self) -> tuple[Array, Array, Array]:
-        """Each like's moment, and each moment's age in ticks and its length."""
-        moments = self.oldest.searchsorted(self.ages)
-        lengths = np.bincount(moments, self._ticks[self.people], len(self.oldest))
-        days = np.minimum(self.oldest, np.finfo(np.float32).max)
-        silences = np.diff(days, prepend=days[:1]).clip(max=LONGEST_SILENCE) * TICKS_A_DAY
-        return moments, (lengths + silences).cumsum() - lengths, lengths
+    def moments(self) -> Moments:
+        oldest, places = self._placed
+        return Moments(oldest, np.bincount(places), np.bincount(places, self._ticks[self.people]))
+
+    @lazy
+    def _placed(self) -> tuple[Array, Array]:
+        oldest = np.unique(np.sort(self.ages)[_last_ranks(len(self))])
+        return oldest, oldest.searchsorted(self.ages)
 
     def counts(self, half_life: float) -> Array:
         """Each item's people, fading by half in so many ticks. A busy person counts for less."""
+        return self.counts_at([half_life])[0]
+
+    def counts_at(self, half_lives: Iterable[float]) -> list[Array]:
         if not len(self):
-            return np.zeros(self.width)
-        moments, ages, lengths = self._moments
-        rate = np.log(2) / half_life
-        # The likes of one moment share the mean of the fading over its length.
-        fading = np.exp(-rate * ages) * -np.expm1(-rate * lengths) / (rate * lengths)
-        weights = fading.take(moments)
-        sums = np.bincount(self.people, weights) * self._ticks
-        shares = self._ticks / np.sqrt(1 + sums)
-        weights *= shares.take(self.people)
-        counts = np.bincount(self.items, weights, self.width)
-        return np.asarray(counts * (sums.sum() / counts.sum()))
+            return [np.zeros(self.width) for _ in half_lives]
+        return [sums[:-1] * (sums[-1] / sums[:-1].sum()) for sums in self.votes(half_lives)]
+
+    def votes(self, half_lives: Iterable[float], whole: Moments | None = None) -> list[Array]:
+        """For each half-life, every item's votes and then what they are to be scaled to in all."""
+        places = self._placed[1] if whole is None else whole.oldest.searchsorted(self.ages)
+        moments, found = whole or self.moments, []
+        ages, lengths = moments.ages, moments.lengths
+        for half_life in half_lives:
+            rate = np.log(2) / half_life
+            # The likes of one moment share the mean of the fading over its length.
+            fading = np.exp(-rate * ages) * -np.expm1(-rate * lengths) / (rate * lengths)
+            weights = fading.take(places)
+            sums = np.bincount(self.people, weights) * self._ticks
+            weights *= (self._ticks / np.sqrt(1 + sums)).take(self.people)
+            found.append(np.append(np.bincount(self.items, weights, self.width), sums.sum()))
+        return found
 
     def cut(self, share: float) -> float:
         """The age up to which the latest `share` of the ticks run. No moment is split."""
-        ends = self._moments[2].cumsum()
-        return float(self.oldest[max(ends.searchsorted(share * ends[-1], "right") - 1, 0)])
+        oldest, ends = self.moments.oldest, self.moments.lengths.cumsum()
+        return float(oldest[max(ends.searchsorted(share * ends[-1], "right") - 1, 0)])
 
     def days(self, ticks: float) -> float:
-        """How long the latest so many ticks took."""
-        _, ages, lengths = self._moments
-        dated = np.isfinite(self.oldest)
-        return float(np.interp(ticks, (ages + lengths)[dated], self.oldest[dated]))
+        """How long the latest so many ticks took; 0 if no like has a time."""
+        moments = self.moments
+        if not (dated := np.isfinite(moments.oldest)).any():
+            return 0
+        ends = moments.ages + moments.lengths
+        return float(np.interp(ticks, ends[dated], moments.oldest[dated]))

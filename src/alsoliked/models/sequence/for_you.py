@@ -18,6 +18,7 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.sparse import where
 from alsoliked.kernels.sparse_products import diagonal, largest_products, products_at
 from alsoliked.kernels.step_weights import weigh_for_you
+from alsoliked.models.population import Population
 from alsoliked.models.sequence import learning
 from alsoliked.models.sequence.clock import Clock
 from alsoliked.models.strengths import Strengths
@@ -76,17 +77,18 @@ def weighted_rows(histories: Histories, settings: Array) -> CSR:
 
 
 def timing_of(
-    preferences: Preferences, strengths: Strengths, fit_table: FitTable, threads: int | None
+    population: Population, strengths: Strengths, fit_table: FitTable, threads: int | None
 ) -> Timing:
-    width = len(preferences.items)
-    if not preferences.has_times:
+    width = len(population.preferences.items)
+    if not population.preferences.for_tables.has_times:
         return Timing(
             FIXED * (np.arange(len(FIXED)) < 2), np.ones(width, np.float32), _one_row(np.zeros(0))
         )
+    clock, preferences = population.clock(is_first=True), population.sample
     everyone = preferences.histories._replace(timelines=preferences.timelines)
-    clock = Clock.of(everyone, everyone.first_ages, width)
     some = learning.people_with(everyone, MOST_LIKES_TO_LEARN_FROM)
-    theirs = clock if some is everyone else Clock.of(some, some.first_ages, width)
+    is_whole = some is everyone and not population.is_sampled
+    theirs = clock if is_whole else Clock.of(some, some.first_ages, width)
 
     def fit_proxy(histories: Histories) -> CSR:
         # With half the side for a square, it is solved exactly only where the whole table is.
@@ -103,15 +105,14 @@ def timing_of(
 
 
 def _new_share(clock: Clock) -> float:
-    is_late = clock.ages <= clock.cut(HELD_OUT[0])
-    earlier = np.bincount(clock.items, ~is_late, clock.width)
-    return float((earlier[clock.items[is_late]] == 0).mean())
+    late = clock.likers_since(clock.cut(HELD_OUT[0]))
+    return float(late[late == clock.likers].sum() / late.sum())
 
 
 def _signals(clock: Clock) -> tuple[Array, Array]:
     """For each item, the logarithms of its counts over the usual, and its counts over the most."""
-    recent = [clock.counts(ticks) for ticks in np.maximum(SHARES * len(clock), FEWEST_LIKES)]
-    counts = np.column_stack([*recent, np.bincount(clock.items, minlength=clock.width)])
+    recent = clock.counts_at(np.maximum(SHARES * len(clock), FEWEST_LIKES))
+    counts = np.column_stack([*recent, clock.likers])
     means = counts.sum(axis=0) / max(1, int(np.count_nonzero(counts[:, -1])))
     features = np.log((counts + 0.3) / (means + 0.3))
     return features, counts[:, :-1] / counts[:, :-1].max(axis=0).clip(1e-30)

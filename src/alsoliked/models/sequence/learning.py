@@ -59,8 +59,12 @@ def people_with(histories: Histories, most_entries: int) -> Histories:
 
 def sample(numbers: Array, most: int) -> Array:
     """In order, and always the same ones."""
-    shuffled = numbers.astype(np.uint32) * np.uint32(2654435761)
-    return np.sort(numbers[np.argsort(shuffled)[:most]]) if len(numbers) > most else numbers
+    return np.sort(numbers[np.argsort(lots(numbers))[:most]]) if len(numbers) > most else numbers
+
+
+def lots(numbers: Array) -> Array:
+    """Spread evenly below 2 ** 32."""
+    return numbers.astype(np.uint32) * np.uint32(2654435761)
 
 
 def union(first: CSR, second: CSR) -> CSR:

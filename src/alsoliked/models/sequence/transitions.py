@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, where
 from alsoliked.kernels.sparse_products import diagonal, largest_products, mixed
@@ -27,7 +28,9 @@ def sequences_of(histories: Histories, width: int) -> Sequences:
     rows, liked = histories.weighted, histories.preferences > 0
     owners, steps = rows.per_entry(np.arange(rows.height))[liked], histories.steps[liked]
     items, sizes = rows.columns[liked], np.bincount(owners, minlength=rows.height)
-    shuffled = (items * np.int64(2654435761) + owners * 40503) % 1_000_003
+    shuffled = (
+        items * np.int64(2654435761) + histories.users[owners] * np.int64(40503)
+    ) % 1_000_003
     order = np.argsort((rows.starts[1:][owners] - steps << 20) + shuffled)
     before = np.arange(len(order)) - starts_of(sizes)[owners]
     columns = [items[order], steps[order], before, sizes[owners] - 1 - before]
@@ -36,17 +39,38 @@ def sequences_of(histories: Histories, width: int) -> Sequences:
     return Sequences(np.stack(columns, axis=1, dtype=np.int32), by_item)
 
 
-def follows(sequences: Sequences, threads: int | None) -> CSR:
+class Transitions:
+    """What the tables need of people's sequences. All of it adds up over shares of the people."""
+
+    def __init__(self, histories: Histories, width: int) -> None:
+        self._sequences = sequences_of(histories, width)
+
+    @lazy
+    def sums(self) -> list[Array]:
+        """For each item: its people, how late in their histories it stands, and its reach."""
+        entries, by_item = self._sequences
+        late = np.exp2(-entries[:, 1].clip(max=60))
+        reach = np.r_[0, _BESIDE.by_gap.cumsum()][entries[:, 2:].clip(max=WINDOW)].sum(axis=1)
+        sums = (np.bincount(entries[:, 0], each, by_item.height) for each in (late, reach))
+        return [by_item.sizes, *sums]
+
+    def count(
+        self, window: Window, scales: Array, length: int, threads: int | None, head: Array
+    ) -> tuple[CSR, Array]:
+        return count_transitions(self._sequences, window, scales, length, threads, head)
+
+
+def follows(transitions: Transitions, threads: int | None) -> CSR:
     """A ridge regression from a history's fading prefix to its next item.
 
     For counts C of what followed what, the prefixes' Gram matrix is 0.75 (C + C') off its diagonal.
     """
-    people = sequences.by_item.sizes
+    people = transitions.sums[0]
     ridges, width = (RIDGE_A_PERSON * people + RIDGE).astype(np.float32), len(people)
     head = np.argsort(-people, kind="stable")[:HEAD_ITEMS]
     head = np.sort(head[people[head] >= HEAD_PEOPLE])
     ones = np.ones(width, np.float32)
-    rest, counts = count_transitions(sequences, _AHEAD, ones, LENGTH, threads, head)
+    rest, counts = transitions.count(_AHEAD, ones, LENGTH, threads, head)
     rest.values[:] /= rest.per_entry(ridges)
     if not len(head):
         return rest
@@ -73,12 +97,10 @@ def onward(follows: CSR, threads: int | None) -> CSR:
     return walks.with_values(0.05 * walks.values**0.4)
 
 
-def near(sequences: Sequences, threads: int | None) -> CSR:
+def near(transitions: Transitions, threads: int | None) -> CSR:
     """Walks of one to four hops between the items that people met close together."""
-    entries, width = sequences.entries, sequences.by_item.height
-    reach = np.r_[0, _BESIDE.by_gap.cumsum()][entries[:, 2:].clip(max=WINDOW)].sum(axis=1)
-    scales = ((np.bincount(entries[:, 0], reach, width) + 10) ** -0.5).astype(np.float32)
-    hop, _ = count_transitions(sequences, _BESIDE, scales, 50, threads)
+    scales = ((transitions.sums[2] + 10) ** -0.5).astype(np.float32)
+    hop, _ = transitions.count(_BESIDE, scales, 50, threads, np.empty(0, np.intp))
     hop.values[:] *= hop.per_entry(scales)
     two = _and_further(hop, LENGTH, threads)
     four = _and_further(two, LENGTH, threads)

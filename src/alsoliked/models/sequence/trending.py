@@ -29,20 +29,17 @@ def trending(data: Dataset) -> Trending:
     """For data with times."""
 
     def build() -> Array:
-        histories = data.preferences.for_tables.histories
-        assert histories.ages is not None
-        clock = Clock.of(histories, histories.ages, len(data.items))
+        clock = data.population.clock(is_first=False)
         half_life = max(_best_share(data) * len(clock), SHORTEST_HALF_LIFE)
-        has_times = np.isfinite(clock.oldest).any()
-        data.kept["trending.days"] = np.array([clock.days(half_life) if has_times else 0])
-        least = LEAST_SHARE_OF_A_PERSON * data.preferences.popularity
+        data.kept["trending.days"] = np.array([clock.days(half_life)])
+        least = LEAST_SHARE_OF_A_PERSON * data.population.likers
         return np.asarray(clock.counts(half_life) + least, np.float32)
 
     return Trending(data.keep("trending", build))
 
 
 def _best_share(data: Dataset) -> float:
-    preferences, width = data.preferences.for_tables, len(data.items)
+    preferences, width = data.population.sample, len(data.items)
     histories = preferences.histories._replace(timelines=preferences.timelines)
     if histories.height < FEWEST_PEOPLE:
         return USUAL_SHARE

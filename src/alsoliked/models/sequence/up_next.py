@@ -16,7 +16,7 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.item_table import Unpruned
 from alsoliked.models.sequence import learning
 from alsoliked.models.sequence.for_you import FitTable
-from alsoliked.models.sequence.transitions import LENGTH, follows, near, onward, sequences_of
+from alsoliked.models.sequence.transitions import LENGTH, Transitions, follows, near, onward
 from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
 
@@ -54,14 +54,14 @@ class UpNext(WeightTable):
         taste: Callable[[], CSR],
         fit_taste: FitTable,
     ) -> None:
-        preferences, threads = data.preferences, data.rules.threads
+        population, threads = data.population, data.rules.threads
 
         def learnt() -> Array:
-            weights = _learnt(preferences.for_tables, fit_taste, threads)
+            weights = _learnt(population.sample, fit_taste, threads)
             return FIXED if weights is None else weights
 
         def build() -> CSR:
-            return _table(preferences.for_tables, taste(), weights, threads)
+            return _table(population.transitions(), taste(), weights, threads)
 
         weights = self.weights = data.keep("up_next.weights", learnt)
         table = data.keep_csr("up_next", build)
@@ -80,9 +80,9 @@ class UpNext(WeightTable):
         return CSR(ends, rows[:count], weights[:count])
 
 
-def _table(preferences: Preferences, taste: CSR, weights: Array, threads: int | None) -> CSR:
+def _table(transitions: Transitions, taste: CSR, weights: Array, threads: int | None) -> CSR:
     """The four that `weigh_up_next` reads, with each item's lift."""
-    by_order, features = _tables(preferences.histories, taste.height, threads)
+    by_order, features = _tables(transitions, threads)
     earlier = weights[OF_RECENT]
     tables = [
         mixed(list(zip(shares, (*by_order, taste), strict=True)), LENGTH, threads)
@@ -94,16 +94,14 @@ def _table(preferences: Preferences, taste: CSR, weights: Array, threads: int | 
     return table
 
 
-def _tables(histories: Histories, width: int, threads: int | None) -> tuple[list[CSR], Array]:
+def _tables(transitions: Transitions, threads: int | None) -> tuple[list[CSR], Array]:
     """Three tables, and the logarithms of each item's popularity and lateness."""
-    sequences = sequences_of(histories, width)
-    people, (items, steps) = sequences.by_item.sizes, sequences.entries.T[:2]
     # An item that stands late in its people's histories is rising, even with no times to tell.
-    late = np.bincount(items, np.exp2(-steps.clip(max=60)), width)
-    usual = people * late.sum() / max(1, len(items))
+    people, late, _ = transitions.sums
+    usual = people * late.sum() / max(1, people.sum())
     features = np.log(np.c_[(people + 3) / (people.mean() + 3), (late + 1) / (usual + 1)])
-    ahead = follows(sequences, threads)
-    return [ahead, near(sequences, threads), onward(ahead, threads)], features
+    ahead = follows(transitions, threads)
+    return [ahead, near(transitions, threads), onward(ahead, threads)], features
 
 
 def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) -> Array | None:
@@ -123,7 +121,8 @@ def _learnt(preferences: Preferences, fit_taste: FitTable, threads: int | None) 
     judged, past = whole.take(people), before.histories.take(people)
     assert past.steps is not None
     answers = where(judged.weighted, (judged.steps == 0) & (judged.preferences > 0))
-    (tables, features), taste = _tables(before.histories, width, threads), fit_taste(before)
+    tables, features = _tables(Transitions(before.histories, width), threads)
+    taste = fit_taste(before)
 
     def weighted(by_step: Array, counted: Array | bool = True) -> CSR:
         weights = by_step.take(past.steps, mode="clip") * (past.preferences > 0) * counted  # type: ignore[call-overload]

@@ -1,0 +1,140 @@
+"""EASE's inverse, from squares of sums that are added up where the people are."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from alsoliked.data.preferences import Preferences
+from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.products import lower_gram
+from alsoliked.kernels.sparse import rows_with, taken, transposed, where
+from alsoliked.kernels.sparse_products import mixed
+from alsoliked.models.ease import neighbourhoods as local
+from alsoliked.models.ease.evidence import Evidence, Solution, Weighting, padded
+from alsoliked.models.ease.precision import NEAR_ITEMS, Precision, exactly, method_for, near_items
+from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
+from alsoliked.spark.people import People
+from alsoliked.spark.shuffle import Keyed
+from alsoliked.spark.sums import summed, summed_square, summed_table
+
+# A task holds this many neighbourhoods' squares, of 9 MB each.
+MOST_NEIGHBOURHOODS = 32
+RowsOf = Callable[[Preferences], CSR]
+
+
+class _Scaling(NamedTuple):
+    """From rows of X to those of Z', with the items by their places."""
+
+    places: Array
+    roots: Array
+
+    def __call__(self, rows: CSR) -> CSR:
+        columns = self.places[rows.columns]
+        return CSR(rows.starts, columns, rows.values / self.roots[columns])
+
+
+class SpreadEvidence(Evidence):
+    def __init__(self, people: People, weighting: Weighting, terms: CSR) -> None:
+        width, counts = len(people.shared.items), people.counts
+        usual = counts.likers_for_tables.sum() / max(1, counts.people_with_likes)
+
+        def rows_of(some: Preferences) -> CSR:
+            return weighting.rows(some, usual)
+
+        def sums_of(rows: CSR) -> list[Array]:
+            values = rows.values.astype(float)
+            return [np.bincount(rows.columns, values**power, width) for power in (0, 1, 2)]
+
+        theirs = summed(people, lambda some: sums_of(rows_of(some)))
+        sizes, degrees, squares = np.add(theirs, sums_of(terms))
+        self.items = np.flatnonzero(sizes).astype(np.int32)
+        self.squares, self._degrees = squares[self.items], degrees[self.items]
+        self._people, self._rows_of, self._terms = people, rows_of, terms
+        self._shape = len(self.items), counts.people_with_likes + terms.height, int(sizes.sum())
+
+    def solved(self, roots: Array, scales: Array, length: int, rank: int) -> Solution:
+        people, count, unscaled = self._people, len(self.items), self._rows_of
+        places, rules = np.zeros(len(people.shared.items), np.int32), people.shared.rules
+        places[self.items] = np.arange(count)
+        scaled = _Scaling(places, roots.astype(np.float32))
+        terms, threads = scaled(self._terms), rules.threads
+
+        def rows_of(some: Preferences) -> CSR:
+            return scaled(unscaled(some))
+
+        fits = 4 * count**2 <= rules.memory_budget * 2**20
+        is_exact = fits and method_for(*self._shape, rules) != "near items"
+        if rank or not is_exact:
+            near = _near(people, rows_of, terms, count)
+            vectors = local.directions_of(near, roots, rank or local.GROUPING_RANK, threads)
+        if is_exact:
+            precision = _exact(people, rows_of, terms, count)
+        else:
+            own = self.squares / roots**2
+            # The weights will be divided by the diagonal, which is about 1 / (1 + own).
+            scales = scales * (1 + own)
+            found = local.neighbourhoods_of(near, vectors, np.sqrt(self.squares), threads)
+            solved = _solved(people, rows_of, terms, found, own, scales, length)
+            precision = local.completed(found, solved, near, own, scales, length, threads)
+        return precision, (padded(vectors), self._degrees) if rank else None
+
+
+def _exact(people: People, rows_of: RowsOf, terms: CSR, count: int) -> Precision:
+    def add(rows: CSR, gram: Array) -> None:
+        lower_gram(transposed(rows, count), rows, 1, gram)
+
+    add(terms, gram := summed_square(people, rows_of, CSR, add, count, is_lower=True))
+    return exactly(gram, people.shared.rules.threads)
+
+
+def _near(people: People, rows_of: RowsOf, terms: CSR, count: int) -> CSR:
+    def near_in(rows: CSR, threads: int | None = 1) -> CSR:
+        return near_items(transposed(rows, count), rows.height, threads)
+
+    near = summed_table(people, lambda some: near_in(rows_of(some)), count, NEAR_ITEMS)
+    if not (telling := rows_with(terms, terms.sizes <= MOST_HOLDERS_TO_VISIT)).height:
+        return near
+    threads = people.shared.rules.threads
+    return mixed([(1, near), (1, near_in(telling, threads))], NEAR_ITEMS, threads)
+
+
+def _solved(
+    people: People,
+    rows_of: RowsOf,
+    terms: CSR,
+    neighbourhoods: list[local.Neighbourhood],
+    own: Array,
+    scales: Array,
+    length: int,
+) -> list[local.Solved]:
+    """A task takes some neighbourhoods, and is sent the part of each history that lies in them."""
+    width, count = len(own), len(neighbourhoods)
+    tasks = max(math.ceil(count / MOST_NEIGHBOURHOODS), min(count, people.sizing.cores))
+    tasks = min(count, tasks + -tasks % people.sizing.cores)
+    shares = np.array_split(np.arange(count), tasks)
+
+    def cut(key: int, rows: CSR) -> Keyed[CSR]:
+        for task, share in enumerate(shares):
+            is_member = np.zeros(width, bool)
+            for place in share:
+                is_member[neighbourhoods[place].members] = True
+            some = where(rows, is_member[rows.columns])
+            # One entry makes no pair.
+            yield key * tasks + task, rows_with(some, some.sizes > 1)
+
+    def solve(task: int, parts: Iterator[CSR]) -> Keyed[local.Solved]:
+        mine = [neighbourhoods[place] for place in shares[task]]
+        grams = [np.zeros((len(each.members),) * 2, np.float32) for each in mine]
+        for rows in chain(parts, [terms]):
+            by_item = transposed(rows, width)
+            for each, gram in zip(mine, grams, strict=True):
+                theirs = taken(by_item, each.members)
+                lower_gram(theirs, transposed(theirs, rows.height), 1, gram)
+        for place, each, gram in zip(shares[task].tolist(), mine, grams, strict=True):
+            yield place, local.solved_in(each, gram, own, scales, length)
+
+    parts = people.each(rows_of, CSR).flat_map(cut, CSR, people.blocks.keys * tasks)
+    return parts.streamed(tasks, solve, local.Solved, count).collect()
