@@ -31,7 +31,7 @@ USERS, ITEMS = 6040, 3706
 CONNECTIONS = 16
 BATCH = 1000
 RANDOM_USERS = f"""
-request = function() return wrk.format("GET", wrk.path .. "?user=user-" .. math.random(0, {USERS - 1})) end
+request = function() return wrk.format("GET", wrk.path .. (wrk.path:find("?", 1, true) and "&" or "?") .. "user=user-" .. math.random(0, {USERS - 1})) end
 done = function(summary, latency)
   local e = summary.errors
   print("figures", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,

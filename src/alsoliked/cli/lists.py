@@ -153,6 +153,9 @@ def show(
     format: str | None,
 ) -> None:
     """One list, or several shelves by name."""
+    for page in answer.values() if isinstance(answer, Mapping) else [answer]:
+        if list_id := getattr(page, "id", None):
+            notice(f"Counted as shown, with the id {list_id}")
     format, rows = choose_format(output, format), list[dict[str, Any]]()
     columns = [kind, "score", "source"] if kind == "item" else [kind, "score"]
     if isinstance(answer, Mapping):

@@ -65,17 +65,20 @@ class Actions:
         id: Model | str | int | None = None,
         position: float | None = None,
         revenue: float | None = None,
+        recommendation: str | None = None,
     ) -> bool | None:
         """A view, purchase, play or review, or a type that has a weight in the options.
 
         `value` is an amount, `basket` an order, and an event with a known `id` counts once.
+        `recommendation` is the `id` of the shelf's page that led to it.
         """
         from alsoliked.live.events.checking import checked_event
         from alsoliked.live.events.identity import CLEARS
 
         details = value, moment(time), reference_to(basket), reference_to(id), position, revenue
-        event = checked_event(STRANGER, conf().registry.key(instance), type, *details)
-        if event.type in CLEARS and all(detail is None for detail in details):
+        item = conf().registry.key(instance)
+        event = checked_event(STRANGER, item, type, *details, recommendation)
+        if event.type in CLEARS and all(one is None for one in (*details, event.recommendation)):
             return self._write("mark", instance, mark=event.type)
         return self._write("record", instance, **event._asdict())
 

@@ -27,13 +27,15 @@ class _Why(NamedTuple):
 class Recommendation:
     """Why an object is in a list. The first look at a reason loads those of the whole list."""
 
-    __slots__ = ("_key", "_reasons", "score", "source")
+    __slots__ = ("_key", "_reasons", "is_fallback", "score", "source")
 
     def __init__(self, key: str, score: float, source: str, reasons: "Reasons") -> None:
         self._key, self._reasons = key, reasons
         self.score = score
         self.source = source
         """The model's name, `popular` or `top-rated`."""
+        self.is_fallback = False
+        """Whether it fills in for want of enough answers to a shelf's question."""
 
     @property
     def because(self) -> tuple[Model, ...]:

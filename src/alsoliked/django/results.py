@@ -37,11 +37,13 @@ def ask(
     )
     method = getattr(recommender, question)
     results: dict[str, Result] = {}
+    fallbacks: set[str] = set()
 
     def rank(length: int, only: list[str] | None = None) -> list[str]:
         found = method(n=length, **options if only is None else {**options, "only": only})
         latest = {result.id: result for result in found}
         results.update(latest)
+        fallbacks.update(getattr(found, "fallbacks", ()))
         return list(latest)
 
     def explain(keys: list[str]) -> "list[Result]":
@@ -55,7 +57,10 @@ def ask(
         backend.conf.attribute,
     )
     for (key, instance), result in zip(page.items(), shown, strict=True):
-        setattr(instance, attribute, Recommendation(key, result.score, result.source, reasons))
+        setattr(
+            instance, attribute, own := Recommendation(key, result.score, result.source, reasons)
+        )
+        own.is_fallback = key in fallbacks
     return list(page.values())
 
 

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -42,16 +42,21 @@ def plots_of(results: Results) -> Iterator[Plot]:
         # Each basket is asked about with one item.
         del drawings[0]
     for draw, title, caption in drawings:
-        # The salt keeps one plot's inner ids apart from another's, and the same from run to run.
-        with matplotlib.rc_context({**STYLE, "svg.hashsalt": title}):
-            figure, text = Figure((4.4, 3.1), layout="constrained"), io.StringIO()
-            draw(figure.add_subplot(), results)
+        yield Plot(title, caption, svg_of(title, draw, results))
+
+
+def svg_of(title: str, draw: Callable[[Axes, Any], None], subject: Any) -> str:
+    # The salt keeps one plot's inner ids apart from another's, and the same from run to run.
+    with matplotlib.rc_context({**STYLE, "svg.hashsalt": title}):
+        figure, text = Figure((4.4, 3.1), layout="constrained"), io.StringIO()
+        draw(axes := figure.add_subplot(), subject)
+        if axes.get_legend_handles_labels()[0]:
             figure.legend(loc="outside upper right", ncols=2)
-            blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(text, format="svg", metadata=blank)
-        # HTML needs neither the XML preamble nor its namespaces, and the groups' ids would repeat.
-        svg = text.getvalue()[text.getvalue().index("<svg") :]
-        yield Plot(title, caption, re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg))
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(text, format="svg", metadata=blank)
+    # HTML needs neither the XML preamble nor its namespaces, and the groups' ids would repeat.
+    svg = text.getvalue()[text.getvalue().index("<svg") :]
+    return re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg)
 
 
 def _sides(results: Results) -> Iterator[tuple[int, str, str]]:

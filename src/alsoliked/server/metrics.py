@@ -1,7 +1,7 @@
 """Prometheus metrics, summed over the workers."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,9 @@ from alsoliked.server.asgi import headers_for
 
 HEADERS = headers_for("text/plain; version=0.0.4; charset=utf-8")
 SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+FALLBACK_SOURCES = frozenset({"popular", "trending", "people-like-you"})
 COUNTERS = {
-    "results": "Results given in lists that popular items may fill.",
+    "results": "Results given in shelves, and in lists that popular items may fill.",
     "fallback_results": "Those of them that were popular items, for want of better.",
 }
 # Each is a field of the status: its metric's name, and what it means.
@@ -45,10 +46,12 @@ class Metrics:
             for name, meaning in COUNTERS.items()
         )
 
-    def count_results(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Of a list that popular items may have filled."""
-        self._results.inc(len(rows))
-        if fallbacks := [row["source"] for row in rows].count("popular"):
+    def count_results(self, reply: Mapping[str, Any]) -> None:
+        """Of a shelf, which says how many filled it, or of a list that may have been filled."""
+        self._results.inc(len(rows := reply["results"]))
+        if (fallbacks := reply.get("fallbacks")) is None:
+            fallbacks = sum(row["source"] in FALLBACK_SOURCES for row in rows)
+        if fallbacks:
             self._fallbacks.inc(fallbacks)
 
     def observe(self, method: str, path: str, status: int, seconds: float) -> None:

@@ -24,6 +24,7 @@ _SAMPLES = {
     "item": "Doom",
     "items": ["Doom"],
     "name": "home",
+    "shelf": "home",
     "names": ["home"],
     "mark": "like",
     "guest": "visit-7",

@@ -47,7 +47,7 @@ class Reporting(Request, kw_only=True):
     keep_days: Annotated[int | None, Meta(description="How long detail is kept.")] = None
 
 
-@OUTCOME_ROUTES.on("GET", "/v1/report", pool="report", example={"shelf": "home"})
+@OUTCOME_ROUTES.on("GET", "/v1/report", pool="report")
 def report(store: Store, request: Period) -> Report:
     """What a shelf showed and earned, and how its experiment stands."""
     return store.report(request.shelf, days=request.days)
@@ -66,7 +66,7 @@ def experiment(store: Store, request: NewExperiment) -> Changed:
     return {"changed": int(store.experiment(request.shelf, request.variants, **how))}
 
 
-@OUTCOME_ROUTES.on("POST", "/v1/stop-experiment", pool="report", example={"shelf": "home"})
+@OUTCOME_ROUTES.on("POST", "/v1/stop-experiment", pool="report")
 def stop_experiment(store: Store, request: Stop) -> Stopped:
     """Give everyone the shelf again, or make a variant the shelf."""
     return {"adopted": store.stop_experiment(request.shelf, adopt=request.adopt)}

@@ -32,6 +32,7 @@ class PublicShelf(TypedDict):
     id: NotRequired[str]
     title: NotRequired[str]
     results: list[PublicItem]
+    fallbacks: int
 
 
 def public_part(page: Page, shelf: Shelf) -> PublicShelf:
@@ -44,7 +45,9 @@ def public_part(page: Page, shelf: Shelf) -> PublicShelf:
         }
         for result in page
     ]
-    heading: Any = {key: filled[key] for key in ("name", "id", "title") if key in filled}
+    heading: Any = {
+        key: filled[key] for key in ("name", "id", "title", "fallbacks") if key in filled
+    }
     return heading | {"results": results}  # type: ignore[no-any-return]
 
 

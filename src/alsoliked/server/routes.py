@@ -25,6 +25,7 @@ from alsoliked.server.visitor_routes import VISITOR_ROUTES
 
 Content = Callable[[Incoming, Caller], Awaitable[bytes]]
 
+SHELF_PATHS = frozenset({"/v1/shelf", "/v1/shelves", "/v1/me/shelves"})
 MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",
     "css": "text/css; charset=utf-8",
@@ -121,7 +122,10 @@ class Routes:
         if caller.access is Access.READ:
             privacy.redact(request, reply)
         if getattr(request, "fallback", False):
-            self._metrics.count_results(reply["results"])
+            self._metrics.count_results(reply)
+        elif operation.path in SHELF_PATHS:
+            for shelf in reply.get("shelves", [reply]):
+                self._metrics.count_results(shelf)
         return msgspec.json.encode(reply)
 
     async def _ready(self, incoming: Incoming, caller: Caller) -> bytes:

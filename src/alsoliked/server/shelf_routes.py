@@ -47,6 +47,7 @@ class FilledShelf(TypedDict):
     id: NotRequired[Annotated[str, Meta(description="Give it with an event, as recommendation.")]]
     variant: NotRequired[Annotated[str, Meta(description="The person's, in an experiment.")]]
     results: list[replies.ItemRow]
+    fallbacks: Annotated[int, Meta(description="How many of them fill in for want of better.")]
 
 
 class FilledShelves(TypedDict):
@@ -60,7 +61,7 @@ class ShelfSettings(TypedDict):
 
 
 def filled(page: Page) -> FilledShelf:
-    reply: Any = {"name": page.name, "results": as_rows(page)}
+    reply: Any = {"name": page.name, "results": as_rows(page), "fallbacks": len(page.fallbacks)}
     for key, value in (("title", page.title), ("id", page.id), ("variant", page.variant)):
         if value is not None:
             reply[key] = value

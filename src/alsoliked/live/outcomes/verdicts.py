@@ -78,12 +78,12 @@ def _gain(one: Difference, goal: str) -> str:
     if one.metric == "revenue":
         return (
             f'With "{one.leader}" a person spends {more} than with "{other}": '
-            f"{_amount(abs(one.value))} more, and surely {_amount(low)} to {_amount(high)}."
+            f"{_amount(abs(one.value))} more (likely range {_amount(low)} to {_amount(high)})."
         )
     deed = "buy" if goal == PURCHASE else f'have a "{goal}"'
     return (
         f'With "{one.leader}" {more} people {deed} than with "{other}": {100 * abs(one.value):.2f} '
-        f"more in every 100, and surely {100 * low:.2f} to {100 * high:.2f}."
+        f"more in every 100 (likely range {100 * low:.2f} to {100 * high:.2f})."
     )
 
 

@@ -10,19 +10,21 @@ const DATES = {
   year: { year: "numeric" },
 };
 
-export function timelinePlot(periods, period) {
+const EVENTS = { label: "Events over time", up: "Events", of: ({ events }) => events, text: (value) => count(value, "event") };
+
+export function timelinePlot(periods, period, { label, up, of, text } = EVENTS) {
   const format = new Intl.DateTimeFormat("en", { ...DATES[period], timeZone: "UTC" }).format;
   const date = (place) => format(new Date(periods[place].start));
   const middle = (place) => (place + 0.5) / periods.length;
   const last = periods.length - 1;
   const width = 80 / periods.length;
   return plot({
-    label: "Events over time",
-    axes: [`${period[0].toUpperCase()}${period.slice(1)}, in UTC`, "Events"],
-    points: periods.map(({ events }, place) => ({
+    label,
+    axes: [`${period[0].toUpperCase()}${period.slice(1)}, in UTC`, up],
+    points: periods.map((each, place) => ({
       x: middle(place),
-      y: events,
-      text: `${period === "week" ? "Week of " : ""}${date(place)}: ${count(events, "event")}`,
+      y: of(each),
+      text: `${period === "week" ? "Week of " : ""}${date(place)}: ${text(of(each))}`,
     })),
     ticks: [...new Set([0, last >> 1, last])].map((place) => [middle(place), date(place)]),
     draw: (points) =>

@@ -1,4 +1,4 @@
-// Chooses the view from the address: #user=ID, #item=ID, #guest, #shelves, #api, or else the overview.
+// Chooses the view from the address: #user=ID, #item=ID, #guest, #shelves, #report, #api, or else the overview.
 
 import { address, addressOf } from "./address.js";
 import { forgetKey, get, hasKey, useKey } from "./api.js";
@@ -9,6 +9,7 @@ import { overviewView } from "./overview.js";
 import { heading } from "./panels.js";
 import { personView } from "./person.js";
 import { referenceView } from "./reference.js";
+import { reportView } from "./report.js";
 import { searchBox } from "./search.js";
 import { shelvesView } from "./shelves.js";
 
@@ -26,6 +27,7 @@ async function content(fields) {
     const label = canSeePeople ? "Search for a person or an item" : "Search for an item";
     search.append(searchBox({ label, people: canSeePeople, choose: (row) => (location.hash = addressOf(row)) }));
   }
+  if (fields.has("report")) return reportView(context);
   if (fields.has("shelves")) return shelvesView(context);
   if (fields.get("user")) return personView(fields.get("user"), context);
   if (fields.get("item")) return itemView(fields.get("item"), context);

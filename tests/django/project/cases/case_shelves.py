@@ -1,3 +1,6 @@
+import io
+
+from django.core.management import call_command
 from django.test import TestCase
 from shop.models import Book, Member, Movie
 
@@ -48,3 +51,28 @@ class Shelves(TestCase):
     def test_an_audience_is_users_who_lack_the_object(self):
         self.assertEqual(audience(self.solaris), [self.me])
         self.assertEqual(audience(self.solaris, Member.objects.exclude(pk=self.me.pk)), [])
+
+    def test_what_passed_the_queryset_is_counted_and_earns_credit(self):
+        get_store().set_shelf("home", n=2)
+        page = taste(self.me).shelf("home", Book.objects.exclude(pk=self.solaris.pk))
+        self.assertEqual(page, [self.ubik, self.emma])
+        taste(self.me).record(self.ubik, "like", recommendation=page.id)
+        taste(self.me).record(self.ubik, "purchase", revenue=5)
+        taste(self.me).record(self.solaris, "purchase", revenue=9, recommendation=page.id)
+        total = get_store().report("home").total
+        self.assertEqual((total.people, total.lists, total.clicks, total.revenue), (1, 1, 1, 5))
+        self.assertEqual(total.fallback_share, 0.5)
+        call_command("alsoliked_report", "home", stdout=(printed := io.StringIO()))
+        self.assertIn(f"shop.book:{self.ubik.pk}", printed.getvalue())
+
+    def test_a_guest_gets_a_session_only_in_an_experiment_and_keeps_their_variant(self):
+        get_store().set_shelf("home", n=1)
+        taste(visit := guest_request()).shelf("home", Book)
+        self.assertFalse(visit.session.modified)
+        get_store().experiment("home", {"control": {}, "nothing": None})
+        visits = [guest_request() for _ in range(30)]
+        first, again = ([taste(one).shelf("home", Book) for one in visits] for _ in range(2))
+        self.assertEqual([page.variant for page in first], [page.variant for page in again])
+        self.assertEqual({(p.variant, len(p)) for p in first}, {("control", 1), ("nothing", 0)})
+        variants = get_store().report("home").experiment.variants
+        self.assertEqual(sum(variant.people for variant in variants), 30)
