@@ -32,7 +32,9 @@ def test_a_list_is_served_clicked_bought_and_reported(store):
     served = reader.get("/v1/shelf?name=home&user=yan").json()
     assert "variant" not in shown and served["variant"] in plan["variants"]
     for client, item in ((zoe, "Dune"), (other, shown["results"][1]["item"])):
-        clicks = [{"item": item, "type": "click", "recommendation": one} for one in (shown["id"], 7)]
+        clicks = [
+            {"item": item, "type": "click", "recommendation": one} for one in (shown["id"], 7)
+        ]
         assert client.post("/v1/me/events", json=clicks).json()["recorded"] == 2
     bought = {"item": "Dune", "type": "purchase", "revenue": 5}
     events = [bought | {"user": "zoe"}, bought | {"user": "yan", "recommendation": served["id"]}]
@@ -65,6 +67,9 @@ def test_the_page_adopts_a_winner_and_stopping_the_service_loses_no_count(page, 
         button(page, "Make the winner the shelf").click()
         expect(toast(page)).to_contain_text("short is now the shelf.")
         for number in range(10):
-            assert len(httpx.get(f"{running.url}/v1/shelf?name=home&user=p{number}").json()["results"]) == 1
+            assert (
+                len(httpx.get(f"{running.url}/v1/shelf?name=home&user=p{number}").json()["results"])
+                == 1
+            )
     total = store.report("home").total
     assert (total.people, total.lists) == (300, 310)

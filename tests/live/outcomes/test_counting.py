@@ -69,7 +69,9 @@ def test_reads_go_on_while_no_count_can_be_written(site, connect, target, caplog
         worker.shelf("home", "ada")
         wait_until(lambda: worker._server.counts._is_failing, 10)
         assert len(worker.shelf("home", "bo")) == 3 and shown(site) == (0, 0)
-        other.execute("ALTER TABLE alsoliked_tallies DROP CONSTRAINT refusing" if is_postgres else "END")
+        other.execute(
+            "ALTER TABLE alsoliked_tallies DROP CONSTRAINT refusing" if is_postgres else "END"
+        )
     wait_until(lambda: shown(site) == (2, 2), 10)
 
 

@@ -20,7 +20,9 @@ def compare(days=10, **samples):
 
 def test_at_the_intervals_end_the_mixed_likelihood_ratio_is_one_over_the_error_rate():
     end = statistics.radius(0.25, 4, 0.05)
-    mixed, _ = integrate.quad(lambda x: stats.norm.pdf(end, x, 0.5) * stats.norm.pdf(x, 0, 2), -9, 9)
+    mixed, _ = integrate.quad(
+        lambda x: stats.norm.pdf(end, x, 0.5) * stats.norm.pdf(x, 0, 2), -9, 9
+    )
     assert mixed / stats.norm.pdf(end, 0, 0.5) == pytest.approx(20)
 
 
