@@ -36,7 +36,7 @@ def report(session: Session, settings: StoredSettings, name: str, days: int | No
     since = min(
         (min(shown, default=now // DAY) - 1) * DAY, experiment.started if experiment else now
     )
-    ends = experiment and (experiment.stopped or now + CLOCK_SLACK_SECONDS)
+    ends = (experiment.stopped or now + CLOCK_SLACK_SECONDS) if experiment else None
     scope = Scope(shelf, since, settings.reports.credit_days * DAY, ends)
     lines = earnings.purchases(session, settings, scope)
     earned = earnings.by_day(session, shelf, span, lines)
@@ -46,16 +46,17 @@ def report(session: Session, settings: StoredSettings, name: str, days: int | No
         for day in range(min(known, default=1), max(known, default=0) + 1)
     }
     total = _sum(tallies.values())
+    comparison = None
+    if experiment is not None:
+        samples = _samples(session, settings, experiment, scope, lines)
+        comparison = verdicts.compare(experiment, samples, now)
     return Report(
         name,
         _figures(None, total._replace(people=total.last_seen)),
         [_figures(str(_EPOCH + datetime.timedelta(day)), tally) for day, tally in tallies.items()],
         _titled(session, showings.most_shown(session, shelf, span.start, TOP_ITEMS)),
         _titled(session, credits.most_clicked(session, shelf, span, TOP_ITEMS)),
-        experiment
-        and verdicts.compare(
-            experiment, _samples(session, settings, experiment, scope, lines), now
-        ),
+        comparison,
     )
 
 

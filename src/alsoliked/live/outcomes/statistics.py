@@ -125,7 +125,7 @@ def _difference(
 def radius(variance: float | Array, mixture: float, error_rate: float) -> Array:
     """sqrt(V (V + T) / T * log((V + T) / (V a^2))), for variance V, mixture T and error rate a."""
     ratio = 1 + mixture / variance
-    return np.sqrt(variance * ratio / (ratio - 1) * np.log(ratio / error_rate**2))  # type: ignore[no-any-return]
+    return np.sqrt(variance * ratio / (ratio - 1) * np.log(ratio / error_rate**2))
 
 
 def victories(found: Sequence[Difference]) -> set[tuple[str, str]]:
