@@ -40,7 +40,7 @@ def listed(response):
 def test_a_browser_sees_titles_and_each_shelfs_own_public_fields_and_no_more(store):
     store.set_shelf("bare", ask="popular", n=1, fields="cost", exclude="A")
     home, bare = ask(store, "home", "bare").json()["shelves"]
-    assert home.keys() - {"id"} == {"name", "title", "results"}
+    assert home.keys() == {"name", "id", "title", "results"}
     assert home["results"] == [
         {"item": "B", "title": "b", "fields": {"sale_price": 20}},
         {"item": "C", "title": "c", "fields": {"sale_price": 30}},
@@ -90,6 +90,14 @@ def test_a_browsers_value_is_never_compared_with_a_private_field(store, rules):
 def test_nor_is_the_item_that_it_names(store, where):
     store.set_shelf("like", where=where, fields="*", public_fields="sale_price")
     assert ask(store, "like", items="C").status_code == 403
+
+
+def test_an_experiment_opens_no_way_round_and_its_variant_is_not_told(store):
+    store.experiment(
+        "home", {"control": {}, "cheap": {"where": "cost < :top", "values": {"top": 5}}}
+    )
+    assert ask(store, "home", values={"top": 8}).status_code == 403
+    assert ask(store, "home").json()["shelves"][0].keys() == {"name", "id", "title", "results"}
 
 
 def test_it_may_steer_by_public_fields_beside_the_owners_private_rules(store):

@@ -83,7 +83,8 @@ def own_shelves(store: Store, request: OwnShelves, visitor: Visitor) -> PublicSh
             # The library's message would name the other shelves.
             raise UnknownIdError(f"Unknown shelf {name!r:.100}.")
         if catalog is not None:
-            public_shelves.check_steering(name, known[name], catalog, values, has_items)
+            for form in store.shelf_forms(name):
+                public_shelves.check_steering(name, form, catalog, values, has_items)
     fields = {field for name in request.names for field in known[name].public_fields}
     pages = store.shelves(
         request.names,

@@ -35,6 +35,7 @@ def running_site(tmp_path_factory):
         shop.import_events(EXAMPLE / "orders.csv", catalog=EXAMPLE / "products.csv")
         shop.set_item("odd/1?", **ODD)
         shop.set_shelf("home", title="For you", n=3, pin=["tent", "tea", "pot"], **shown)
+        shop.set_shelf("counted", n=1, pin="honey", **shown)
         shop.set_shelf("more", n=4, **shown)
         shop.set_shelf("odd", n=1, pin="odd/1?", **shown)
         shop.set_shelf("cheap", where="price < :top", **shown)

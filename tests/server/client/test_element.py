@@ -99,6 +99,17 @@ def test_a_click_is_recorded_once_though_it_leaves_the_page(page, visit, api):
     assert events_of(api, "clicker") == [("click", item) for item in ways]
 
 
+def test_a_click_and_the_purchase_after_it_are_credited_to_the_shelf(page, visit, api):
+    visit('<also-liked shelf="counted"></also-liked>', token=token_for("buyer"))
+    page.get_by_role("link").click()
+    wait_until(lambda: events_of(api, "buyer"), 10)
+    api.post(
+        "events", json=[{"user": "buyer", "item": "honey", "type": "purchase", "revenue": 6.5}]
+    )
+    total = api.get("report", params={"shelf": "counted"}).json()["total"]
+    assert [total[name] for name in ("lists", "clicks", "purchases", "revenue")] == [1, 1, 1, 6.5]
+
+
 def test_what_is_left_is_sent_when_the_tab_closes(page, visit, site, api):
     visit(HOME, token=token_for("leaver"))
     loaded(page)
