@@ -84,7 +84,9 @@ def test_a_person_is_found_and_explored_by_keyboard_alone(page, site):
 
     (best,) = results(httpx.get(f"{site}/v1/recommend?user=reader-3&n=1&explain=true"))
     first = panel(page, "Recommended").get_by_role("listitem").first
-    expect(first).to_contain_text(f"Because of {best['because'][0]['title']}")
+    rising, met = best["because"][:2]
+    assert "trending" in rising
+    expect(first).to_contain_text(re.compile(f"Because of its popularity of late.*{met['title']}"))
 
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -110,7 +112,8 @@ def test_a_list_grows_and_narrows_to_a_category_that_the_address_keeps(page, sit
 
 def test_a_guests_list_changes_with_each_pick(page, site):
     page.goto(f"{site}/#guest")
-    expect(names(page, "Recommended")).to_have_text(titles(site, "popular"))
+    expect(names(page, "Recommended")).to_have_text(titles(site, "trending"))
+    expect(panel(page, "Recommended").locator(".note").first).to_have_text("Popular of late")
     page.get_by_role("combobox", name="Add an item").fill("dracula")
     page.get_by_role("option", name="Dracula").click()
     after_one = results(httpx.get(f"{site}/v1/recommend?item=book-21"))

@@ -2,7 +2,7 @@
 
 // Few rules, and none of colour or typeface, so that a shelf takes on the page's own.
 export const STYLE = `
-:host { display: block }
+:host { display: block; margin-block: 1.5em }
 :host(:not([shown])), :host([hidden]) { display: none !important }
 [part=heading] { margin: 0 0 .75em; font-size: 1.25em }
 [part=list] {
@@ -11,7 +11,7 @@ export const STYLE = `
 }
 [part=card] {
   display: flex; flex-direction: column; gap: .3em; box-sizing: border-box; height: 100%;
-  color: inherit; text-decoration: none; overflow-wrap: anywhere;
+  color: inherit; text-decoration: none; overflow-wrap: anywhere; outline-offset: 3px;
 }
 a:is(:hover, :focus-visible) [part=title] { text-decoration: underline }
 [part=image] { width: 100%; aspect-ratio: var(--also-liked-ratio, 1); object-fit: contain }

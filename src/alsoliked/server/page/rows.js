@@ -44,6 +44,7 @@ export function resultRow(result, { top }, extras = {}) {
     const note = `Popular: liked by ${count(result.score, "person", "people")}`;
     return row(result, { note, ...extras });
   }
+  if (result.source === "trending" && !(result.because?.length > 1)) return row(result, { note: "Popular of late", ...extras });
   const reasons = result.because ?? [];
   const notes = present([because(reasons.filter((reason) => !("boost" in reason))), boosts(reasons)]);
   return row(result, {
@@ -61,6 +62,9 @@ function cause(reason) {
   if ("segment" in reason) return ["people with ", h("bdi", {}, reason.segment)];
   if ("taste" in reason) return "their own taste";
   if ("popular" in reason) return "its popularity";
+  if ("trending" in reason) return "its popularity of late";
+  if ("bought" in reason) return "having had it before";
+  if ("due" in reason) return "its being due again";
   return nameOf(reason) == null ? "people with like taste" : linkTo(reason);
 }
 
