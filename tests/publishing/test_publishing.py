@@ -14,6 +14,8 @@ JACCARD = alsoliked.ItemKNN(measure="jaccard", shrink=0)
 ODD = ["a,b", 'say "hi"', "x:y", "\\.", "NULL", "line\nbreak", "'); DROP TABLE t; --", "日本"]
 PARTS = {
     "recommendations": ("user_id", "item_id"),
+    "up_next": ("user_id", "item_id"),
+    "buy_again": ("user_id", "item_id"),
     "similar_items": ("item_id", "similar_id"),
     "similar_users": ("user_id", "similar_id"),
 }
@@ -77,6 +79,36 @@ def test_publishing_again_leaves_nothing_old_but_other_kinds(shop, target):
     assert target.listed("recommendations", "ada") == ["Zinc"]
     assert target.listed("recommendations", "cy") == target.listed("similar_items", "Aster") == []
     assert target.listed("similar_users", "ada") == ["bo", "di", "cy"]
+
+
+def test_lists_about_time_are_published_by_name_and_lose_a_forgotten_person(target, tmp_path):
+    visits = {"ada": "tent stove", "bo": "tent stove map", "cy": "tent", "di": "boots"}
+    timed = ["up-next", "buy_again", "trending"]
+    with alsoliked.connect(tmp_path / "shop.db") as store:
+        for user, items in visits.items():
+            for day, item in enumerate(items.split(), 1):
+                store.record(user, item, "purchase", time=f"2026-05-0{day}")
+        usual = ["recommendations", "similar_items", "similar_users", "popular"]
+        assert list(alsoliked.publish(store, target.url)) == usual
+        assert alsoliked.publish(store, target.url, lists=timed)["trending"] == 4
+        assert target.listed("up_next", "cy") == ids(store.up_next("cy"))
+        assert target.listed("up_next", "cy")[0] == "stove"
+        assert sorted(target.listed("buy_again", "ada")) == ["stove", "tent"]
+        if target.url.startswith("redis"):
+            assert target.scored("up_next", "cy")[-1] == ("boots", -3)
+        store.forget("ada")
+        alsoliked.publish(store, target.url, lists=timed)
+    assert target.listed("buy_again", "ada") == target.listed("up_next", "ada") == []
+    assert target.listed("buy_again", "cy") == ["tent"]
+
+
+def test_a_list_that_the_data_cannot_give_leaves_the_old_ones(shop, tmp_path):
+    target = Target(str(tmp_path / "lists.db"))
+    alsoliked.publish(shop, target.url)
+    untimed = alsoliked.fit([("ada", "Aster"), ("bo", "Zinc")], JACCARD)
+    with pytest.raises(alsoliked.InputError, match="trending needs times"):
+        alsoliked.publish(untimed, target.url, lists=["recommendations", "trending"])
+    assert target.listed("recommendations", "ada") == ["Cinder", "Dune", "Ember"]
 
 
 def test_any_id_and_a_long_list_survive(target):

@@ -7,7 +7,7 @@ import typer
 from alsoliked.cli import flags
 from alsoliked.cli.sources import open_source
 from alsoliked.notices import notice
-from alsoliked.publishing.frames import LISTS
+from alsoliked.publishing.frames import LISTS, USUAL_LISTS
 from alsoliked.publishing.lists import publisher
 
 
@@ -20,13 +20,18 @@ def publish_command(
     n: Annotated[int, typer.Option("-n", help="The length of each list.")] = 20,
     lists: Annotated[
         list[str] | None,
-        typer.Option("--list", metavar="|".join(LISTS), help="Publish only this. Repeats."),
+        typer.Option(
+            "--list",
+            metavar="NAME",
+            help=f"Publish only this. Repeats. One of {', '.join(LISTS)}; "
+            f"by default the first {len(USUAL_LISTS)}.",
+        ),
     ] = None,
     prefix: Annotated[str, typer.Option(help="What keys and tables start with.")] = "alsoliked",
     *,
     given: flags.Given,
 ) -> None:
-    """Put every list in Redis or SQL tables, for applications in any language."""
+    """Put lists in Redis or SQL tables, for applications in any language."""
     publish = publisher(to, lists, prefix)
     counts = publish(open_source(source, given), n)
     notice(f"Published rows: {', '.join(f'{name} {count:,}' for name, count in counts.items())}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from alsoliked.errors import InputError, suggestion
 from alsoliked.forks import check_polars
-from alsoliked.publishing.frames import LISTS, frame_of
+from alsoliked.publishing.frames import LISTS, USUAL_LISTS, frame_of
 
 if TYPE_CHECKING:
     from alsoliked.ranking.recommender import Recommender
@@ -23,7 +23,8 @@ def publish(
 ) -> dict[str, int]:
     """Replace the lists in Redis, PostgreSQL or SQLite. Returns each kind's rows.
 
-    `lists` chooses among recommendations, similar_items, similar_users and popular.
+    `lists` chooses among recommendations, similar_items, similar_users and popular, which are the
+    default, and up_next, buy_again and trending.
     """
     return publisher(to, lists, prefix)(recommender, n)
 
@@ -32,7 +33,7 @@ def publisher(
     to: str | os.PathLike[str], lists: Iterable[str] | None, prefix: str
 ) -> Callable[["Recommender", int], dict[str, int]]:
     """Checks the arguments now, before any long work."""
-    asked = LISTS if lists is None else [lists] if isinstance(lists, str) else lists
+    asked = USUAL_LISTS if lists is None else [lists] if isinstance(lists, str) else lists
     names = [name.replace("-", "_") for name in asked]
     for name in names:
         if name not in LISTS:

@@ -23,6 +23,7 @@ MEMBERS_AT_ONCE = 20_000
 # What a publisher leaves behind if it is killed goes by itself after this long.
 STAGED_SECONDS = 6 * 3600
 LOCK_SECONDS = 30
+FALLBACKS = ("popular", "trending")
 
 # ARGV: the staging prefix, and the lists or keys as JSON: the client is slow over each argument.
 STAGE = f"""
@@ -153,12 +154,12 @@ def _lists(frame: pl.DataFrame, stem: str) -> pl.DataFrame:
     """Each list's key, and its scores and members by turns."""
     *owner, member = (column for column in frame.columns if column.endswith("_id"))
     key = pl.concat_str([pl.lit(stem), *owner], separator=":")
-    # Redis orders by score alone. So ties are parted below a float32's precision, and popular
-    # items, whose counts would put them first, get minus their rank.
+    # Redis orders by score alone. So ties are parted below a float32's precision, and a
+    # fallback's items, whose counts would put them first, get minus their rank.
     score = pl.col("score").cast(pl.Float64).cum_min().over("key")
     score = score * (1 - pl.col("rank") * 2.0**-45)
     if "source" in frame.columns:
-        score = pl.when(pl.col("source") == "popular").then(-pl.col("rank")).otherwise(score)
+        score = pl.when(pl.col("source").is_in(FALLBACKS)).then(-pl.col("rank")).otherwise(score)
     pairs = frame.with_columns(key=key).select(
         "key", pair=pl.concat_list(score.cast(pl.String), member)
     )
