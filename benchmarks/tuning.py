@@ -47,12 +47,12 @@ def told(text, met):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("splits", nargs="*", default=[*BEST_EASE, "gowalla"])
-    parser.add_argument("--budget", type=float, help="by default 45, and 180 for Gowalla")
+    parser.add_argument("--budget", type=float, help="by default 45, and 170 for Gowalla")
     arguments, ratios, met = parser.parse_args(), [], []
     for name in arguments.splits:
         if name == "gowalla":
             # Settings chosen on a random part carry over less well to this set's test file.
-            found, seconds = tuned(name, arguments.budget or 180, 20, "latest")
+            found, seconds = tuned(name, arguments.budget or 170, 20, "latest")
             recall, ndcg = found["recall"].value, found["ndcg"].value
             met += [
                 told(
