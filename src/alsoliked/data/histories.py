@@ -16,7 +16,7 @@ _NO_FLOATS, _NO_STEPS = np.empty(0, np.float32), np.empty(0, np.int32)
 
 
 @functools.lru_cache(maxsize=4096)
-def _starts_of_one(size: int) -> Array:
+def starts_of_one(size: int) -> Array:
     return np.array([0, size])
 
 
@@ -135,7 +135,7 @@ class Histories(NamedTuple):
         start, stop = starts.item(number), starts.item(number + 1)
         span = slice(start, stop)
         fields = (
-            _starts_of_one(stop - start),
+            starts_of_one(stop - start),
             users[number : number + 1],
             items[span],
             preferences[span],
@@ -175,7 +175,7 @@ class Histories(NamedTuple):
     def amended(self, new: "Histories", replaced: Array) -> "Histories":
         """One history, with the entries of `new` in place of those for the sorted `replaced`."""
         integers, floats, flags = amend(self._columns, new._columns, replaced)
-        starts, items, steps = _starts_of_one(len(flags)), integers[0], integers[1]
+        starts, items, steps = starts_of_one(len(flags)), integers[0], integers[1]
         return Histories(starts, self.users, items, floats[0], flags, floats[1], floats[2], steps)
 
     @property

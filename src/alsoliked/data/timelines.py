@@ -42,8 +42,10 @@ class Timelines(NamedTuple):
         return self._events(*positions_of(self.starts, people))
 
     def part(self, start: int, stop: int) -> "Timelines":
-        starts = self.starts[start : stop + 1]
-        return self._events(starts - starts[0], slice(starts[0], starts[-1]))
+        first = self.starts.item(start)
+        return self._events(
+            self.starts[start : stop + 1] - first, slice(first, self.starts.item(stop))
+        )
 
     def where(self, kept: Mask) -> "Timelines":
         positions = np.flatnonzero(kept)
@@ -51,9 +53,16 @@ class Timelines(NamedTuple):
         return some._replace(steps=without_gaps(some.starts, some.steps))
 
     def _events(self, starts: Array, chosen: Array | slice) -> "Timelines":
-        items, is_had = self.items[chosen], self.is_had[chosen]
-        rest = (None if column is None else column[chosen] for column in self[4:])
-        return Timelines(self.names, starts, items, is_had, *rest)
+        names, _, items, is_had, types, ages, steps = self
+        return Timelines(
+            names,
+            starts,
+            items[chosen],
+            is_had[chosen],
+            None if types is None else types[chosen],
+            None if ages is None else ages[chosen],
+            None if steps is None else steps[chosen],
+        )
 
 
 def without_gaps(starts: Array, steps: Array | None) -> Array | None:

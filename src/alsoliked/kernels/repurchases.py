@@ -88,14 +88,19 @@ def pair_features(facts: Array, items: Array, of_items: Array, usual_pace: float
 
 @kernel
 def chances(
-    facts: Array, items: Array, of_items: Array, usual_pace: float, weights: Array
+    facts: Array,
+    items: Array,
+    preferences: Array,
+    of_items: Array,
+    usual_pace: float,
+    weights: Array,
 ) -> Array:
-    """For each pair, by a logistic regression on its features. 0 if it was never had."""
+    """For each pair, by a logistic regression on its features. 0 unless it was had and liked."""
     features = pair_features(facts, items, of_items, usual_pace)
     found = np.zeros(len(facts), np.float32)
     for pair in range(len(facts)):
         odds = np.float32(0)
         for feature in range(len(weights)):
             odds += features[pair, feature] * weights[feature]
-        found[pair] = (facts[pair, ORDERS] > 0) / (1 + np.exp(-odds))
+        found[pair] = (facts[pair, ORDERS] > 0 and preferences[pair] > 0) / (1 + np.exp(-odds))
     return found

@@ -44,10 +44,10 @@ class BuyAgain(Scorer):
         self.weights = data.kept["buy_again.weights"].astype(np.float32)
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
-        facts = _facts(histories)
-        chances = kernel.chances(facts, histories.items, self._of_items, self._pace, self.weights)
-        chances *= histories.preferences > 0
-        return self._ranker.best(CSR(histories.starts, histories.items, chances), histories, wanted)
+        starts, _, items, preferences = histories[:4]
+        fitted = self._of_items, self._pace, self.weights
+        chances = kernel.chances(_facts(histories), items, preferences, *fitted)
+        return self._ranker.best(CSR(starts, items, chances), histories, wanted)
 
     def explain(self, history: Histories, items: Array) -> list[list[Contributions]]:
         """The chance that an item would have just after it was bought, and what time has added."""

@@ -6,12 +6,11 @@ score(item) = lift(item) x (the sum over the history of weight(step) x table[ste
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.histories import Histories
+from alsoliked.data.histories import Histories, starts_of_one
 from alsoliked.data.options import changed
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
@@ -46,7 +45,6 @@ MOST_LIKES_TO_LEARN_FROM = 1_000_000
 # The weights are learnt as well from a table of the liveliest items as from a second whole one.
 PROXY_ITEMS = 4000
 _NO_STEPS = np.empty(0, np.int32)
-_places = lru_cache(8)(np.arange)
 
 FitTable = Callable[[Preferences], CSR]
 
@@ -73,7 +71,8 @@ def weighted_rows(histories: Histories, settings: Array) -> CSR:
     rows, weights = np.empty(size, np.int32), np.empty(size, np.float32)
     steps = _NO_STEPS if steps is None else steps
     weigh_for_you(starts, items, preferences, steps, flags, settings, FADING, rows, weights)
-    return CSR(starts + _places(len(starts)), rows, weights)
+    ends = starts_of_one(size) if len(users) == 1 else starts + np.arange(len(starts))
+    return CSR(ends, rows, weights)
 
 
 def timing_of(
@@ -91,8 +90,8 @@ def timing_of(
     theirs = clock if is_whole else Clock.of(some, some.first_ages, width)
 
     def fit_proxy(histories: Histories) -> CSR:
-        # With half the side for a square, it is solved exactly only where the whole table is.
-        rules = changed(preferences.rules, memory_budget=-(-preferences.rules.memory_budget // 4))
+        # With a third of the side for a square, it is solved exactly only where the whole table is.
+        rules = changed(preferences.rules, memory_budget=-(-preferences.rules.memory_budget // 9))
         return fit_table(replace(preferences, histories=histories, rules=rules, repeats=None))
 
     weights = learning.learn(list(_trials(some, theirs, strengths, fit_proxy, threads)), PRIOR)
@@ -170,7 +169,7 @@ def _liveliest(histories: Histories, clock: Clock, is_past: Array, counts: Array
     Without those, nothing could be learnt of items whose day is over.
     """
     is_lively = np.zeros(clock.width, bool)
-    size = min(PROXY_ITEMS, max(int(np.count_nonzero(counts)) // 2, 200))
+    size = min(PROXY_ITEMS, max(int(np.count_nonzero(counts)) // 3, 200))
     ever = np.bincount(clock.items, is_past, clock.width)
     is_lively[
         np.argsort(-np.maximum(counts / counts.sum(), ever / ever.sum()), kind="stable")[:size]
