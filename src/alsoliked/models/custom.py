@@ -14,8 +14,8 @@ def fit(engine: Engine) -> Scorer:
     model, data, width = engine.model, engine.data, len(engine.data.items)
 
     def build() -> CSR:
-        felt = data.preferences.for_tables.histories.felt
-        table = csr_array(model.table(csr_array(felt[::-1], (felt.height, width), copy=True)))
+        liked = data.preferences.for_tables.histories.liked
+        table = csr_array(model.table(csr_array(liked[::-1], (liked.height, width), copy=True)))
         if table.shape != (width, width) or not np.isfinite(table.data).all():
             raise InputError(
                 f"The table of {model.name} must be {width:,} x {width:,} finite numbers."

@@ -1,16 +1,22 @@
 """The models that come with alsoliked, by name."""
 
-from alsoliked.models.als.settings import ALS
-from alsoliked.models.ease.settings import EASE
-from alsoliked.models.knn.settings import Blend, ItemKNN, UserKNN
-from alsoliked.models.popularity.settings import Popular
+from pkgutil import resolve_name
+
 from alsoliked.models.settings import Model
 
+_SETTINGS = [
+    "ease.settings:EASE",
+    "knn.settings:ItemKNN",
+    "knn.settings:UserKNN",
+    "als.settings:ALS",
+    "knn.settings:Blend",
+    "popularity.settings:Popular",
+]
 MODELS: dict[str, type[Model]] = {
-    str(model.__struct_config__.tag): model
-    for model in (EASE, ItemKNN, UserKNN, ALS, Blend, Popular)
+    model.__struct_config__.tag: model
+    for model in (resolve_name(f"alsoliked.models.{path}") for path in _SETTINGS)
 }
-DEFAULT_MODEL: type[Model] = EASE
+DEFAULT_MODEL = MODELS["ease"]
 # What it has when no model is named. A named one means the same whatever the times.
 DEFAULT_SETTINGS = {"learn_time": True, "rank": "auto"}
 
