@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -282,4 +283,4 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
         """Answers for everyone at once cannot fetch each person's events, so they catch up."""
         if self._auto_refresh and not self._freshness.view().is_small:
             self.refresh()
-        return self.snapshot()
+        return replace(self._freshness.view().snapshot, may_stand_in=False)

@@ -1,7 +1,9 @@
 """A model fitted to a data set: a scorer for each question, most of them built on first use."""
 
+from collections.abc import Collection
 from functools import partial
 from pkgutil import resolve_name
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -27,6 +29,9 @@ from alsoliked.models.sequence.up_next import UpNext
 from alsoliked.models.settings import Model
 from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
+
+OnDemand = Literal["up_next", "buy_again"]
+"""The scorers that cost most to fit, and that a store therefore fits only once they are in use."""
 
 
 def comparison_of(model: Model) -> KNN:
@@ -119,12 +124,19 @@ class Engine:
             return FactorPredictor(self.data, model.factors + 1, model.iterations, model.seed)
         return FactorPredictor(self.data)
 
-    def complete(self) -> None:
+    def on_demand(self, name: OnDemand) -> Scorer:
+        return self.up_next if name == "up_next" else self.buy_again
+
+    def has_fitted(self, name: OnDemand) -> bool:
+        return ("up_next.values" if name == "up_next" else "buy_again.weights") in self.data.kept
+
+    def complete(self, wanted: Collection[str] = get_args(OnDemand)) -> None:
         """Build every part that is saved, so that a loaded model has nothing left to fit."""
         _ = self.similar_items, self.bought_together
         preferences = self.data.preferences
         if preferences.summary.keeps_order and self.data.population.count:
-            _ = len(self.data.users) and self.buy_again, preferences.is_dated and self.trending
-            _ = preferences.has_order and self.up_next
+            _ = preferences.is_dated and self.trending
+            _ = "buy_again" in wanted and len(self.data.users) and self.buy_again
+            _ = "up_next" in wanted and preferences.has_order and self.up_next
         if preferences.summary.highest_rating is not None and not preferences.summary.absent:
             _ = self.predictor

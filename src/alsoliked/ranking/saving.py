@@ -63,7 +63,6 @@ class Learnt(NamedTuple):
 def describe_learnt(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
     """The facts and arrays that `read_learnt` takes. They name no one."""
     engine, data = snapshot.engine, snapshot.data
-    engine.complete()
     facts = {
         "model": msgspec.to_builtins(engine.model, enc_hook=_name_of_measure),
         "rules": msgspec.to_builtins(changed(data.rules, threads=None)),
@@ -91,6 +90,7 @@ def read_learnt(
 
 
 def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
+    snapshot.engine.complete()
     (facts, arrays), data = describe_learnt(snapshot), snapshot.data
     facts["people"] = _describe(data, "people", arrays)
     facts["baskets"] = data.baskets and _describe(data.baskets, "baskets", arrays)

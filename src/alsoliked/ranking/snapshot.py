@@ -16,9 +16,9 @@ from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.models.dataset import Dataset
-from alsoliked.models.engine import Engine
+from alsoliked.models.engine import Engine, OnDemand
 from alsoliked.models.popularity.scorer import Popularity
-from alsoliked.models.scorer import Contributions
+from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.segments import Profiles
@@ -102,6 +102,10 @@ class Snapshot:
     def nothing(self) -> Popularity:
         """A scorer that offers no item."""
         return Popularity(np.zeros(len(self.data.items), np.float32))
+
+    def on_demand(self, name: OnDemand) -> Scorer:
+        """A store takes note of these being asked for."""
+        return self.engine.on_demand(name)
 
     def popularity_within(self, days: float) -> Popularity:
         preferences = self.data.preferences

@@ -42,7 +42,7 @@ class TimedQuestions(Questions):
     def _up_next(self, snapshot: Snapshot) -> Scorer:
         engine, preferences = snapshot.engine, snapshot.data.preferences
         if preferences.has_order:
-            return engine.up_next
+            return snapshot.on_demand("up_next")
         if not preferences.summary.keeps_order:
             return self._lacking(FIT_AGAIN, engine.scorer)
         # A store's people may be yet to take their second step.
@@ -51,7 +51,7 @@ class TimedQuestions(Questions):
 
     def _buy_again(self, snapshot: Snapshot) -> Scorer:
         if snapshot.data.preferences.summary.keeps_order:
-            return snapshot.engine.buy_again
+            return snapshot.on_demand("buy_again")
         return self._lacking(FIT_AGAIN, snapshot.nothing)
 
     def _trending(self, snapshot: Snapshot) -> Scorer:

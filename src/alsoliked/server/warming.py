@@ -8,6 +8,7 @@ from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
 from alsoliked.kernels import crowds
 from alsoliked.kernels.lists import Lists
+from alsoliked.live.store import Store
 from alsoliked.models.scorer import Wanted
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
@@ -21,7 +22,8 @@ def warm(recommender: Recommender) -> None:
         crowds.adder_for(layout)
     if len(data.users) and len(data.items):
         _ask_everything(recommender)
-        return
+        if not isinstance(recommender, Store):
+            return
     # An empty store has nothing to ask about, and its first visitor should not wait either.
     users, items = list("aabbc"), list("xyyzx")
     ratings = Events.from_columns(users, items, [RATING] * 5, [5, 4, 5, 4, 2], range(5))
@@ -51,13 +53,17 @@ def _ask_everything(recommender: Recommender) -> None:
         lambda: recommender.recommend(user, where="id is not null"),
         lambda: recommender.rank(user, some),
         lambda: recommender.recommend(user, items=[item]),
-        lambda: recommender.up_next(user, explain=True),
-        lambda: recommender.buy_again(user, explain=True),
         lambda: recommender.history(user, 1),
         lambda: recommender.trending(),
         lambda: recommender.popular(),
         lambda: recommender.predict(user, item),
     ]
+    # A store would fit these at every rebuild from now on.
+    if not isinstance(recommender, Store):
+        questions += [
+            lambda: recommender.up_next(user, explain=True),
+            lambda: recommender.buy_again(user, explain=True),
+        ]
     for question in questions:
         # The data may have no baskets or no ratings.
         with suppress(InputError):

@@ -1,13 +1,22 @@
 """The SQL of refreshing: what has changed, the rows that a table is built from, and the swap."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from alsoliked.live.db import blobs
 from alsoliked.live.db.session import Row, Session, in_chunks
-from alsoliked.live.db.state import ETAG, Built, Failure, State, as_json, read_state
+from alsoliked.live.db.state import (
+    ETAG,
+    NO_ONE,
+    Built,
+    Failure,
+    State,
+    as_json,
+    note_changes,
+    read_state,
+)
 
 IS_STALE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
 # Nonces are random, so their sum tells one set of changes from another, rolled back or not.
@@ -97,8 +106,9 @@ def swap(
         state = read_state(session)
         if state.table_id != old_id:
             return False
-        if state.built is not None and state.built.required > built.required:
-            built = msgspec.structs.replace(built, required=state.built.required)
+        if (old := state.built) is not None:
+            required = max(old.required, built.required)
+            built = msgspec.structs.replace(built, required=required, asked=old.asked)
         for name, parts in contents.items():
             blobs.write(session, name, parts)
         for chunk in in_chunks(list(nonces), 100_000):
@@ -111,10 +121,24 @@ def swap(
 def require_stored_table(session: Session, state: State) -> None:
     """From now on no process may answer from an older one."""
     if state.built is not None and state.built.required < state.built.generation:
-        built = msgspec.structs.replace(state.built, required=state.built.generation)
         with session.transaction(write=True):
-            statement = "UPDATE {build} SET built = ? WHERE table_id = ?"
-            session.run(statement, as_json(built), state.table_id)
+            _amend_built(session, lambda built: {"required": built.generation})
+
+
+def note_asked(session: Session, name: str, wants_rebuild: bool) -> None:
+    built = read_state(session).built
+    if built is not None and (wants_rebuild or name not in built.asked):
+        with session.transaction(write=True):
+            _amend_built(session, lambda built: {"asked": built.asked | {name}})
+            if wants_rebuild:
+                note_changes(session, {NO_ONE: 0})
+
+
+def _amend_built(session: Session, changes: Callable[[Built], dict[str, Any]]) -> None:
+    session.take_turn("swap")
+    if (built := read_state(session).built) is not None:
+        amended = msgspec.structs.replace(built, **changes(built))
+        session.run("UPDATE {build} SET built = ?", as_json(amended))
 
 
 def record_failure(session: Session, failure: Failure) -> None:

@@ -41,6 +41,8 @@ class Built(msgspec.Struct, frozen=True):
     is_small: bool
     required: int = 0
     """The generation that the last `refresh()` left. No older one may answer."""
+    asked: frozenset[str] = frozenset()
+    """The scorers that are fitted on demand, and that any process has ever asked for."""
 
 
 class Failure(msgspec.Struct, frozen=True):

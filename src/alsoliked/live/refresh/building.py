@@ -162,6 +162,7 @@ def rebuild(
         data = data._replace(layers=None)
         table = build(data, threads)
         table = replace(table, id=nonce(), generation=table.generation + 1)
+        table.snapshot.engine.complete(data.state.built.asked if data.state.built else ())
         facts, arrays = saving.describe_learnt(table.snapshot)
         contents = {name: list(part.packed()) for name, part in columns.items()}
         contents["table"] = list(model_file.pack(facts, {**arrays, "keys": table.keys}))

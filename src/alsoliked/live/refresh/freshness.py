@@ -24,10 +24,11 @@ from alsoliked.live.profiles import StoredProfiles
 from alsoliked.live.refresh import building, training_data
 from alsoliked.live.refresh.background import Background, report_failure
 from alsoliked.live.refresh.building import Table
+from alsoliked.live.refresh.on_demand import Demand
 from alsoliked.live.refresh.sizing import MOST_EVENTS
 from alsoliked.live.refresh.table_cache import TableCache
 from alsoliked.live.refresh.training_data import TrainingData
-from alsoliked.live.refresh.views import Phase, View
+from alsoliked.live.refresh.views import Phase, Sources, View
 from alsoliked.live.refresh.worker import described
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.snapshot import Snapshot
@@ -45,6 +46,8 @@ class Freshness:
         self._tables = TableCache(threads)
         self.profiles = StoredProfiles(database)
         self.background = Background(database, automatic, weakref.WeakMethod(self._preload))
+        self._demand = Demand(database, automatic, self.background.wake)
+        self._sources = Sources(self.profiles, self._demand)
         self._failures: dict[int, str] = {}
         self._view: View | None = None
         self._lock = threading.Lock()
@@ -130,6 +133,7 @@ class Freshness:
 
     def _preload(self, database: Database) -> None:
         """Only for a process that reads."""
+        self._demand.record(database)
         stored = self._tables.stored
         if stored is not None and not stored.provisional:
             self._tables.load_if_new(database)
@@ -156,11 +160,11 @@ class Freshness:
         state = read_state(session)
         if self._automatic and (state.built is None or state.built.is_small):
             if old is not None and _is_still_outgrown(session, state, old):
-                return _outgrown(session, state, old.table, self.profiles, old.uncommitted, old)
+                return _outgrown(session, state, old.table, self._sources, old.uncommitted, old)
             return self._small_or_outgrown(session, state, old)
         table = self._tables.previous(state) or self._tables.current(session, state)
         phase = Phase.STORED if table.id == state.table_id else Phase.LOADING
-        return View(phase, session, state, table, self.profiles, old)
+        return View(phase, session, state, table, self._sources, old)
 
     def _small_or_outgrown(self, session: Session, state: State, old: View | None) -> View:
         built, pending = state.built, rebuilds.pending(session)
@@ -169,17 +173,17 @@ class Freshness:
         table = None
         if built is not None and not pending.changes:
             table = self._tables.current(session, state)
-            return View(Phase.SMALL, session, state, table, self.profiles, pending=pending)
+            return View(Phase.SMALL, session, state, table, self._sources, pending=pending)
         if built is None or built.events + pending.events <= MOST_EVENTS:
             data = training_data.read(session, state)
             if data.is_small and (table := self._built_in_memory(data)):
-                return View(Phase.SMALL, session, data.state, table, self.profiles, pending=pending)
+                return View(Phase.SMALL, session, data.state, table, self._sources, pending=pending)
             if built is None:
                 # A store that was never refreshed has no last table to serve meanwhile.
                 table = building.build(data, self._threads)
         uncommitted = rebuilds.changes(session)[1] if session.joined else set()
         table = table or self._tables.current(session, state)
-        return _outgrown(session, state, table, self.profiles, uncommitted, old)
+        return _outgrown(session, state, table, self._sources, uncommitted, old)
 
     def _built_in_memory(self, data: TrainingData) -> Table | None:
         try:
@@ -205,13 +209,13 @@ def _outgrown(
     session: Session,
     state: State,
     table: Table,
-    profiles: StoredProfiles,
+    sources: Sources,
     nonces: set[int],
     old: View | None,
 ) -> View:
     if nonces and session.joined:
-        return View(Phase.UNCOMMITTED, session, state, table, profiles, old, uncommitted=nonces)
-    return View(Phase.OUTGROWN, session, state, table, profiles, old)
+        return View(Phase.UNCOMMITTED, session, state, table, sources, old, uncommitted=nonces)
+    return View(Phase.OUTGROWN, session, state, table, sources, old)
 
 
 _everyone: "weakref.WeakSet[Freshness]" = weakref.WeakSet()
@@ -221,6 +225,7 @@ def _in_child() -> None:
     """Threads do not cross a fork, so neither may what they hold."""
     for freshness in _everyone:
         freshness._lock, freshness._tables.lock = threading.Lock(), threading.Lock()
+        freshness._demand.lock = threading.Lock()
         freshness.background.reset()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import compress
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,6 +22,9 @@ from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
 from alsoliked.live.refresh.building import Table
 from alsoliked.live.refresh.event_columns import floats
+from alsoliked.live.refresh.on_demand import Demand
+from alsoliked.models.engine import OnDemand
+from alsoliked.models.scorer import Scorer
 from alsoliked.ranking.results import Reason
 from alsoliked.ranking.segments import Profiles
 from alsoliked.ranking.shelves.keeping import Shelves
@@ -31,6 +35,21 @@ from alsoliked.ranking.snapshot import NOBODY, Snapshot
 class Amended(Snapshot):
     deleted: Mask | None = None
     """The items that are in the table but no longer in the store."""
+    demand: Demand | None = None
+    """None in a small store, which fits whatever is asked there and then."""
+    may_stand_in: bool = True
+
+    def on_demand(self, name: OnDemand) -> Scorer:
+        if self.demand is None:
+            return self.engine.on_demand(name)
+        return self.demand.scorer(self.engine, name, self.may_stand_in)
+
+
+class Sources(NamedTuple):
+    """What every view of a store shares."""
+
+    profiles: Profiles
+    demand: Demand
 
 
 class Phase(Enum):
@@ -57,7 +76,7 @@ class View:
         session: Session,
         state: State,
         table: Table,
-        profiles: Profiles,
+        sources: Sources,
         earlier: "View | None" = None,
         pending: Pending | None = None,
         uncommitted: set[int] | None = None,
@@ -86,8 +105,9 @@ class View:
         if edits:
             gone = {item for item, entry in edits.items() if entry is None}
             self.deleted = self.deleted.difference(edits) | gone
+        demand = None if state.built is None or state.built.is_small else sources.demand
         self.snapshot: Amended = _amended(
-            table, old, edits, departed, Shelves(state.settings.shelves), profiles
+            table, old, edits, departed, Shelves(state.settings.shelves), sources.profiles, demand
         )
 
     @lazy
@@ -158,6 +178,7 @@ def _amended(
     departed: list[int],
     shelves: Shelves,
     profiles: Profiles,
+    demand: Demand | None,
 ) -> Amended:
     items, available, nameable, titles = old.data.items, old.available, old.nameable, old.titles
     # With no catalogue a category is empty, not a mistake: its first item may be yet to come.
@@ -182,7 +203,7 @@ def _amended(
     if departed and len(keys := table.keys[table.keys > 0]):
         present = ~np.isin(keys, departed)
         nameable = present if nameable is None else nameable & present
-    new = Amended(old.engine, catalog, available, nameable, shelves, profiles, deleted)
+    new = Amended(old.engine, catalog, available, nameable, shelves, profiles, deleted, demand)
     vars(new).update(popularity=old.popularity, titles=titles if any(titles or ()) else None)
     return new
 
