@@ -2,6 +2,7 @@ import os
 import threading
 import time
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,6 @@ import alsoliked
 from alsoliked.live.db.state import Built, State, as_json
 from alsoliked.live.errors import StoreError
 from alsoliked.live.refresh import background, building, freshness, sizing, worker
-from alsoliked.ranking.recommender import Recommender
 from tests.helpers import assert_list, ids, random_ratings
 from tests.live.support import driver, eventually, sql
 
@@ -234,10 +234,15 @@ def test_a_forked_child_and_its_parent_both_go_on(shop):
     assert (shop.status().events, ids(shop.recommend("ada", 1))) == (13, ["Dune"])
 
 
-def test_a_history_amended_item_by_item_equals_one_weighed_whole(shop, stale):
-    def history(user):
-        return {reason.id: reason.score for reason in Recommender.history(stale, user)}
+def weighed(store, user):
+    """The history that the user's lists are scored from."""
+    snapshot, history = store.snapshot_for(user)
+    texts = snapshot.data.items.texts
+    return dict(zip(map(texts.__getitem__, history.items), history.preferences, strict=True))
 
+
+def test_a_history_amended_item_by_item_equals_one_weighed_whole(shop, stale):
+    history = partial(weighed, stale)
     shop.record("bo", "Aster", "play", value=3)
     shop.remove("bo", "Brine")
     shop.like("bo", "Ember")
@@ -255,5 +260,5 @@ def test_new_weights_are_not_mixed_with_old_in_one_history(shop, stale):
     shop.refresh()
     shop.configure(weights={"like": 4})
     shop.like("ada", "Ember")
-    scores = {reason.id: reason.score for reason in Recommender.history(stale, "ada")}
+    scores = weighed(stale, "ada")
     assert (scores["Dune"], scores["Ember"]) == (4, 4)
