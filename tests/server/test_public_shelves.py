@@ -14,6 +14,7 @@ CATALOG = [
         ("D", "Maps", 40, 1.25),
     ]
 ]
+SHELF_KEYS = {"name", "id", "title", "fallbacks", "results"}
 BOUGHT = {"ada": "A", "bo": "AB", "cy": "ABC", "di": "ABCD"}
 
 
@@ -40,7 +41,7 @@ def listed(response):
 def test_a_browser_sees_titles_and_each_shelfs_own_public_fields_and_no_more(store):
     store.set_shelf("bare", ask="popular", n=1, fields="cost", exclude="A")
     home, bare = ask(store, "home", "bare").json()["shelves"]
-    assert home.keys() == {"name", "id", "title", "results"}
+    assert home.keys() == SHELF_KEYS
     assert home["results"] == [
         {"item": "B", "title": "b", "fields": {"sale_price": 20}},
         {"item": "C", "title": "c", "fields": {"sale_price": 30}},
@@ -97,7 +98,7 @@ def test_an_experiment_opens_no_way_round_and_its_variant_is_not_told(store):
         "home", {"control": {}, "cheap": {"where": "cost < :top", "values": {"top": 5}}}
     )
     assert ask(store, "home", values={"top": 8}).status_code == 403
-    assert ask(store, "home").json()["shelves"][0].keys() == {"name", "id", "title", "results"}
+    assert ask(store, "home").json()["shelves"][0].keys() == SHELF_KEYS
 
 
 def test_it_may_steer_by_public_fields_beside_the_owners_private_rules(store):

@@ -220,6 +220,7 @@ def test_each_routes_example_works(tmp_path):
         routes = [(path, verb) for path in paths for verb in paths[path]]
         for path, verb in routes:
             store.rate("ada", "Doom", 5)
+            store.set_shelf("home")
             entry = paths[path][verb]
             if body := entry.get("requestBody"):
                 example = {"json": body["content"]["application/json"]["example"]}

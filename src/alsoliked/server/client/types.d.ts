@@ -68,6 +68,8 @@ export interface Shelf {
   /** Give it as an event's `recommendation`, and the event is credited to this list. */
   id?: string;
   title?: string;
+  /** How many of the results only fill it up. */
+  fallbacks: number;
   results: ShelfItem[];
 }
 
