@@ -1,7 +1,10 @@
 """Spark, on a standalone cluster of two one-core workers.
 
-python -m benchmarks.cluster peers --events 1000000     against a self-join and MLlib
-python -m benchmarks.cluster growth --events 100000000  time, shuffle and memory, beside one machine
+python -m benchmarks.cluster quality                    the default model, beside one machine
+python -m benchmarks.cluster als                        the default model, against MLlib's ALS
+python -m benchmarks.cluster shuffle                    what the default model shuffles
+python -m benchmarks.cluster peers --events 1000000     item-kNN, against a self-join and MLlib
+python -m benchmarks.cluster growth --events 100000000  item-kNN's time, shuffle and memory
 """
 
 import argparse
@@ -12,6 +15,7 @@ import threading
 import time
 import warnings
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +24,22 @@ import psutil
 
 import alsoliked
 import alsoliked.spark
-from benchmarks import spark_peers
-from benchmarks.datasets import cached
+from benchmarks import spark_peers, tasks
+from benchmarks.datasets import DATA, cached
+from benchmarks.splits import ndcg_and_recall, split
 from benchmarks.standalone import Standalone, kill
 from benchmarks.synthetic import ratings_matrix
 from benchmarks.timing import peak_megabytes, race, report
 
 NEAREST = 50
 TARGET = 5
+ALS_TARGET, LEAST_SHARE_OF_NDCG = 3, 0.98
+ROOMY = {
+    "spark.executor.memory": "5g",
+    "spark.driver.memory": "2g",
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.sql.shuffle.partitions": 8,
+}
 ONE_MACHINE = """
 import sys, time, alsoliked
 started = time.perf_counter()
@@ -65,15 +77,81 @@ def shop_like(count, items=100_000, rows_a_file=2_500_000):
     return cached(f"shop-like-{count}-{items}", write)
 
 
+def default_lists(events, n):
+    with alsoliked.spark.fit(events) as model:
+        return pl.DataFrame(model.recommend_all(n).toArrow())
+
+
+def quality(cluster, arguments):
+    spark, met = cluster.session(ROOMY), True
+    for name, (train, answers), k in [
+        ("Online Retail, the future", tasks.future("online-retail"), 10),
+        ("Online Retail", split("online-retail"), 10),
+        ("Gowalla", split("gowalla"), 20),
+    ]:
+        lists = default_lists(spark.createDataFrame(train.to_arrow()), k)
+        there, here = (
+            ndcg_and_recall(each, answers, k)[0]
+            for each in (lists, alsoliked.fit(train).recommend_all(k))
+        )
+        met &= (is_close := there >= LEAST_SHARE_OF_NDCG * here)
+        verdict = "met" if is_close else "MISSED"
+        print(f"{name}: NDCG@{k} {there:.4f}, and {here:.4f} on one machine: {verdict}", flush=True)
+    return met
+
+
+def als(cluster, arguments):
+    """From Parquet to everyone's top 20 on Gowalla. Both warm up on a small set first."""
+    spark, (_, answers) = cluster.session(ROOMY), split("gowalla")
+    events = spark.read.parquet(str(DATA / "splits/gowalla.train.parquet"))
+    small = spark.read.parquet(movie_like(20_000, 300))
+    default_lists(small, 20)
+    spark_peers.unseen_lists(spark_peers.als(small, 8), small, 20).toArrow()
+
+    def theirs(rank):
+        started, model = time.perf_counter(), spark_peers.als(events, rank)
+        print(f"ALS of rank {rank} was fitted in {time.perf_counter() - started:.1f} s", flush=True)
+        return pl.DataFrame(spark_peers.unseen_lists(model, events, 20).toArrow())
+
+    def measured(name, work):
+        started, lists = time.perf_counter(), work()
+        seconds, ndcg = time.perf_counter() - started, ndcg_and_recall(lists, answers, 20)[0]
+        print(f"{name}: {seconds:.1f} s, NDCG@20 {ndcg:.4f}", flush=True)
+        return seconds, ndcg
+
+    met, (ours, our_ndcg) = True, measured("ours", lambda: default_lists(events, 20))
+    for rank in arguments.rank:
+        seconds, ndcg = measured(f"ALS of rank {rank}", partial(theirs, rank))
+        met &= report("Gowalla", {"ours": ours, "ALS": seconds}, ALS_TARGET) and our_ndcg > ndcg
+    return met
+
+
+def shuffled_bytes(spark):
+    """So far, by Spark's own count."""
+    spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+    executors = spark.sparkContext._jsc.sc().statusStore().executorList(True)
+    return sum(executors.apply(at).totalShuffleWrite() for at in range(executors.size()))
+
+
+def shuffle(cluster, arguments):
+    """A block holds 40 events for each item, as one of the default size does for 100,000 items."""
+    spark, per_event = cluster.session(ROOMY | {"spark.ui.liveUpdate.period": 0}), []
+    for count in arguments.events:
+        before, folder = shuffled_bytes(spark), shop_like(count, arguments.items)
+        with alsoliked.spark.fit(folder, block_size=160 * arguments.items, rank=0) as model:
+            read = shuffled_bytes(spark) - before
+            model.recommend_all().write.format("noop").mode("overwrite").save()
+        per_event.append((total := shuffled_bytes(spark) - before) / count)
+        print(
+            f"{count:,} events in {model._people.blocks.keys} blocks: {total / 1e6:,.0f} MB, or "
+            f"{per_event[-1]:.1f} bytes an event, {read / count:.1f} of them to form the blocks",
+            flush=True,
+        )
+    return per_event[-1] <= 1.1 * per_event[0]
+
+
 def peers(cluster, arguments):
-    spark = cluster.session(
-        {
-            "spark.executor.memory": "5g",
-            "spark.driver.memory": "2g",
-            "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-            "spark.sql.shuffle.partitions": 8,
-        }
-    )
+    spark = cluster.session(ROOMY)
     model = alsoliked.ItemKNN(measure="cosine", shrink=0, neighbors=NEAREST)
 
     def ours(path):
@@ -144,8 +222,7 @@ def growth(cluster, arguments):
     def spent():
         """Seconds on the clock, CPU seconds on executors, and bytes shuffled, so far."""
         own = [p for w in cluster.workers for p in psutil.Process(w.pid).children(recursive=True)]
-        executors = spark.sparkContext._jsc.sc().statusStore().executorList(True)
-        shuffled = sum(executors.apply(at).totalShuffleWrite() for at in range(executors.size()))
+        shuffled = shuffled_bytes(spark)
         return np.array([time.perf_counter(), sum(sum(p.cpu_times()[:4]) for p in own), shuffled])
 
     def table(folder, output):
@@ -186,6 +263,14 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     jobs = parser.add_subparsers(required=True)
+    jobs.add_parser("quality").set_defaults(run=quality)
+    one = jobs.add_parser("als")
+    one.add_argument("--rank", type=int, nargs="+", default=[64, 10])
+    one.set_defaults(run=als)
+    one = jobs.add_parser("shuffle")
+    one.add_argument("--events", type=int, nargs="+", default=[1_600_000, 3_200_000, 6_400_000])
+    one.add_argument("--items", type=int, default=20_000)
+    one.set_defaults(run=shuffle)
     one = jobs.add_parser("peers")
     one.add_argument("--events", type=int, nargs="+", default=[1_000_000])
     names = ["self-join", "columnSimilarities"]

@@ -1,8 +1,11 @@
-"""Cosine neighbours as Spark users compute them today, each written to be as quick as it can."""
+"""Neighbours and lists as Spark users compute them today, each written to be as quick as it can."""
 
 import polars as pl
+from pyspark.ml.recommendation import ALS
 from pyspark.mllib.linalg import SparseVector
 from pyspark.mllib.linalg.distributed import RowMatrix
+from pyspark.sql import Window
+from pyspark.sql import functions as sql
 
 # Each pair is counted once and then turned round, which halves the join's output.
 SELF_JOIN = """
@@ -22,6 +25,22 @@ SELF_JOIN = """
         from scored
     ) where rank <= {n}
 """
+
+
+def als(events, rank):
+    """MLlib's implicit ALS, with its usual ten rounds and a block for each core."""
+    cores = events.sparkSession.sparkContext.defaultParallelism
+    blocks = {"numUserBlocks": cores, "numItemBlocks": cores}
+    model = ALS(rank=rank, implicitPrefs=True, alpha=20, regParam=0.05, seed=0, **blocks)
+    return model.fit(events.withColumn("rating", sql.lit(1.0)))
+
+
+def unseen_lists(model, events, n):
+    """`user, item, rank`. MLlib cannot leave out what was seen, so it is asked for more."""
+    found = model.recommendForAllUsers(5 * n).select("user", sql.inline("recommendations"))
+    rank = sql.row_number().over(Window.partitionBy("user").orderBy(sql.desc("rating")))
+    found = found.join(events, ["user", "item"], "anti")
+    return found.select("user", "item", rank.alias("rank")).where(f"rank <= {n}")
 
 
 def self_join(events, n):

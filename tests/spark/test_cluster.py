@@ -1,4 +1,4 @@
-"""Each answer from the cluster is held against one machine's: every row, rank and bit.
+"""Each answer from the cluster is held against one machine's: for kNN every row, rank and bit.
 
 The tests share a file so that a parallel run, which deals out files or groups, starts one cluster.
 """
@@ -6,10 +6,12 @@ The tests share a file so that a parallel run, which deals out files or groups, 
 import datetime
 import logging
 import os
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -76,6 +78,7 @@ CATALOG = pl.DataFrame(
         "category": ["tools", "toys", "food"] * 14,
         "group": [number // 6 for number in range(42)],
         "available": [number != 4 for number in range(42)],
+        "unit price": [number / 2 for number in range(42)],
     }
 )
 SHOP_RULES = {"weights": {"view": 0.3}, "half_life": 10, "max_history": 10, "catalog": CATALOG}
@@ -151,6 +154,138 @@ def test_similar_items_go_deeper_than_the_table_and_by_basket(shop):
     assert_both(shop, "similar_items_all", 8, by="basket", max_per_group=2)
 
 
+def test_each_category_has_a_place_and_one_variant_and_its_fields(shop):
+    filters = {"category": ["toys", "food"], "where": "id != :gone", "values": {"gone": "2"}}
+    lists = assert_both(shop, "similar_items_all", 3, fields=["unit price"], offset=1, **filters)
+    assert lists["unit price"].equals(lists["similar"] / 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("recommend_all", {"diversity": 0.3}),
+        ("similar_items_all", {"by": "content"}),
+        ("buy_again_all", {}),
+    ],
+)
+def test_what_does_not_run_on_spark_is_refused(shop, method, options):
+    with pytest.raises(InputError, match="does not run on Spark"):
+        getattr(shop[0], method)(**options)
+
+
+def drifting_events(people=300, each=14):
+    """Four tastes among items that come and go. Some are bought again, and orders take time."""
+    random, count = np.random.default_rng(3), people * each
+    user, day = np.arange(count) // each, random.integers(0, 100, count)
+    item = ((day / 16 + random.exponential(1.5, count)).astype(int) * 4 + user % 4) % 40
+    return pl.DataFrame(
+        {
+            "user": user,
+            "item": np.where(random.random(count) < 0.2, random.integers(0, 40, count), item),
+            "order_id": user * 100 + day // 2,
+            "time": 1_700_000_000 + day * 86_400,
+        }
+    )
+
+
+def assert_close(found, expected):
+    """Sums over blocks round otherwise, and old moments are merged a little otherwise."""
+    both = expected.join(pl.DataFrame(found.toArrow()), expected.columns[:2])
+    assert len(both) > 0.99 * len(expected) > 0
+    assert both["source"].equals(both["source_right"])
+    np.testing.assert_allclose(both["score"], both["score_right"], rtol=0.01, atol=1e-4)
+    return expected
+
+
+@pytest.fixture(scope="module")
+def default(spark):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alsoliked.spark.sizing.WORTH_A_TASK", 1)
+        there, here = both(spark, drifting_events(), None, catalog=CATALOG.drop("group"))
+    assert there._people.blocks.keys == 2
+    with there:
+        yield there, here
+
+
+def test_no_model_means_the_default_with_what_it_learns_of_time(default):
+    there, here = default
+    assert there.model == here.model
+    assert here.snapshot().engine.scorer.weights[2:6].all(), "nothing was learnt"
+    lists = assert_close(there.recommend_all(42), here.recommend_all(42))
+    assert set(lists["source"]) == {"ease", "trending"}
+    assert 41 in lists["item"], "no new item came in by its catalogue entry"
+
+
+@pytest.fixture(scope="module")
+def served(default, tmp_path_factory):
+    default[0].save(path := tmp_path_factory.mktemp("served") / "default.model")
+    return alsoliked.load(path)
+
+
+def test_a_saved_default_answers_carts_visits_and_trends_as_one_machine_does(default, served):
+    for ask in (
+        lambda model: model.recommend(items=[8, 12], n=5, explain=True),
+        lambda model: model.up_next(items=[12, 8], n=5),
+        lambda model: model.trending(5),
+        lambda model: model.recommend("stranger", 5),
+        lambda model: model.similar_items(8, 5, by="basket"),
+        lambda model: model.similar_items(8, 5, by="content"),
+    ):
+        found, expected = ({each.id: each.score for each in ask(m)} for m in (served, default[1]))
+        assert len(found) == 5
+        assert found == pytest.approx(expected, rel=0.01)
+    assert len(served.similar_items_all(200)) == len(served.similar_items_all(42)) > 42
+    assert len(served.up_next(items=[8], n=42)) == 39
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda model: model.buy_again(1),
+        lambda model: model.history(1),
+        lambda model: model.history(1, 5),
+        lambda model: model.similar_users(1),
+        lambda model: model.audience(8),
+        lambda model: model.popular(days=7),
+        lambda model: model.recommend_all(),
+    ],
+)
+def test_a_saved_model_says_that_it_holds_no_people(served, ask):
+    with pytest.raises(InputError, match="fitted on Spark and holds no people"):
+        ask(served)
+
+
+def test_lists_are_published_from_the_cluster_in_parts(default, served, tmp_path, monkeypatch):
+    monkeypatch.setattr("alsoliked.spark.frames.ROWS_A_PART", 500)
+    published = []
+    for number, model in enumerate(default):
+        path = tmp_path / f"{number}.db"
+        counts = alsoliked.publish(model, path, 3, lists=["recommendations", "popular"])
+        assert counts == {"recommendations": 900, "popular": 3}
+        with closing(sqlite3.connect(path)) as database:
+            query = "SELECT user_id, item_id FROM alsoliked_recommendations"
+            published.append(set(database.execute(query)))
+    assert len(published[0] & published[1]) > 890
+    assert list(alsoliked.publish(served, path, 3)) == ["similar_items", "popular"]
+
+
+def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monkeypatch):
+    """With positions for an order. Each neighbourhood has room for all, so the answer is exact."""
+    monkeypatch.setattr("alsoliked.models.ease.neighbourhoods.GROUP_SIZE", 64)
+    monkeypatch.setattr("alsoliked.models.ease.neighbourhoods.VOTES", 300)
+    random = np.random.default_rng(4)
+    events = pl.DataFrame(
+        {
+            "user": np.arange(6000) // 10,
+            "item": random.integers(0, 200, 6000),
+            "position": np.arange(6000) % 10,
+        }
+    )
+    # One megabyte holds the square of 170 items, where histories are short.
+    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1) as there:
+        assert_close(there.recommend_all(5), alsoliked.fit(events).recommend_all(5))
+
+
 def test_user_knn_with_weights_goes_past_its_neighbours(spark):
     events = shop_events().drop("order_id")
     models = both(spark, events, UserKNN(neighbors=2), **SHOP_RULES)
@@ -187,7 +322,9 @@ def test_a_saved_model_keeps_its_catalogue_and_baskets_and_stops_at_its_table(sh
     there.save(tmp_path / "shop.model")
     loaded = alsoliked.load(tmp_path / "shop.model")
     for by in ("user", "basket"):
-        stored, deeper = (model.similar_items(0, 30, by=by) for model in (loaded, here))
+        stored, deeper = (
+            model.similar_items(0, 30, by=by, max_per_group="all") for model in (loaded, here)
+        )
         assert 0 < len(stored) <= 3 < len(deeper)
         assert stored == deeper[: len(stored)]
         assert stored[0].title.startswith("Thing")
@@ -202,9 +339,8 @@ def test_ids_are_cleaned_across_partitions_and_null_ones_reported(spark, caplog)
         spark.sparkContext.parallelize(rows, 2), "user string, item string"
     )
     with caplog.at_level(logging.WARNING, "alsoliked"):
-        model = fit(frame)
+        model = fit(frame, "item-knn")
     assert "Skipped 3 of 10 rows in the frame: 2 blank user, 1 blank item." in caplog.text
-    assert "Using item-knn" in caplog.text
     lists = assert_same(model.recommend_all(), alsoliked.fit(events, "item-knn").recommend_all())
     assert set(lists["user"]) == {"1.0", "2.0", "\u00e9", "NA"}
     assert set(lists["item"]) == {"7", "8", "9"}
@@ -314,6 +450,21 @@ def test_an_order_that_a_later_export_refunds_is_left_out(spark, tmp_path):
     assert fit(tmp_path, "item-knn").items == here.items == ["y01", "y02"]
 
 
+def test_a_line_in_several_exports_counts_once(spark, tmp_path, caplog):
+    rows = [
+        ("a", "x", 1, 2),
+        ("a", "y", 1, 1),
+        ("b", "x", 2, 1),
+        ("b", "z", 2, 1),
+        ("b", "x", 3, 1),
+    ]
+    lines = pl.DataFrame(rows, ["user", "item", "order_id", "quantity"], orient="row")
+    lines[:3].write_parquet(tmp_path / "orders-1.parquet")
+    lines[1:].write_parquet(tmp_path / "orders-2.parquet")
+    assert_both((fit(tmp_path, "item-knn"), alsoliked.fit(lines, "item-knn")), "similar_items_all")
+    assert "2 replaced by a later export" in caplog.text
+
+
 def test_lines_that_are_regrouped_by_order_keep_their_sequence(spark, tmp_path):
     """Each pair is rated in two orders, with no time, so the later file must win."""
     for name, flip in (("9", 5.5 - pl.col("rating")), ("10", pl.col("rating"))):
@@ -339,6 +490,9 @@ for file in pathlib.Path(folder).glob("events/*/*.parquet"):
     file.write_bytes(bytes(file.stat().st_size))
 model.recommend_all(20).write.parquet(f"{folder}/lists")
 model.unpersist()
+spark = alsoliked.spark.session(url)
+with alsoliked.spark.fit(spark.read.parquet(f"{folder}/lists").select("user", "item")) as default:
+    print(alsoliked.publish(default, f"{folder}/lists.db", 1, lists="recommendations"))
 """
 
 
@@ -359,6 +513,7 @@ def test_it_runs_through_spark_connect_with_no_java(spark, tmp_path):
     assert done.returncode == 0, done.stderr
     expected = alsoliked.fit(events, ItemKNN(neighbors=3)).recommend_all(20)
     assert_same(pl.read_parquet(tmp_path / "lists" / "*.parquet"), expected)
+    assert "{'recommendations': 5}" in done.stdout
 
 
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):

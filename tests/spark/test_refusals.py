@@ -17,11 +17,11 @@ def refusal(*arguments, **options):
     return done.stderr
 
 
-@pytest.mark.parametrize("model", ["ease", "als", "popular"])
+@pytest.mark.parametrize("model", ["als", "popular"])
 def test_a_model_that_does_not_run_on_spark_is_told_which_do(model):
     import alsoliked.spark
 
-    with pytest.raises(alsoliked.InputError, match=f"{model} does not .* item-knn and user-knn"):
+    with pytest.raises(alsoliked.InputError, match=f"{model} does not .* ease, item-knn, user-knn"):
         alsoliked.spark.fit("events", model)
 
 
@@ -67,6 +67,7 @@ def test_a_master_that_does_not_answer_is_refused_at_once(tmp_path, url, expecte
     ("flags", "message"),
     [
         (["--user", "ada", "--output", "new"], "needs --all"),
+        (["--all", "--diversity", "0.3"], "diversity does not run on Spark"),
         (["--all"], "Name it with --output"),
         (["--all", "--output", "new.csv"], "only Parquet"),
         (["--all", "--output", "."], "replaces nothing"),

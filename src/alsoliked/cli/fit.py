@@ -25,7 +25,7 @@ def fit_command(
         check_destination(output)
         with spark.fitted(master, block_size, source, given) as model:
             model.save(output)
-        notice(f"Saved the table of {len(model.items):,} items, and no users, to {output}.")
+        notice(f"Saved the tables of {len(model.items):,} items, and no users, to {output}.")
         return
     recommender = open_source(source, given)
     recommender.save(output)

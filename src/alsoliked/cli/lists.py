@@ -40,6 +40,7 @@ def command_for(question: Question) -> flags.Command:
         recommender: Any
         write: Callable[[Any], None]
         if spark.wanted(master, block_size):
+            spark.check_offered(question.name, *(each.name for each in used))
             job = spark.job(master, block_size, source, given, everyone, output, format)
             recommender, write = job.model, job.write
         else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from alsoliked.cli import flags
+from alsoliked.cli import flags, spark
 from alsoliked.cli.sources import open_source
 from alsoliked.notices import notice
 from alsoliked.publishing.frames import LISTS, USUAL_LISTS
@@ -28,10 +28,16 @@ def publish_command(
         ),
     ] = None,
     prefix: Annotated[str, typer.Option(help="What keys and tables start with.")] = "alsoliked",
+    master: spark.Master = None,
+    block_size: spark.BlockSize = None,
     *,
     given: flags.Given,
 ) -> None:
     """Put lists in Redis or SQL tables, for applications in any language."""
     publish = publisher(to, lists, prefix)
-    counts = publish(open_source(source, given), n)
+    if spark.wanted(master, block_size):
+        with spark.fitted(master, block_size, source, given) as model:
+            counts = publish(model, n)
+    else:
+        counts = publish(open_source(source, given), n)
     notice(f"Published rows: {', '.join(f'{name} {count:,}' for name, count in counts.items())}.")

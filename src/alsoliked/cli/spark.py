@@ -1,4 +1,4 @@
-"""`--spark`: the commands that make every list, and `fit`, on a cluster."""
+"""`--spark`: the commands that make every list, `fit` and `publish`, on a cluster."""
 
 import os
 import warnings
@@ -55,6 +55,12 @@ def wanted(master: str | None, block_size: int | None) -> bool:
     if master is None and block_size is not None:
         raise InputError("--block-size is for Spark. Add --spark MASTER_URL, or leave it out.")
     return master is not None
+
+
+def check_offered(*names: str) -> None:
+    """Of a question and its options, before a cluster is asked for anything."""
+    for name in {"buy_again", "diversity"}.intersection(names):
+        raise InputError(f"{name} does not run on Spark.")
 
 
 def fitted(

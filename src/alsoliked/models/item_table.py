@@ -208,8 +208,11 @@ class ItemTable(Scorer):
 
     def similar(self, length: int, allowed: Mask | None) -> CSR:
         """Every item's nearest allowed items: at least the first `length` of each."""
-        if allowed is None and (length <= self.neighbours or not self.ceilings.any()):
-            return self.table
+        table = self.table
+        if allowed is None and length <= self.neighbours:
+            return table
+        if not self.ceilings.any():
+            return table if allowed is None else where(table, allowed[table.columns])
         return self.unpruned().table(length, allowed)
 
     @lazy

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from alsoliked.errors import InputError, suggestion
 from alsoliked.forks import check_polars
-from alsoliked.publishing.frames import LISTS, USUAL_LISTS, frame_of
+from alsoliked.publishing.frames import LISTS, OnCluster, frame_of, usual_lists
 
 if TYPE_CHECKING:
     from alsoliked.ranking.recommender import Recommender
 
 
 def publish(
-    recommender: "Recommender",
+    recommender: "Recommender | OnCluster",
     to: str | os.PathLike[str],
     n: int = 20,
     *,
@@ -31,9 +31,9 @@ def publish(
 
 def publisher(
     to: str | os.PathLike[str], lists: Iterable[str] | None, prefix: str
-) -> Callable[["Recommender", int], dict[str, int]]:
+) -> Callable[["Recommender | OnCluster", int], dict[str, int]]:
     """Checks the arguments now, before any long work."""
-    asked = USUAL_LISTS if lists is None else [lists] if isinstance(lists, str) else lists
+    asked = () if lists is None else [lists] if isinstance(lists, str) else lists
     names = [name.replace("-", "_") for name in asked]
     for name in names:
         if name not in LISTS:
@@ -48,10 +48,11 @@ def publisher(
         from alsoliked.publishing.sql import writer
     write = writer(os.fspath(to), prefix)
 
-    def run(recommender: "Recommender", n: int) -> dict[str, int]:
+    def run(recommender: "Recommender | OnCluster", n: int) -> dict[str, int]:
         check_polars()
-        frames = {name: frame_of(recommender, name, n) for name in LISTS if name in names}
+        wanted = usual_lists(recommender) if lists is None else names
+        frames = {name: frame_of(recommender, name, n) for name in LISTS if name in wanted}
         write(frames)
-        return {name: len(frame) for name, frame in frames.items()}
+        return {name: parts.rows for name, parts in frames.items()}
 
     return run

@@ -15,6 +15,7 @@ import polars as pl
 from alsoliked.errors import InputError, import_extra
 from alsoliked.live.db.address import refuse_options
 from alsoliked.live.errors import StoreUnavailableError
+from alsoliked.models.popularity.scorer import FALLBACKS
 from alsoliked.notices import progress
 from alsoliked.publishing.frames import Frames
 
@@ -23,7 +24,6 @@ MEMBERS_AT_ONCE = 20_000
 # What a publisher leaves behind if it is killed goes by itself after this long.
 STAGED_SECONDS = 6 * 3600
 LOCK_SECONDS = 30
-FALLBACKS = ("popular", "trending")
 
 # ARGV: the staging prefix, and the lists or keys as JSON: the client is slow over each argument.
 STAGE = f"""
@@ -110,9 +110,10 @@ def _client(url: str) -> Any:
 
 def _replace(client: Any, frames: Frames, prefix: str, staging: str) -> None:
     batches = []
-    with progress("Publishing", sum(map(len, frames.values()))) as advance:
-        for name, frame in frames.items():
-            lists = _lists(frame, f"{prefix}:{name}")
+    with progress("Publishing", sum(parts.rows for parts in frames.values())) as advance:
+        for lists in (
+            _lists(f, f"{prefix}:{name}") for name in frames for f in frames[name].read()
+        ):
             longest = lists["entries"].list.len().to_numpy().max(initial=2) // 2
             for part in lists.iter_slices(min(KEYS_AT_ONCE, MEMBERS_AT_ONCE // longest + 1)):
                 client.eval(STAGE, 0, staging, part.write_json())

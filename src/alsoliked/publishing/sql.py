@@ -41,18 +41,24 @@ def _replace(session: Session, frames: Frames) -> None:
         )
     # Readers see the old rows until the commit.
     session.take_turn("publish")
-    for name, frame in frames.items():
+    for name, parts in frames.items():
         table = session.prefix + name
-        session.run(_creation(table, frame) + (" WITHOUT ROWID" if is_sqlite else ""))
-        session.run(f"DELETE FROM {table}")
-        if is_sqlite:
-            session.insert(name, frame.columns, frame.iter_rows(buffer_size=ROWS_AT_ONCE))
-            continue
-        # Polars writes CSV many times faster than the driver takes rows.
-        copy = f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT CSV)"
-        with session.cursor.copy(copy) as stream:
-            for part in frame.iter_slices(ROWS_AT_ONCE):
-                stream.write(part.write_csv(include_header=False, quote_style="non_numeric"))
+        for number, frame in enumerate(parts.read()):
+            if not number:
+                session.run(_creation(table, frame) + (" WITHOUT ROWID" if is_sqlite else ""))
+                session.run(f"DELETE FROM {table}")
+            _add(session, name, frame)
+
+
+def _add(session: Session, name: str, frame: pl.DataFrame) -> None:
+    if session.dialect == "sqlite":
+        session.insert(name, frame.columns, frame.iter_rows(buffer_size=ROWS_AT_ONCE))
+        return
+    # Polars writes CSV many times faster than the driver takes rows.
+    copy = f"COPY {session.prefix}{name} ({', '.join(frame.columns)}) FROM STDIN (FORMAT CSV)"
+    with session.cursor.copy(copy) as stream:
+        for part in frame.iter_slices(ROWS_AT_ONCE):
+            stream.write(part.write_csv(include_header=False, quote_style="non_numeric"))
 
 
 def _creation(table: str, frame: pl.DataFrame) -> str:

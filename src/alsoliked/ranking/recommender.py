@@ -87,6 +87,7 @@ class Recommender(Shelving):
 
     def _preferences_of(self, user: Id) -> list[Reason]:
         snapshot, history = self.snapshot_for(user)
+        snapshot.check_has_people("a history")
         return list(snapshot.reasons([Contributions("item", history.items, history.preferences)]))
 
     def shared_items(self, user: Id, other: Id) -> list[Reason]:
@@ -158,6 +159,7 @@ class Recommender(Shelving):
     ) -> "pl.DataFrame":
         from alsoliked.ranking.frames import field_columns, frame
 
+        snapshot.check_has_people("everyone's lists")
         data = snapshot.data
         return frame(
             pages(query, histories, data.rules.threads).of_owners(snapshot.nameable),

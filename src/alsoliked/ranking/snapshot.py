@@ -107,10 +107,18 @@ class Snapshot:
         """A store takes note of these being asked for."""
         return self.engine.on_demand(name)
 
+    def check_has_people(self, what: str) -> None:
+        if self.data.preferences.summary.absent and not self.data.population.count:
+            raise InputError(
+                f"This model was fitted on Spark and holds no people, so it cannot give {what}. "
+                "It answers for carts, visits and items."
+            )
+
     def popularity_within(self, days: float) -> Popularity:
         preferences = self.data.preferences
         if not (isinstance(days, Real) and days >= 0):
             raise InputError(f"days must be a number of at least 0, not {days!r}.")
+        self.check_has_people("what is popular within some days")
         if not len(preferences.users):
             return self.popularity
         if preferences.histories.ages is None:

@@ -50,6 +50,7 @@ class TimedQuestions(Questions):
         return engine.scorer if is_young else self._lacking(NO_ORDER, engine.scorer)
 
     def _buy_again(self, snapshot: Snapshot) -> Scorer:
+        snapshot.check_has_people("what to buy again")
         if snapshot.data.preferences.summary.keeps_order:
             return snapshot.on_demand("buy_again")
         return self._lacking(FIT_AGAIN, snapshot.nothing)
@@ -63,6 +64,7 @@ class TimedQuestions(Questions):
 
     def _recent(self, user: Id, types: Types) -> tuple[Snapshot, Scorer, Histories]:
         (snapshot, history), names = self.timeline_for(user), None
+        snapshot.check_has_people("a history")
         data, summary = snapshot.data, snapshot.data.preferences.summary
         if types is not None:
             names = set(map(clean_type, several(types)))

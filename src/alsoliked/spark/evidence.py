@@ -33,7 +33,7 @@ class _Scaling(NamedTuple):
 
     def __call__(self, rows: CSR) -> CSR:
         columns = self.places[rows.columns]
-        return CSR(rows.starts, columns, rows.values / self.roots[columns])
+        return rows._replace(columns=columns).with_values(rows.values / self.roots[columns])
 
 
 class SpreadEvidence(Evidence):

@@ -13,17 +13,19 @@ from alsoliked.errors import InputError
 from alsoliked.files.catalog.reading import read_catalog
 from alsoliked.models.configuration import Config, Settings, read_config, settings_from
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.ease.settings import EASE
 from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
 from alsoliked.models.settings import Model
 from alsoliked.notices import notice
-from alsoliked.spark.people import People, Shared
+from alsoliked.spark.blocks import Shared
+from alsoliked.spark.people import People
 from alsoliked.spark.reading import read
 from alsoliked.spark.recommender import SparkRecommender
 from alsoliked.spark.sessions import cores_of, explained, read_parquet
 from alsoliked.spark.shuffle import Cache
 from alsoliked.spark.sizing import Sizing
 
-MODELS = (ItemKNN, UserKNN)
+MODELS = (EASE, ItemKNN, UserKNN)
 
 
 def fit(
@@ -39,9 +41,9 @@ def fit(
     """Learn from a Spark frame, or from Parquet at a path that the cluster can read.
 
     The settings are those of `alsoliked.fit`. `master` says where to start Spark for a path, if it
-    is not running. `block_size` sets how much memory a task takes, and changes no answer.
+    is not running. `block_size` sets how much memory a task takes.
     """
-    settings, knn = _settings(config, model, options)
+    settings, chosen = _settings(config, model, options)
     sizing = Sizing() if block_size is None else Sizing(block_size=block_size)
     if not isinstance(data, DataFrame | str | os.PathLike):
         raise InputError(
@@ -76,24 +78,22 @@ def fit(
         chunks.clear()
     # With nobody named, each basket stands for a person.
     people = by.get("user") or by["basket"]
-    return SparkRecommender(knn, people, by.get("basket"), catalog and catalog.over(items), cache)
+    return SparkRecommender(
+        chosen, people, by.get("basket"), catalog and catalog.over(items), cache
+    )
 
 
-def _settings(config: Config | None, model: Any, options: dict[str, Any]) -> tuple[Settings, KNN]:
-    written = read_config(config)
-    settings = settings_from(written, model=model, **options)
-    if model is None and "model" not in written:
-        if not isinstance(settings.model, MODELS):
-            settings = settings_from({**written, "model": ItemKNN().name}, **options)
-        notice(
-            "Using item-knn, which runs on Spark. On one machine the default model may give other "
-            "lists. Name the model (--model item-knn) to get the same in both places."
-        )
-    if not isinstance(knn := settings.model, MODELS):
-        names = " and ".join(each().name for each in MODELS)
-        raise InputError(f"The model {knn.name} does not run on Spark. Those that do: {names}.")
-    if not (measure := knn.resolved_measure()).built_in:
+def _settings(
+    config: Config | None, model: Any, options: dict[str, Any]
+) -> tuple[Settings, EASE | KNN]:
+    settings = settings_from(config, model=model, **options)
+    if "shelves" in options or "shelves" in read_config(config):
+        notice("A model from Spark is saved without shelves. Give their file to load or serve.")
+    if not isinstance(chosen := settings.model, MODELS):
+        names = ", ".join(each().name for each in MODELS)
+        raise InputError(f"The model {chosen.name} does not run on Spark. Those that do: {names}.")
+    if isinstance(chosen, KNN) and not (measure := chosen.resolved_measure()).built_in:
         # A formula that cannot be compiled is refused now, and not in every task an hour later.
         events = Events.from_columns(["a", "a"], ["b", "c"])
         Dataset.of(events, settings.rules, quiet=True).given.between_items(measure, 0).table(1)
-    return settings, knn
+    return settings, chosen

@@ -139,9 +139,10 @@ class Output(NamedTuple):
     paging: Paging
     items: Ids
     integer_users: bool
-    likers: Array | None
-    """For the fallback; None without."""
-    source: str
+    fallback: Array | None
+    """Its score for each item; None without."""
+    sources: tuple[str, str]
+    """The model's name and the fallback's."""
     titles: Sequence[str | None] | None
 
     def frame(
@@ -171,7 +172,7 @@ class Output(NamedTuple):
         listed, histories, request = known(batch.listed), batch.histories, self.paging.request
         if not histories.height:
             return pl.DataFrame()
-        popular = None if self.likers is None else Popularity(self.likers)
+        popular = None if self.fallback is None else Popularity(self.fallback)
 
         def best(start: int, stop: int, wanted: Wanted) -> list[Lists]:
             lists, own = Lists.empty(stop - start, wanted.length), listed.part(start, stop)
@@ -187,5 +188,5 @@ class Output(NamedTuple):
         return self._frame(listing, Ids(batch.ids.to_list(), self.integer_users))
 
     def _frame(self, listing: Listing, users: Ids) -> pl.DataFrame:
-        offset, sources = self.paging.request.offset, (self.source, "popular")
+        offset, sources = self.paging.request.offset, self.sources
         return frame(listing, offset, ("user", users), ("item", self.items), sources, self.titles)

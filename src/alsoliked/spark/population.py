@@ -17,8 +17,9 @@ from alsoliked.models.population import Population
 from alsoliked.models.sequence.clock import Clock, Moments
 from alsoliked.models.sequence.learning import lots
 from alsoliked.models.sequence.transitions import LENGTH, Transitions
+from alsoliked.spark.blocks import Block
 from alsoliked.spark.evidence import SpreadEvidence
-from alsoliked.spark.people import Block, People
+from alsoliked.spark.people import People
 from alsoliked.spark.sums import summed, summed_square, summed_table
 
 # The driver learns the weights of time and order from people who have about so many entries.
@@ -89,7 +90,11 @@ class _SpreadClock(Clock):
     def __init__(self, people: People, is_first: bool) -> None:
         self._people, self.width = people, len(people.shared.items)
         likes = len(self)
-        self._part = lambda some: Clock.over(some.for_tables, is_first, likes)
+
+        def part(some: Preferences) -> Clock:
+            return Clock.over(some.for_tables, is_first, likes)
+
+        self._part = part
 
     def __len__(self) -> int:
         return int(self.likers.sum())

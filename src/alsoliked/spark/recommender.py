@@ -1,9 +1,9 @@
-"""A model fitted on Spark: every list at once, as Spark frames, and its item table as a file."""
+"""A model fitted on Spark: every list at once, as Spark frames, and its tables as a file."""
 
 import functools
 import os
-from collections.abc import Sequence
-from typing import Self, Unpack
+from collections.abc import Callable
+from typing import NoReturn, Self, Unpack, cast
 
 import msgspec
 import numpy as np
@@ -13,86 +13,73 @@ from pyspark.sql import DataFrame
 from alsoliked.data.catalog import Catalog
 from alsoliked.data.ids import Id, Ids
 from alsoliked.data.lazy import lazy
-from alsoliked.data.options import changed
+from alsoliked.data.preferences import Preferences
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import CSR
+from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.engine import Engine, comparison_of
+from alsoliked.models.item_table import ItemTable
 from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
 from alsoliked.models.popularity.settings import Popular
-from alsoliked.models.settings import neighbour_count
+from alsoliked.models.settings import Model
 from alsoliked.notices import notice
+from alsoliked.publishing.frames import Parts
 from alsoliked.ranking.answers import item_named
-from alsoliked.ranking.frames import frame
+from alsoliked.ranking.frames import field_columns
 from alsoliked.ranking.parameters import By, Filters, UserFilters
+from alsoliked.ranking.recommender import Recommender
+from alsoliked.ranking.results import Result
 from alsoliked.ranking.saving import save
 from alsoliked.ranking.snapshot import Snapshot
-from alsoliked.ranking.stages.listing import Listing
 from alsoliked.ranking.stages.request import Request, at_least, for_items, for_users, several
-from alsoliked.spark import item_knn, user_knn
+from alsoliked.ranking.timed import NO_ORDER
+from alsoliked.spark import item_tables, user_knn
+from alsoliked.spark.blocks import Block, Shared
+from alsoliked.spark.frames import in_parts, placed, with_fields
+from alsoliked.spark.items import Items, item_rows
 from alsoliked.spark.lists import Output, Paging
-from alsoliked.spark.people import Block, People
-from alsoliked.spark.shuffle import Cache, Distributed
+from alsoliked.spark.people import People
+from alsoliked.spark.population import SpreadPopulation
+from alsoliked.spark.shuffle import Cache
 from alsoliked.spark.similarity import Vectors
 from alsoliked.spark.tiles import Tile, joined, paged
 
-
-class _Items:
-    """Items compared by their people, or by their baskets."""
-
-    def __init__(self, people: People, model: KNN, cache: Cache) -> None:
-        self._people, self._model, self._cache = people, model, cache
-        self._count = len(people.shared.items)
-
-    @lazy
-    def vectors(self) -> Vectors:
-        if (counts := self._people.counts).bot_count:
-            named = ", ".join(f'"{bot}"' for bot in counts.bots)
-            notice(
-                f"{counts.bot_count:,} of the histories ({named}) count for the item table with a "
-                f"sample of {self._people.shared.rules.max_history:,} items, which is max_history."
-            )
-        return Vectors.of_items(self._people, self._model)
-
-    def nearest(self, request: Request) -> Distributed[Tile]:
-        plain = request.allowed is None and request.groups is None
-        if plain and request.stop <= neighbour_count(self._model.neighbors):
-            return self._pruned
-        return self.vectors.nearest(request)
-
-    @lazy
-    def table(self) -> CSR:
-        return joined(self._pruned.collect()).rows_for(np.arange(self._count))
-
-    @lazy
-    def _pruned(self) -> Distributed[Tile]:
-        length = min(neighbour_count(self._model.neighbors), self._count)
-        return self.vectors.nearest(Request(0, length, self._count, None)).persist(self._cache)
+_LACKING = {
+    "basket": "There are no baskets in the data. Say which column numbers the orders with "
+    "basket_column (--basket-column).",
+    "content": 'by="content" does not run on Spark. Save the model, and ask that.',
+}
 
 
 class SparkRecommender:
-    """Gives the rows that `alsoliked.fit` would, in no order but that of their `rank` column.
+    """Gives the frames that `alsoliked.fit` does, in no order but that of their `rank` column.
 
-    It keeps blocks on the executors' disks until `unpersist()`, or the end of a `with` block.
+    Each table is built at its first use. It keeps blocks on the executors' disks until
+    `unpersist()`, or the end of a `with` block.
     """
 
     def __init__(
         self,
-        model: KNN,
+        model: EASE | KNN,
         people: People,
         baskets: People | None,
         catalog: Catalog | None,
         cache: Cache,
     ) -> None:
         self.model, self._people, self._cache = model, people, cache
-        self._by = {"user": _Items(people, model, cache)}
+        self._comparison = comparison_of(model)
+        self._by = {"user": Items(people, self._comparison, cache)}
         if baskets is not None:
-            self._by["basket"] = _Items(baskets, model, cache)
-        # The items, their catalogue and the rules, with no people: enough to check a request.
-        # Its ids are its own, so that the look-up tables they grow are not sent to every task.
-        items = people.shared.items
-        own = people.shared._replace(items=Ids(items.texts, items.integer))
-        self._outline = Snapshot.of(Popular(), Dataset(own.preferences(), catalog))
+            self._by["basket"] = Items(baskets, self._comparison, cache)
+        summary = msgspec.structs.replace(people.shared.summary, absent=people.counts.absent)
+        self._shared = people.shared._replace(summary=summary)
+        self._data = data = Dataset(self._nobody(), catalog)
+        data.population = SpreadPopulation(data.preferences, people)
+        data.kept["popularity"] = data.population.likers
+        # Enough to check a request, with nothing fitted.
+        self._outline = Snapshot.of(Popular(), data)
 
     def __repr__(self) -> str:
         sizes = f"{self.user_count:,} users, {len(self._people.shared.items):,} items"
@@ -121,19 +108,34 @@ class SparkRecommender:
         **filters: Unpack[Filters],
     ) -> DataFrame:
         """`user, item, rank, score, source` for every user."""
-        people, request = self._people, self._for_items(n, filters)
-        output = Output(
-            Paging(request, BLOCKED if include_seen else BLOCKED | SEEN),
-            people.shared.items,
-            people.integer,
-            people.counts.likers.astype(np.float32) if fallback else None,
-            self.model.name,
-            self._outline.titles,
-        )
-        if isinstance(self.model, UserKNN):
-            return user_knn.recommend(people, self._people_compared, output, self._cache)
-        items = self._by["user"]
-        return item_knn.recommend(people, items.vectors, items.table, output, self._cache)
+        request = self._for_items(n, filters)
+        return self._for_everyone("scorer", request, fallback, include_seen)
+
+    def up_next_all(
+        self,
+        n: int = 10,
+        *,
+        fallback: bool = True,
+        include_seen: bool = False,
+        **filters: Unpack[Filters],
+    ) -> DataFrame:
+        """As `recommend_all`."""
+        request = self._for_items(n, filters)
+        if not self._data.preferences.has_order:
+            raise InputError(NO_ORDER)
+        return self._for_everyone("up_next", request, fallback, include_seen)
+
+    def buy_again_all(self, *_: object, **__: object) -> NoReturn:
+        raise InputError("buy_again does not run on Spark. It needs a fit on one machine.")
+
+    def popular(self, n: int = 10, **filters: Unpack[Filters]) -> list[Result]:
+        """The items that the most people like."""
+        self._for_items(n, filters)
+        return Recommender(self._outline).popular(n, **filters)
+
+    def trending(self, n: int = 10, **filters: Unpack[Filters]) -> list[Result]:
+        """The items that the most people have liked lately."""
+        return Recommender(self._outline).trending(n, **filters)
 
     def similar_items_all(
         self, n: int = 10, *, by: By = "user", **filters: Unpack[Filters]
@@ -141,15 +143,14 @@ class SparkRecommender:
         """`item, similar, rank, score` for every item. `by="basket"` is "bought together"."""
         request = self._for_items(n, filters)
         if by not in self._by:
-            raise InputError(
-                "There are no baskets in the data. Say which column numbers the orders with "
-                "basket_column (--basket-column)."
-                if by == "basket"
-                else f'by must be "user" or "basket", not {by!r}.'
-            )
+            raise InputError(_LACKING.get(by, f'by must be "user" or "basket", not {by!r}.'))
         items, titles = self._people.shared.items, self._outline.titles
-        rows = functools.partial(_item_rows, request=request, items=items, titles=titles)
-        return self._by[by].nearest(request).to_frame(rows, rows(joined([])))
+
+        def lists(request: Request) -> DataFrame:
+            rows = functools.partial(item_rows, request=request, items=items, titles=titles)
+            return self._by[by].nearest(request).to_frame(rows, rows(joined([])))
+
+        return self._finished(lists, request, len(items))
 
     def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> DataFrame:
         """`user, similar, rank, score` for every user."""
@@ -173,20 +174,24 @@ class SparkRecommender:
         return item_named(self._outline, text, True, partly)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the item table to one file on the driver, for `alsoliked.load` or `serve`.
+        """Write the tables to one file on the driver, for `alsoliked.load` or `serve`.
 
-        It holds no people, so it answers for carts and gives similar items.
+        It holds no people, so it answers for carts, visits and items.
         """
         if isinstance(self.model, UserKNN):
             notice("A saved model holds no people, so it will rank carts by item-kNN.")
-        # With every stored neighbour declared to be all there are, nothing looks past the table.
-        model = changed(ItemKNN(**msgspec.structs.asdict(self.model)), neighbors="all")
-        data = self._without_people("user")
-        data.keep("popularity", lambda: self._people.counts.likers.astype(np.float32))
-        vars(data)["baskets"] = self._without_people("basket") if "basket" in self._by else None
-        snapshot = Snapshot.of(model, data)
-        vars(snapshot.engine)["predictor"] = None
-        save(snapshot, path)
+        data, baskets = self._data, None
+        data.keep_csr("neighbours", lambda: self._by["user"].table)
+        if "basket" in self._by:
+            baskets = Dataset(data.preferences, data.catalog)
+            baskets.keep_csr("neighbours", lambda: self._by["basket"].table)
+        vars(data)["baskets"] = baskets
+        save(self._fitted, path)
+
+    def in_parts(self, lists: DataFrame, n: int) -> Parts:
+        """One of its frames, for `alsoliked.publish`."""
+        owners = self.user_count if lists.columns[0] == "user" else len(self._data.items)
+        return in_parts(lists, owners * n, self._cache)
 
     def unpersist(self) -> None:
         """Free the executors' disks. A frame that is used after this starts from the events."""
@@ -194,13 +199,66 @@ class SparkRecommender:
 
     @lazy
     def _people_compared(self) -> Vectors:
-        return Vectors.of_people(self._people, self.model)
+        return Vectors.of_people(self._people, self._comparison, isinstance(self.model, EASE))
+
+    @lazy
+    def _fitted(self) -> Snapshot:
+        """The model's own code fits it, and asks the cluster for sums over people."""
+        model: Model = self.model
+        if isinstance(model, KNN):
+            model = ItemKNN(**msgspec.structs.asdict(model))
+            self._data.keep_csr("neighbours", lambda: self._by["user"].table)
+        else:
+            self._by["user"].tell_of_bots()
+        return Snapshot.of(model, self._data)
+
+    def _nobody(self) -> Preferences:
+        # Its ids are its own, so that the look-up tables they grow are not sent to every task.
+        items = self._shared.items
+        return self._shared._replace(items=Ids(items.texts, items.integer)).preferences()
+
+    def _for_everyone(
+        self, question: str, request: Request, fallback: bool, include_seen: bool
+    ) -> DataFrame:
+        """`question` names the engine's scorer."""
+        people, items, model = self._people, self._by["user"], self.model
+        table: item_tables.MakeTable | None = None
+        if question != "scorer" or isinstance(model, EASE):
+            table = self._travelling(question)
+        elif isinstance(model, ItemKNN):
+            table = functools.partial(item_tables.neighbours_in, items.table, model, people.shared)
+        filler = (self._fitted if isinstance(model, EASE) else self._outline).fallback
+        sources = model.name if table is None else table().source, filler.source
+
+        def lists(request: Request) -> DataFrame:
+            paging = Paging(request, BLOCKED if include_seen else BLOCKED | SEEN)
+            scores, titles = filler.scores if fallback else None, self._outline.titles
+            output = Output(paging, people.shared.items, people.integer, scores, sources, titles)
+            if table is None:
+                return user_knn.recommend(people, self._people_compared, output, self._cache)
+            return item_tables.recommend(people, lambda: items.vectors, table, output, self._cache)
+
+        return self._finished(lists, request, people.count)
+
+    def _travelling(self, question: str) -> item_tables.MakeTable:
+        """The scorer, as a loaded model would make it."""
+        engine = self._fitted.engine
+        getattr(engine, question)
+        unused = {"terms", "trending", "up_next" if question == "scorer" else ""}
+        unused |= {"neighbours"} if isinstance(self.model, EASE) else set()
+        kept = {n: each for n, each in self._data.kept.items() if n.split(".")[0] not in unused}
+        return functools.partial(_scorer, question, engine.model, self._shared, kept)
+
+    def _finished(
+        self, lists: Callable[[Request], DataFrame], request: Request, owners: int
+    ) -> DataFrame:
+        ids, fields = self._shared.items, field_columns(self._outline.catalog, request.fields)
+        return with_fields(placed(lists, request, ids, owners), ids, fields)
 
     def _for_items(self, n: int, filters: Filters) -> Request:
-        for name in ("diversity", "fields"):
-            if filters.get(name):
-                raise InputError(f"{name} is not offered on Spark. Leave it out.")
-        return for_items(self._outline, n, filters, strict=True)._replace(places=())
+        if filters.get("diversity"):
+            raise InputError("diversity does not run on Spark. Leave it out.")
+        return for_items(self._outline, n, filters, strict=True)
 
     def _for_users(self, n: int, filters: UserFilters) -> Request:
         only, exclude = (
@@ -216,24 +274,10 @@ class SparkRecommender:
         count = people.count
         return Request(min(offset, count), min(offset + int(n), count), count, allowed)
 
-    def _without_people(self, by: str) -> Dataset:
-        shared = self._people.shared
-        if self.model.score == "sum":
-            # There are no ratings to predict from. Only an average needs a rating for a cart.
-            summary = msgspec.structs.replace(
-                shared.summary, lowest_rating=None, highest_rating=None
-            )
-            shared = shared._replace(summary=summary)
-        data = Dataset(shared.preferences(), self._outline.catalog)
-        data.keep_csr("neighbours", lambda: self._by[by].table)
-        return data
 
-
-def _item_rows(
-    tile: Tile, request: Request, items: Ids, titles: Sequence[str | None] | None
-) -> pl.DataFrame:
-    listing = Listing(paged(tile.rows_for(np.arange(len(items))), request))
-    return frame(listing, request.offset, ("item", items), ("similar", items), None, titles)
+def _scorer(question: str, model: Model, shared: Shared, kept: dict[str, Array]) -> ItemTable:
+    engine = Engine(model, Dataset(shared.preferences(), kept=kept))
+    return cast(ItemTable, getattr(engine, question))
 
 
 def _numbered_rows(tile: Tile, request: Request) -> pl.DataFrame:

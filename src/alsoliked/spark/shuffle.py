@@ -200,7 +200,7 @@ class Distributed(Generic[T]):
                     yield from rows.to_arrow().cast(pa.schema(schema)).to_batches()
 
         columns = (f"{name} {_SQL_TYPES.get(kind, kind)}" for name, kind in schema)
-        return self.source.mapInArrow(_as_task(run), ", ".join(columns))
+        return self.source.mapInArrow(as_task(run), ", ".join(columns))
 
     def _values(self) -> Callable[[Batches], Keyed[T]]:
         kind = self.kind
@@ -224,7 +224,7 @@ class Distributed(Generic[T]):
                 yield _batch(rows, names)
 
         schema = ", ".join(f"{name} {'int' if name == 'key' else 'binary'}" for name in names)
-        return self.source.mapInArrow(_as_task(run), schema)
+        return self.source.mapInArrow(as_task(run), schema)
 
 
 def _shuffle(
@@ -281,7 +281,7 @@ def _unpacked(batches: Batches, kind: type[T]) -> Keyed[T]:
             yield key, decoded(data.as_buffer(), kind)
 
 
-def _as_task(run: Callable[[Batches], Iterator[Any]]) -> Callable[[Batches], Iterator[Any]]:
+def as_task(run: Callable[[Batches], Iterator[Any]]) -> Callable[[Batches], Iterator[Any]]:
     # Spark Connect pickles a task again for each query, and finds what it has persisted only if
     # the bytes are the same. They would change as soon as the driver filled in a lazy attribute.
     pickled = CloudPickleSerializer().dumps(run)  # type: ignore[no-untyped-call]

@@ -13,13 +13,15 @@ import numpy as np
 from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, taken, transposed
+from alsoliked.models.knn.people import likes_of
 from alsoliked.models.knn.settings import KNN
 from alsoliked.models.measures import Whole
 from alsoliked.models.similarity import Among, Similarity
 from alsoliked.ranking.stages.listing import Listing
 from alsoliked.ranking.stages.pipeline import page
 from alsoliked.ranking.stages.request import Request
-from alsoliked.spark.people import Block, People, Sums
+from alsoliked.spark.blocks import Block
+from alsoliked.spark.people import People, Sums
 from alsoliked.spark.shuffle import Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
 from alsoliked.spark.tiles import Tile, batches, best_of, even_edges, joined, shifted, split
@@ -152,8 +154,8 @@ class Vectors:
         return cls(people.blocks.flat_map(cut, Tile, len(edges) - 1), matrix, people.sizing)
 
     @classmethod
-    def of_people(cls, people: People, model: KNN) -> "Vectors":
-        vectors, by_item, span = _measured(people, model, for_tables=False)
+    def of_people(cls, people: People, model: KNN, likes_only: bool) -> "Vectors":
+        vectors, by_item, span = _measured(people, model, False, likes_only)
         together = math.ceil(people.blocks.keys / people.sizing.blocks(int(by_item.sizes.sum())))
         edges = np.append(people.firsts[:-1:together], people.count)
 
@@ -210,13 +212,15 @@ def prepared(people: People, model: KNN) -> People:
 
 
 def _measured(
-    people: People, model: KNN, for_tables: bool
+    people: People, model: KNN, for_tables: bool, likes_only: bool = False
 ) -> tuple[Callable[[Block], CSR], Sums, float]:
     """The way to a block's vectors; the sums of their values' sizes; the values' span."""
     shared = prepared(people, model).shared
     drops_bots = for_tables and people.counts.bot_count > 0
 
     def vectors(block: Block) -> CSR:
+        if likes_only:
+            return likes_of(block.histories)
         own = shared.preferences(block).for_tables.histories if drops_bots else block.histories
         measured = shared.basis.item_vectors if for_tables else shared.basis.vectors
         return measured(own, model.resolved_measure())

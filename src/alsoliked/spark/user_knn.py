@@ -19,8 +19,9 @@ from alsoliked.models.knn.user_knn import CANCELLED, scores_by_everyone
 from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, TableRanker, Wanted, factors_below
 from alsoliked.models.settings import neighbour_count
 from alsoliked.ranking.stages.request import Request
+from alsoliked.spark.blocks import Block, Shared
 from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch, known
-from alsoliked.spark.people import Block, People, Shared
+from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Cache, Distributed, Keyed
 from alsoliked.spark.similarity import BlockSimilarity, Vectors, prepared
 from alsoliked.spark.tiles import Tile, best_of, even_edges, joined, onto, split

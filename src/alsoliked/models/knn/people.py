@@ -27,12 +27,12 @@ class People:
 
     def vectors(self, histories: Histories) -> CSR:
         if self._likes_only:
-            return _likes(histories)
+            return likes_of(histories)
         return self._basis.vectors(histories, self._measure)
 
     def count_shared_likes(self, history: Histories) -> Array:
         """For each person, how many items count as liked both by them and in this history."""
-        fans = taken(self._fans, _likes(history).columns)
+        fans = taken(self._fans, likes_of(history).columns)
         return np.bincount(fans.columns, minlength=self.similarity.vectors.height)
 
     @lazy
@@ -40,7 +40,7 @@ class People:
         if self._likes_only:
             return self.similarity.turned
         data = self._basis.data
-        return transposed(_likes(data.preferences.histories), len(data.items))
+        return transposed(likes_of(data.preferences.histories), len(data.items))
 
     def nearest(self, histories: Histories, length: int, allowed: Mask | None = None) -> CSR:
         """Each history's nearest people, best first."""
@@ -66,6 +66,6 @@ class People:
         return CSR(rows.starts, rows.columns[order], rows.values[order])
 
 
-def _likes(histories: Histories) -> CSR:
+def likes_of(histories: Histories) -> CSR:
     """Not an item that was disliked or rated low, even if purchases outweigh that."""
     return where(histories.weighted, (histories.preferences > 0) & (histories.flags & AGAINST == 0))

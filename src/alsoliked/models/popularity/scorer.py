@@ -13,6 +13,8 @@ from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
 
 # For more, filtering the order once beats passing over what is not allowed for each.
 MANY_LISTS = 16
+# The sources of what fills short lists in bulk.
+FALLBACKS = ("popular", "trending")
 
 
 class Popularity(Scorer):

@@ -51,7 +51,8 @@ class Moments(NamedTuple):
 
 def _last_ranks(likes: int) -> Array:
     count = int(np.log(likes + 1) / RESOLUTION) + 2
-    return np.geomspace(1, max(1, likes), count).round().astype(int)[: count * bool(likes)] - 1
+    ranks: Array = np.geomspace(1, max(1, likes), count).round().astype(int) - 1
+    return ranks[: count * bool(likes)]
 
 
 class Clock:

@@ -97,6 +97,7 @@ def for_items(
 
 
 def for_users(snapshot: Snapshot, n: int, filters: UserFilters) -> Request:
+    snapshot.check_has_people("lists of people")
     ids = snapshot.data.users
     return Request(*_span(ids, n, filters, UserFilters), _chosen(ids, filters, snapshot.nameable))
 

@@ -1,6 +1,6 @@
-"""Item-kNN's lists. The table goes to every task, and each block of people stays where it is."""
+"""Lists from an item table. It goes to every task, and each block of people stays where it is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -12,26 +12,31 @@ from alsoliked.models.item_table import FullRows, ItemTable
 from alsoliked.models.knn.settings import KNN
 from alsoliked.models.scorer import Wanted
 from alsoliked.models.settings import neighbour_count
+from alsoliked.spark.blocks import Block, Shared
 from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch
-from alsoliked.spark.people import Block, People, Shared
+from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Cache, Distributed
 from alsoliked.spark.similarity import BlockSimilarity, Vectors
 from alsoliked.spark.tiles import Tile, even_edges, joined, split
 
+MakeTable = Callable[[], ItemTable]
+"""Called in each task, since a scorer does not travel."""
+
 
 def recommend(
-    people: People, items: Vectors, table: CSR, output: Output, cache: Cache
+    people: People, vectors: Callable[[], Vectors], table: MakeTable, output: Output, cache: Cache
 ) -> DataFrame:
-    request, sizing = output.paging.request, people.sizing
-    scoring = _Scoring(items.matrix.model, table, people.shared, output.paging.from_top)
+    """`vectors` are for the lists that must go past the table."""
+    request, sizing, width = output.paging.request, people.sizing, len(people.shared.items)
+    scoring = _Scoring(table, output.paging.from_top)
 
     def past_table(
         users: Distributed[UserBatch], short_lists: ShortLists
     ) -> tuple[Distributed[UserBatch], Distributed[Tile]]:
         """Work out the full rows of those people's items, in blocks of allowed columns."""
-        needed, allowed = np.zeros(table.height, bool), request.allowed
+        needed, allowed = np.zeros(width, bool), request.allowed
         needed[short_lists.items] = True
-        columns = np.ones(table.height, bool) if allowed is None else allowed
+        items, columns = vectors(), np.ones(width, bool) if allowed is None else allowed
         edges = even_edges(columns, sizing.blocks(len(short_lists.items) * int(columns.sum())))
         batch = sizing.rows(np.diff(items.matrix.edges).max())
         full_rows = items.compared(BlockSimilarity.every, batch, allowed, needed)
@@ -45,15 +50,8 @@ def recommend(
 
 
 class _Scoring(NamedTuple):
-    model: KNN
-    table: CSR
-    shared: Shared
+    item_table: MakeTable
     paging: Paging
-
-    def item_table(self) -> ItemTable:
-        averaged = self.shared.basis.values if self.model.score == "average" else None
-        neighbours = neighbour_count(self.model.neighbors)
-        return ItemTable(self.model.name, self.table, neighbours, _not_here, averaged)
 
     def best(self, _: int, block: Block) -> UserBatch:
         table, histories = self.item_table(), block.histories
@@ -67,7 +65,7 @@ class _Scoring(NamedTuple):
 
     def further(self, users: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
         """The best items past the table, among one block of the full rows' columns."""
-        table, height = self.item_table(), self.table.height
+        height = (table := self.item_table()).width
         rows = joined(tiles).rows_for(np.arange(height))
         rows = rows._replace(columns=narrowed(rows.columns, height))
         full = FullRows(lambda numbers: (rows, numbers), rows.sizes, int(rows.sizes.max()))
@@ -79,6 +77,11 @@ class _Scoring(NamedTuple):
             return Tile(batch.numbers, self.paging.lists(best, len(batch.ids), full.width), key)
 
         return map(further, users)
+
+
+def neighbours_in(table: CSR, model: KNN, shared: Shared) -> ItemTable:
+    averaged = shared.basis.values if model.score == "average" else None
+    return ItemTable(model.name, table, neighbour_count(model.neighbors), _not_here, averaged)
 
 
 def _not_here() -> NoReturn:
