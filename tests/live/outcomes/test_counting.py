@@ -37,6 +37,7 @@ if sys.argv[2] == "crash":
 def _quickly(monkeypatch):
     monkeypatch.setattr(counting, "FLUSH_SECONDS", 0.01)
     monkeypatch.setattr(counting, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(counting, "BRIEF_SECONDS", 0.05)
 
 
 def shown(store):
@@ -58,7 +59,7 @@ def test_a_fork_an_exit_and_a_crash_a_second_later_lose_and_repeat_nothing(site,
     assert shown(site) == (2, 3)
 
 
-def test_reads_go_on_while_no_count_can_be_written(site, connect, target, caplog):
+def test_reads_go_on_while_no_count_can_be_written(site, connect, target):
     worker = connect(auto_refresh=False, timeout=0.01)
     if is_postgres := "://" in target:
         other = psycopg.connect(target, autocommit=True)
@@ -68,7 +69,7 @@ def test_reads_go_on_while_no_count_can_be_written(site, connect, target, caplog
     with closing(other):
         worker.shelf("home", "ada")
         wait_until(lambda: worker._server.counts._is_failing, 10)
-        assert len(worker.shelf("home", "bo")) == 3 and shown(site) == (0, 0)
+        assert len(worker.shelf("home", "bo")) == 3 and shown(worker) == (0, 0)
         other.execute(
             "ALTER TABLE alsoliked_tallies DROP CONSTRAINT refusing" if is_postgres else "END"
         )

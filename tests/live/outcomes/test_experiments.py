@@ -109,6 +109,7 @@ def test_mistakes_are_named_and_start_nothing(site):
         ({"a": {}, "b": 3}, {}, "table of settings"),
         ({"a": {}, "b\n": {}}, {}, "name"),
         ({"a": {}, "b": {"divercity": 1}}, {}, 'variant "b".*diversity'),
+        ({"a": {}, "b": {"self": 1}}, {}, "Unknown setting"),
         ({"a": {}, "b": {"ask": "magic"}}, {}, "cannot ask"),
         ({"a": {}, "b": {"fields": ["cost"]}}, {}, "for all alike"),
         (VARIANTS, {"shares": {"control": 1}}, "a share for each"),

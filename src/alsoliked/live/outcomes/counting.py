@@ -20,6 +20,7 @@ from alsoliked.notices import notice
 
 FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 2.0
+BRIEF_SECONDS = 0.5
 # The most people whose counts wait through an outage. Further lists count as shown to no one.
 MOST_PEOPLE = 250_000
 
@@ -32,7 +33,7 @@ class Counts:
         _everyone.add(self)
 
     def _reset(self) -> None:
-        self._lock, self._writing = threading.Lock(), threading.Lock()
+        self._lock, self._writing = threading.Lock(), threading.RLock()
         self._batch, self._unwritten = Batch(), Batch()
         self._has_thread = self._is_failing = self._is_closed = False
         self._pruning: Iterator[None] = iter(())
@@ -85,6 +86,17 @@ class Counts:
                 if self._address is None or not self._database.use(lambda on: on.joined):
                     self.flush()
 
+    def catch_up_briefly(self) -> None:
+        """Before a report, which must not wait for an import to end."""
+        if (address := self._address) is None:
+            self.catch_up()
+        elif self._is_waiting and self._writing.acquire(timeout=BRIEF_SECONDS):
+            try:
+                with suppress(AlsolikedError), self._own_connection(address, BRIEF_SECONDS) as own:
+                    self.flush(own)
+            finally:
+                self._writing.release()
+
     def settle_entries(self) -> None:
         """Before a merge, which goes by who has entered an experiment."""
         if self._batch.entries or self._unwritten.entries:
@@ -109,8 +121,9 @@ class Counts:
                     threading.Thread(target=self._run, args=given, name=name, daemon=False).start()
                     self._has_thread = True
 
-    def _own_connection(self, address: Address) -> "closing[Database]":
-        return closing(Database(address, self._database.prefix, self._database.timeout))
+    def _own_connection(self, address: Address, timeout: float = 0) -> "closing[Database]":
+        usual = self._database
+        return closing(Database(address, usual.prefix, timeout or usual.timeout))
 
     def _run(self, address: Address) -> None:
         main = threading.main_thread()

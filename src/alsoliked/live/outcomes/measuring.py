@@ -59,7 +59,7 @@ class Measuring(Shelving):
         Print it to read it. With `output` it is also written there, as a web page with plots.
         """
         days = None if days is None else at_least(1, days, "days")
-        self._server.counts.catch_up()
+        self._server.counts.catch_up_briefly()
         with self._database.reading() as session:
             settings = read_state(session).settings
             shelf_named(shelf, settings.shelves)

@@ -92,9 +92,10 @@ def checked_variants(variants: object, shelf: Shelf) -> dict[str, Changes]:
                     f'In the variant "{name}": set fields on the shelf, for all alike.'
                 )
             try:
-                whole = msgspec.json.decode(msgspec.json.encode(shelf.changed(**given)))
+                variant = Shelf.of(msgspec.to_builtins(shelf) | given)
             except InputError as error:
                 raise InputError(f'In the variant "{name}": {error}') from None
+            whole = msgspec.json.decode(msgspec.json.encode(variant))
             checked[name] = {key: whole.get(key) for key in given}
         elif changes is not None:
             raise InputError(f'The variant "{name}" must be a table of settings, or None.')
