@@ -56,7 +56,8 @@ class BuyAgain(Scorer):
         scores = dict(zip(items.tolist(), self.score(history, items).tolist(), strict=True))
         # As if it had been in the last order, with a tenth of its usual gap gone by.
         features[:, DUE:] = 0, 0, np.log(0.1)
-        habits = dict(zip(history.items.tolist(), _chances(features, self.weights), strict=True))
+        chances = np.where(self._is_due(history, facts), _chances(features, self.weights), 1)
+        habits = dict(zip(history.items.tolist(), chances, strict=True))
         found = []
         for item, score in scores.items():
             habit = min(score, habits.get(item, 0))
@@ -69,6 +70,13 @@ class BuyAgain(Scorer):
                 ]
             )
         return found
+
+    def _is_due(self, history: Histories, facts: Array) -> Array:
+        """Whether half of each item's usual gap has gone by now, and not only by the next order."""
+        now = facts.copy()
+        now[:, kernel.SPAN] = 0
+        features = kernel.pair_features(now, history.items, self._of_items, 1e-6)
+        return np.asarray(features[:, -1] >= np.log(0.5))
 
     def steps(self, histories: Histories) -> float:
         return 200 * len(histories.items) + 1000 * histories.height
