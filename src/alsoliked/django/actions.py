@@ -1,5 +1,6 @@
 """What one person does: marks, ratings and other events, and their undoing."""
 
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -90,6 +91,14 @@ class Actions:
         type = required_id(type, "type").lower()
         return identify(self._who).key != STRANGER and self._write("remove", instance, type=type)
 
+    def set_fields(self, fields: Mapping[str, Any]) -> bool | None:
+        """Say what is known of this person, such as their country. None removes a field."""
+        from alsoliked.live.events.items import own_fields
+
+        checked = own_fields(fields)
+        user = identify(self._who).for_writing().key
+        return get_backend().write(Write.with_fields("set_user", user=user, fields=checked))
+
     def forget(self) -> None:
         """Erase all that this person did, and keep their account."""
         identity = identify(self._who)
@@ -115,4 +124,4 @@ class Actions:
     abookmark, aunbookmark = asynchronous(bookmark), asynchronous(unbookmark)
     arate, aunrate = asynchronous(rate), asynchronous(unrate)
     arecord, aunrecord = asynchronous(record), asynchronous(unrecord)
-    aforget = asynchronous(forget)
+    aset_fields, aforget = asynchronous(set_fields), asynchronous(forget)

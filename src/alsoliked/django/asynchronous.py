@@ -20,10 +20,11 @@ def asynchronous(
 
     def complete(*arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
         answer = function(*arguments, **named)
-        if isinstance(answer, list) and answer:
-            first = vars(answer[0]).get(conf().attribute)
-            if isinstance(first, Recommendation):
-                _ = first.because
+        for objects in answer.values() if isinstance(answer, dict) else [answer]:
+            if isinstance(objects, list) and objects:
+                first = getattr(objects[0], "__dict__", {}).get(conf().attribute)
+                if isinstance(first, Recommendation):
+                    _ = first.because
         return answer
 
     @wraps(function)

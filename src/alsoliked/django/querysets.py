@@ -1,6 +1,6 @@
 """From ids in order to model instances, with the queryset's filter applied before the cut."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from django.db.models import Manager, Model, QuerySet
@@ -17,6 +17,8 @@ Best = Callable[[int], list[str]]
 """The first so many ids of a ranking."""
 BestOf = Callable[[int, list[str]], list[str]]
 """The same, among only these ids."""
+Narrowed = Callable[[int, list[str] | None, Sequence[str]], list[str]]
+"""The same, among only these ids if any are given, and without those."""
 First = Callable[[int | None], list[str]]
 """The first so many ids of a list; or, always for None, the whole of it."""
 
@@ -43,7 +45,7 @@ class Candidates(Generic[Instance]):
         self._source: Any = source if self._is_plain else _queryset(source)
         self.registration = registration = registration or conf().registry.of(self._source.model)
         is_child = concrete(self._source.model) is not concrete(registration.model)
-        self._is_filtered = is_child or (not self._is_plain and compat.is_filtered(self._source))
+        self.is_filtered = is_child or (not self._is_plain and compat.is_filtered(self._source))
         self._is_plain &= not is_child
 
     @staticmethod
@@ -60,7 +62,7 @@ class Candidates(Generic[Instance]):
     ) -> dict[str, Instance]:
         """In one query if most rows pass and there is no offset."""
         # With no filter, a row is missing only if it went without a signal, as by raw SQL.
-        depth = stop + stop // 2 + SPARE_CANDIDATES if self._is_filtered else stop
+        depth = stop + stop // 2 + SPARE_CANDIDATES if self.is_filtered else stop
         tried = best(depth)
         objects = {} if offset else self.load(tried)
         keys = self.present(tried) if offset else list(objects)
@@ -76,6 +78,20 @@ class Candidates(Generic[Instance]):
         if missing := [key for key in keys if key not in objects]:
             objects |= self.load(missing)
         return {key: objects[key] for key in keys if key in objects}
+
+    def page_under_rules(self, best: Narrowed, offset: int, stop: int) -> dict[str, Instance]:
+        """For a ranking in which one object can take another's place, as a variant does.
+
+        So those that fail the filter are not just passed over: it is made again without them.
+        """
+        depth, dropped = stop + stop // 2 + SPARE_CANDIDATES, list[str]()
+        while (keys := self.present(tried := best(depth, None, dropped)))[:stop] != tried[:stop]:
+            if (passing := self._passing(depth)) is not None:
+                keys = best(stop, passing, ())
+                break
+            dropped += set(tried) - set(keys)
+            depth *= 2
+        return self.load(keys[offset:stop])
 
     def _passing(self, depth: int) -> list[str] | None:
         """Every key that passes; None if there are so many that testing `depth` is less work."""

@@ -1,5 +1,6 @@
 """The score and the reason that each object of a list carries."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from alsoliked.ranking.results import Reason, Result
 
 MOST_CAUSES = 3
-_COUNTED = ("popular", "top-rated")
+_COUNTED = ("popular", "trending", "top-rated", "history")
 """The sources whose scores no object of the person's is a cause of."""
 Explain = Callable[[list[str]], "list[Result]"]
 """The results for just these ids, with their reasons."""
@@ -27,14 +28,16 @@ class _Why(NamedTuple):
 class Recommendation:
     """Why an object is in a list. The first look at a reason loads those of the whole list."""
 
-    __slots__ = ("_key", "_reasons", "is_fallback", "score", "source")
+    __slots__ = ("_key", "_reasons", "fields", "is_fallback", "score", "source")
 
-    def __init__(self, key: str, score: float, source: str, reasons: "Reasons") -> None:
-        self._key, self._reasons = key, reasons
-        self.score = score
-        self.source = source
-        """The model's name, `popular` or `top-rated`."""
-        self.is_fallback = False
+    def __init__(self, result: "Result", reasons: "Reasons", is_fallback: bool = False) -> None:
+        self._key, self._reasons = str(result.id), reasons
+        self.score = result.score
+        self.source = result.source
+        """What offered it: the model's name, `trending`, `popular` and so on."""
+        self.fields = result.fields
+        """Those of the catalogue that `fields=` named."""
+        self.is_fallback = is_fallback
         """Whether it fills in for want of enough answers to a shelf's question."""
 
     @property
@@ -82,27 +85,40 @@ class Reasons:
         objects = load_mixed(list({key for keys in causes.values() for key in keys}))
         whys = {}
         for result in self._results:
-            because = tuple(objects[key] for key in causes.get(result.id, ()) if key in objects)
-            reasons = parts.get(result.id, ())
-            boosts = sum(reason.score for reason in reasons if reason.kind == "boost")
-            phrase = self._phrase(result, because, result.score - boosts)
-            whys[str(result.id)] = _Why(
-                because, gettext("Promoted. %s") % phrase if boosts > 0 else phrase
-            )
+            own = () if result.source == "history" else causes.get(result.id, ())
+            because = tuple(objects[key] for key in own if key in objects)
+            shares: defaultdict[str, float] = defaultdict(float)
+            for reason in parts.get(result.id, ()):
+                shares[reason.kind] += reason.score
+            phrase = self._phrase(result, because, shares)
+            if shares["boost"] > 0:
+                phrase = gettext("Promoted. %s") % phrase
+            whys[str(result.id)] = _Why(because, phrase)
         return whys
 
-    def _phrase(self, result: "Result", because: tuple[Model, ...], unboosted: float) -> str:
+    def _phrase(
+        self, result: "Result", because: tuple[Model, ...], shares: defaultdict[str, float]
+    ) -> str:
+        """`shares` are the parts of the score by the kind of reason."""
         if because:
             names = get_text_list([str(cause) for cause in because], gettext("and"))
+            if shares["trending"] > shares["item"]:
+                return gettext("Trending, and because of %s") % names
             form = gettext("In common: %s") if self._of_people else gettext("Because of %s")
             return form % names
+        if result.source == "people-like-you":
+            return gettext("Popular with people like you")
+        if result.source == "trending" or shares["trending"] > 0:
+            return gettext("Trending")
+        if shares["bought"] or shares["due"]:
+            return gettext("Due again") if shares["due"] else gettext("You have had this before")
+        if result.source == "history":
+            return gettext("From your history")
         if result.source == "popular":
-            fans = round(unboosted)
+            fans = round(result.score - shares["boost"])
             return ngettext("Popular with %d person", "Popular with %d people", fans) % fans
         if result.source == "pinned":
             return gettext("Featured")
-        if result.source == "people-like-you":
-            return gettext("Popular with people like you")
         if result.source in ("unknown", "unscored"):
             return ""
         if result.source == "top-rated":

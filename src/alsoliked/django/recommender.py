@@ -38,12 +38,20 @@ class ScopedRecommender(RecommenderWithVotes):
         whole, self._history = (
             (store.snapshot(), NOBODY) if person is None else store.snapshot_for(person)
         )
-        self._person = person or ""
+        self._person, self._prefix = person or "", prefix
+        self._timeline: tuple[Snapshot, Histories] | None = None
         self._likes: dict[Id, set[str]] = {}
         super().__init__(_scoped(whole, prefix))
 
     def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
         return self._snapshot, self._history
+
+    def timeline_for(self, user: Id) -> tuple[Snapshot, Histories]:
+        """A second read, which only the questions about a person's own events pay for."""
+        if self._timeline is None:
+            whole, history = get_backend().use(lambda store: store.timeline_for(self._person))
+            self._timeline = _scoped(whole, self._prefix), history
+        return self._timeline
 
     def without_dislikes(self, result: Result) -> Result:
         """A dislike may raise a score, but "Because of" it would read as a mistake."""
@@ -108,6 +116,8 @@ def _scoped(whole: Snapshot, prefix: str) -> Snapshot:
 
 def _starting_with(prefix: str, ids: Ids, allowed: Mask | None) -> Mask | None:
     """Ids are sorted, so these lie together."""
+    if not prefix:
+        return allowed
     past = prefix[:-1] + chr(ord(prefix[-1]) + 1)
     start, stop = bisect_left(ids.texts, prefix), bisect_left(ids.texts, past)
     if stop - start == len(ids):

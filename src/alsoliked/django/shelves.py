@@ -9,7 +9,7 @@ from alsoliked.django.conf import conf
 from alsoliked.django.identity import STRANGER, identify
 from alsoliked.django.querysets import Among, Candidates, Instance
 from alsoliked.django.reasons import Reasons, Recommendation
-from alsoliked.django.results import as_list, ask
+from alsoliked.django.results import as_list, ask, replace_with_ids
 
 if TYPE_CHECKING:
     from alsoliked.live.store import Store
@@ -72,13 +72,17 @@ def _as_shown(objects: list[Any], name: str | None, title: str | None) -> "resul
 
 def ranked(who: Any, objects: Iterable[Instance], options: dict[str, Any]) -> list[Instance]:
     by_key, user = {conf().registry.key(one): one for one in objects}, identify(who).key
+    backend = get_backend()
+    replace_with_ids("rank", options)
 
-    def rank(keys: list[str], explain: bool = True) -> "list[Result]":
-        return get_backend().use(lambda store: store.rank(user, keys, explain=explain, **options))
+    def explain(keys: list[str]) -> "list[Result]":
+        from alsoliked.django.recommender import ScopedRecommender
 
-    results = rank(list(by_key), explain=False)
-    reasons = Reasons(results, rank, False)
+        scoped = backend.use(lambda store: ScopedRecommender(store, "", user))
+        return list(map(scoped.without_dislikes, scoped.rank(user, keys, explain=True)))
+
+    results = backend.use(lambda store: store.rank(user, list(by_key), **options))
+    reasons = Reasons(results, explain, False)
     for result in results:
-        recommendation = Recommendation(key := str(result.id), result.score, result.source, reasons)
-        setattr(by_key[key], get_backend().conf.attribute, recommendation)
+        setattr(by_key[str(result.id)], backend.conf.attribute, Recommendation(result, reasons))
     return [by_key[str(result.id)] for result in results]

@@ -10,6 +10,7 @@ from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
 from alsoliked.django.querysets import Among, Candidates, Instance
 from alsoliked.django.results import as_list, ask
+from alsoliked.django.writes import Write
 from alsoliked.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,6 +52,21 @@ def popular(
 ) -> list[Instance]:
     """What the most people liked, bought or played: ever, or in the `days` up to the last event."""
     return ask("popular", Candidates(among), n, offset, **options)
+
+
+def trending(
+    among: "Among[Instance]", n: int = 10, *, offset: int = 0, **options: Any
+) -> list[Instance]:
+    """What the most people have liked, bought or played lately."""
+    return ask("trending", Candidates(among), n, offset, **options)
+
+
+def set_item(instance: Model, **changes: Any) -> bool | None:
+    """Give an object `fields` for `where`, a `group`, `categories` and so on, as a store takes."""
+    from alsoliked.live.events.items import checked_edit
+
+    item, checked = checked_edit(conf().registry.key(instance), changes)
+    return get_backend().write(Write.with_fields("set_item", item=item, **checked))
 
 
 def audience(
@@ -104,6 +120,8 @@ def _marked_by(
 asimilar = asynchronous(similar)
 atop = asynchronous(top)
 apopular = asynchronous(popular)
+atrending = asynchronous(trending)
+aset_item = asynchronous(set_item)
 aaudience = asynchronous(audience)
 acounts = asynchronous(counts)
 aliked_by = asynchronous(liked_by)

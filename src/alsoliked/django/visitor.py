@@ -11,7 +11,7 @@ from alsoliked.django.backends import get_backend
 from alsoliked.django.conf import conf
 from alsoliked.django.identity import identify
 from alsoliked.django.querysets import Among, Candidates, Instance, page_of_mixed
-from alsoliked.django.results import ask
+from alsoliked.django.results import ask, ask_for
 from alsoliked.django.shelves import Page, filled, ranked
 
 if TYPE_CHECKING:
@@ -45,6 +45,36 @@ class Visitor(Actions):
         if cart is not None:
             options["items"] = cart
         return ask("recommend", Candidates(among), n, offset, user=self._who, **options)
+
+    def up_next(
+        self, among: "Among[Instance]", n: int = 10, *, offset: int = 0, **options: Any
+    ) -> list[Instance]:
+        """The next step after this person's latest ones, and then any `items` in their order."""
+        return self.ask("up_next", among, n, offset=offset, **options)
+
+    def buy_again(
+        self, among: "Among[Instance]", n: int = 10, *, offset: int = 0, **options: Any
+    ) -> list[Instance]:
+        """What this person has had, by how due it is."""
+        return self.ask("buy_again", among, n, offset=offset, **options)
+
+    def history(
+        self, among: "Among[Instance]", n: int = 10, *, offset: int = 0, **options: Any
+    ) -> list[Instance]:
+        """What this person has met, newest first. With `types="view"` it is "recently viewed"."""
+        return self.ask("history", among, n, offset=offset, **options)
+
+    def ask(
+        self,
+        question: str,
+        among: "Among[Instance]",
+        n: int = 10,
+        *,
+        offset: int = 0,
+        **options: Any,
+    ) -> list[Instance]:
+        """Any of the library's questions that list items, by its name and with its options."""
+        return ask_for(self._who, question, among, n, offset, options)
 
     def shelf(
         self,
@@ -126,6 +156,11 @@ class Visitor(Actions):
         pair = identify(self._who).key, conf().registry.key(instance)
         return get_backend().use(lambda store: store.rating(*pair))
 
+    def fields(self) -> dict[str, Any]:
+        """What `set_fields` has said of this person."""
+        person = identify(self._who).key
+        return dict(get_backend().use(lambda store: store.user_fields(person)))
+
     def _has(self, mark: "Mark", instance: Model) -> bool:
         pair = identify(self._who).key, conf().registry.key(instance)
         return get_backend().use(lambda store: store.has_mark(*pair, mark))
@@ -143,6 +178,8 @@ class Visitor(Actions):
         return _objects(keys, among, 0, None)
 
     arecommended, asimilar_users = asynchronous(recommended), asynchronous(similar_users)
+    aup_next, abuy_again = asynchronous(up_next), asynchronous(buy_again)
+    ahistory, aask = asynchronous(history), asynchronous(ask)
     ashelf, ashelves, arank = asynchronous(shelf), asynchronous(shelves), asynchronous(rank)
     alikes, adislikes = asynchronous(likes), asynchronous(dislikes)
     ahidden, abookmarks = asynchronous(hidden), asynchronous(bookmarks)
@@ -152,7 +189,7 @@ class Visitor(Actions):
     abookmarks_in_common_with = asynchronous(bookmarks_in_common_with)
     ahas_liked, ahas_disliked = asynchronous(has_liked), asynchronous(has_disliked)
     ahas_hidden, ahas_bookmarked = asynchronous(has_hidden), asynchronous(has_bookmarked)
-    arating = asynchronous(rating)
+    arating, afields = asynchronous(rating), asynchronous(fields)
 
 
 def _objects(keys: list[str], among: "Among[Any] | None", offset: int, n: int | None) -> list[Any]:

@@ -40,6 +40,14 @@ class Write(msgspec.Struct, frozen=True):
     sender: str | None = None
     """The label of the object's model, if a signal follows."""
     time: float = msgspec.field(default_factory=time.time)
+    dates: tuple[str, ...] = ()
+    """Which of the argument `fields` are dates, since JSON leaves them as text."""
+
+    @classmethod
+    def with_fields(cls, method: str, **arguments: Any) -> "Write":
+        from alsoliked.data.fields import date_names
+
+        return cls(method, arguments, dates=date_names(arguments.get("fields", {})))
 
     def repeatable(self) -> "Write":
         """Such that an event whose fate is unknown counts once if it is sent again."""
@@ -65,6 +73,10 @@ class Write(msgspec.Struct, frozen=True):
         """Returns whether it changed anything."""
         if self.method == "mark" and "time" in self.arguments and self._already_stands(store):
             return False
+        if self.dates:
+            from alsoliked.data.fields import restore_dates
+
+            restore_dates(self.arguments["fields"], self.dates)
         return bool(getattr(store, self.method)(**self.arguments))
 
     def _already_stands(self, store: "Store") -> bool:

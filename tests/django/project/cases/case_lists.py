@@ -27,22 +27,27 @@ class SmallShop(TestCase):
         likes(cls.also, cls.dune, cls.solaris, cls.ubik)
         likes(cls.far, cls.emma, cls.heat)
 
-    def test_the_model_comes_first_and_popular_objects_fill_the_list(self):
+    def test_the_model_comes_first_and_trending_objects_fill_the_list(self):
         books = taste(self.me).recommended(Book)
         self.assertEqual(books, [self.solaris, self.ubik, self.emma])
         self.assertEqual(
             [book.recommendation.reason for book in books],
-            ["Because of Dune", "Because of Dune", "Popular with 1 person"],
+            ["Because of Dune", "Because of Dune", "Trending"],
         )
-        self.assertEqual([book.recommendation.source for book in books[1:]], ["ease", "popular"])
+        self.assertEqual([book.recommendation.source for book in books[1:]], ["ease", "trending"])
         self.assertEqual(books[0].recommendation.because, (self.dune,))
         self.assertEqual(taste(self.me).recommended(Book, fallback=False), books[:2])
 
     def test_scores_are_those_of_a_plain_fit(self):
+        titles = {
+            f"{one._meta.label_lower}:{one.pk}": one.title
+            for model in (Book, Movie)
+            for one in model.objects.all()
+        }
         rows = [
-            {"user": user.name, "item": one.title, "type": "like"}
+            {"user": user.name, "item": titles[event.item], "type": "like", "time": event.time}
             for user in Member.objects.all()
-            for one in taste(user).likes()
+            for event in get_store().events_of(f"user:{user.pk}")
         ]
         expected = alsoliked.fit(rows).recommend("me", only=["Solaris", "Ubik", "Emma"])
         for book, result in zip(taste(self.me).recommended(Book), expected, strict=True):

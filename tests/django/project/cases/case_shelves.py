@@ -1,10 +1,15 @@
 import io
+from datetime import date
 
+import msgspec
+from asgiref.sync import sync_to_async
 from django.core.management import call_command
 from django.test import TestCase
 from shop.models import Book, Member, Movie
 
-from alsoliked.django import audience, get_store, similar, taste
+from alsoliked.django import audience, get_store, set_item, similar, taste
+from alsoliked.django.outbox import _decode
+from alsoliked.django.writes import Write
 from cases.support import guest_request, likes, made, members
 
 
@@ -19,10 +24,55 @@ class Shelves(TestCase):
         likes(cls.also, cls.dune, cls.solaris, cls.ubik)
         likes(cls.far, cls.emma)
         for book, price in ((cls.dune, 8), (cls.solaris, 9), (cls.ubik, 5)):
-            get_store().set_item(f"shop.book:{book.pk}", fields={"price": price})
+            set_item(book, fields={"price": price})
 
     def test_where_reaches_the_lists(self):
         self.assertEqual(similar(self.dune, where="price < item.price"), [self.ubik])
+
+    def test_fields_come_with_the_recommendation(self):
+        books = taste(self.me).recommended(Book, where="price > 6", fields="price")
+        self.assertEqual([book.recommendation.fields for book in books], [{"price": 9}])
+
+    def test_a_date_is_still_one_after_a_wait_in_the_outbox(self):
+        item, fields = f"shop.book:{self.emma.pk}", {"out": date(2027, 3, 1)}
+        queued = msgspec.json.encode(Write.with_fields("set_item", item=item, fields=fields))
+        _decode(queued).apply(get_store())
+        self.assertEqual(get_store().item(item).fields, fields)
+
+    def test_a_variant_that_the_queryset_drops_does_not_stand_for_its_group(self):
+        for book in (self.solaris, self.ubik):
+            set_item(book, group="paperbacks")
+        mine, others = taste(self.me), Book.objects.exclude(pk=self.solaris.pk)
+        self.assertEqual(mine.recommended(Book), [self.solaris, self.emma])
+        self.assertEqual(mine.recommended(others), [self.ubik, self.emma])
+        self.assertEqual(mine.recommended(others, offset=1), [self.emma])
+        # With so many that pass, their keys are not all fetched.
+        Book.objects.bulk_create(Book(title="Unread") for _ in range(100))
+        self.assertEqual(mine.recommended(others, 2), [self.ubik, self.emma])
+
+    def test_a_stranger_gets_the_list_of_people_like_them(self):
+        for country, book, count in (("DE", self.emma, 10), ("FR", self.ubik, 20)):
+            for member in members(" ".join(f"{country}{n}" for n in range(count))):
+                taste(member).set_fields({"country": country})
+                likes(member, book)
+        guest = taste(guest_request())
+        self.assertEqual(guest.recommended(Book, 1), [self.ubik])
+        (book,) = guest.recommended(Book, 1, user_fields={"country": "DE"})
+        self.assertEqual(book, self.emma)
+        self.assertEqual(book.recommendation.reason, "Popular with people like you")
+        guest.set_fields({"country": "DE"})
+        self.assertEqual(guest.fields(), {"country": "DE"})
+        self.assertEqual(guest.recommended(Book, 1), [self.emma])
+
+    async def test_async_shelves_have_their_reasons(self):
+        await sync_to_async(lambda: get_store().set_shelf("home"))()
+        page = await taste(self.me).ashelves({"home": Book})
+        self.assertEqual(page["home"][0].recommendation.reason, "Because of Dune")
+
+    def test_rank_takes_objects_to_exclude_and_keeps_its_reasons_on_a_later_page(self):
+        books = [self.emma, self.ubik, self.solaris]
+        (book,) = taste(self.me).rank(books, exclude=self.emma, offset=1)
+        self.assertEqual((book, book.recommendation.because), (self.ubik, (self.dune,)))
 
     def test_a_shelf_has_its_rules_and_says_so(self):
         boost, pin = {"where": "price < 6", "by": 50}, f"shop.book:{self.emma.pk}"
