@@ -186,3 +186,27 @@ def test_shelves_are_saved_and_a_config_file_is_followed_as_it_changes(tmp_path,
     assert "stay as they were" in caplog.text
     assert saved.delete_shelf("home") and not saved.delete_shelf("home")
     assert followed.shelf_settings()["home"].changed(n=None) == alsoliked.Shelf()
+
+
+def test_a_shelf_of_what_was_recently_viewed_outlasts_a_rebuild_while_it_is_filled(tmp_path):
+    with alsoliked.connect(tmp_path / "shop.db") as store:
+        for day, (item, type) in enumerate([("a", "view"), ("b", "purchase"), ("c", "view")], 1):
+            store.record("ada", item, type, time=f"2026-05-0{day}")
+        store.set_shelf("recent", ask="history", types="view")
+        assert ids(store.shelf("recent", user="ada")) == ["c", "a"]
+        assert store.shelf("recent") == []
+        read = store.timeline_for
+
+        def after_another_write(user):
+            store.record("bo", "0", "view")
+            return read(user)
+
+        store.timeline_for = after_another_write
+        assert ids(store.shelf("recent", user="ada")) == ["c", "a"]
+
+
+def test_a_shelfs_types_are_checked(shop):
+    with pytest.raises(alsoliked.InputError, match='No event has the type "veiw"'):
+        shop.set_shelf("recent", ask="history", types="veiw")
+    with pytest.raises(alsoliked.InputError, match="types is not a setting of recommend"):
+        shop.set_shelf("recent", types="view")

@@ -73,12 +73,16 @@ class Visit(Asking):
         return self._snapshot, self._history
 
     def timeline_for(self, user: Id | None) -> tuple[Snapshot, Histories]:
+        snapshot, history = self._snapshot, NOBODY
         if user is not None:
-            snapshot, history = self._source.timeline_for(user)
-            # A rebuild in between has numbered the items anew.
-            if snapshot.data.items is self._snapshot.data.items:
-                return self._snapshot, history
-        return self._snapshot, self._snapshot.with_timeline(NOBODY)
+            later, history = self._source.timeline_for(user)
+            if later.data.items is not snapshot.data.items:
+                # A rebuild in between has numbered the items anew. The older table will do,
+                # unless it lacks something that the person has done, such as a hide.
+                history, own = snapshot.history(user), self._history
+                pairs = (history.items, own.items), (history.flags, own.flags)
+                history = history if all(np.array_equal(*pair) for pair in pairs) else NOBODY
+        return snapshot, snapshot.with_timeline(history)
 
     def _lacking(self, message: str, instead: Scorer) -> Scorer:
         """What the data lacks must not take the page down."""

@@ -25,7 +25,7 @@ MAX_SHELVES = 500
 MAX_BOOSTS = 8
 MAX_PINS = 100
 _NAME = re.compile(r"\w[\w.-]{0,99}")
-_LISTS = ("category", "exclude", "fields", "public_fields", "boost", "pin", "fill")
+_LISTS = ("types", "category", "exclude", "fields", "public_fields", "boost", "pin", "fill")
 
 _Where = Annotated[str, Meta(max_length=MAX_WHERE_LENGTH)]
 _Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_FIELDS)]
@@ -71,6 +71,7 @@ class Shelf(_Settings, frozen=True, repr_omit_defaults=True):
     title: Annotated[Name | None, Meta(description="A heading for the page to show.")] = None
     by: Annotated[str | None, Meta(description="As for similar_items.")] = None
     days: Annotated[float | None, Meta(description="As for popular.")] = None
+    types: Annotated[_Names | None, Meta(description="As for history.")] = None
     include_seen: Annotated[bool, Meta(description="Offer what the person already has.")] = False
     where: Annotated[_Where | None, Meta(description='Choose by fields: "price < 20".')] = None
     values: Annotated[JsonValues, Meta(description="Defaults for each :name in where.")] = {}
@@ -129,9 +130,8 @@ class Shelf(_Settings, frozen=True, repr_omit_defaults=True):
     @property
     def options(self) -> dict[str, Any]:
         """Those that are the question's own."""
-        return {
-            name: value for name in ("by", "days") if (value := getattr(self, name)) is not None
-        }
+        given = {"by": self.by, "days": self.days, "types": self.types or None}
+        return {name: value for name, value in given.items() if value is not None}
 
     def _check(self) -> None:
         from alsoliked.ranking.where.syntax import parse

@@ -59,6 +59,8 @@ class Shelving(Asking, ShelfQuestions):
         for_items(snapshot, 1, {k: v for k, v in named.items() if v}, self._strict)  # type: ignore[arg-type]
         if shelf.by is not None:
             self._table(snapshot, shelf.by)  # type: ignore[arg-type]
+        if shelf.types:
+            self.history("", 1, types=shelf.types)
         self._check_pins(snapshot, shelf)
         Visit(self, None, [""], None, False, {"values": values | shelf.values}).pages(
             [("", shelf)], 1
