@@ -119,10 +119,11 @@ def test_a_guests_list_changes_with_each_pick(page, site):
     after_one = results(httpx.get(f"{site}/v1/recommend?item=book-21"))
     expect(names(page, "Recommended")).to_have_text([row["title"] for row in after_one])
 
-    page.get_by_role("button", name=f"Pick {after_one[0]['title']}").press("Enter")
+    recommended = panel(page, "Recommended")
+    button(recommended, f"Pick {after_one[0]['title']}").press("Enter")
     after_two = titles(site, f"recommend?item=book-21&item={after_one[0]['item']}")
     expect(names(page, "Recommended")).to_have_text(after_two)
-    expect(page.get_by_role("button", name=f"Pick {after_two[0]}")).to_be_focused()
+    expect(button(recommended, f"Pick {after_two[0]}")).to_be_focused()
 
     page.reload()
     page.get_by_role("button", name="Remove Dracula").click()

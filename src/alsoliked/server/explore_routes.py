@@ -70,6 +70,12 @@ def search_users(recommender: Recommender, request: requests.Search) -> replies.
     }
 
 
+@EXPLORE_ROUTES.on("GET", "/v1/users")
+def user(recommender: Recommender, request: requests.OfUser) -> replies.Profile:
+    """A person's fields. A stranger has none."""
+    return {"user": request.user, "fields": recommender.snapshot().profiles.of(request.user)}
+
+
 @EXPLORE_ROUTES.on("GET", "/v1/items", Access.READ)
 def item(recommender: Recommender, request: requests.OfItem) -> replies.Item:
     """An item's catalogue entry."""

@@ -125,6 +125,11 @@ class Categories(TypedDict):
     results: list[str]
 
 
+class Profile(TypedDict):
+    user: Id
+    fields: dict[str, Any]
+
+
 class Status(TypedDict):
     version: str
     model: str
@@ -132,6 +137,9 @@ class Status(TypedDict):
     items: int
     ratings: Annotated[bool, Meta(description="Whether there are ratings to predict from.")]
     baskets: bool
+    times: Annotated[bool, Meta(description="Whether there are times, as trending needs.")]
+    order: Annotated[bool, Meta(description="Whether anyone has two steps, as up-next needs.")]
+    types: Annotated[list[str], Meta(description="The types of the events in the table.")]
     store: Annotated[bool, Meta(description="Whether the source takes writes.")]
     table_age: Annotated[float | None, Meta(description="Seconds since the table was built.")]
     access: Annotated[str, Meta(description="The caller's: `full` or `read`.")]

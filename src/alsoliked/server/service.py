@@ -99,6 +99,9 @@ class Service:
             "items": len(data.items),
             "ratings": data.preferences.summary.highest_rating is not None,
             "baskets": data.baskets is not None,
+            "times": data.preferences.is_dated,
+            "order": data.preferences.has_order,
+            "types": list(filter(None, data.preferences.summary.types)),
             "store": isinstance(self.recommender, Store),
             "table_age": max(0.0, time.time() - self._built),
         }

@@ -18,6 +18,7 @@ from alsoliked.server.requests import Id, Request
 
 STORE_ROUTES = Operations()
 _PURCHASE = {"user": "ada", "item": "Doom", "type": "purchase", "id": "order-1"}
+_PROFILE = {"user": "ada", "fields": {"country": "DE"}}
 
 
 class Event(Request, kw_only=True, gc=False):
@@ -74,6 +75,10 @@ class Edit(Request, kw_only=True):
         Annotated[dict[str, Any], Meta(description="Such as a price. Null removes one.")]
         | UnsetType
     ) = UNSET
+
+
+class Profile(requests.OfUser, kw_only=True):
+    fields: Annotated[dict[str, Any], Meta(description="Such as a country. Null removes one.")]
 
 
 class Merge(Request, kw_only=True):
@@ -205,6 +210,12 @@ def delete_item(store: Store, request: requests.OfItem) -> Removed:
 def merge(store: Store, request: Merge) -> Moved:
     """Move a guest's events to an account."""
     return {"moved": store.merge(request.guest, request.account)}
+
+
+@STORE_ROUTES.on("POST", "/v1/users", pool="write", example=_PROFILE)
+def set_user(store: Store, request: Profile) -> Changed:
+    """Change just the given fields of a person."""
+    return {"changed": int(store.set_user(request.user, fields=request.fields))}
 
 
 @STORE_ROUTES.on("DELETE", "/v1/users", pool="forget")

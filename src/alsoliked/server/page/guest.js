@@ -4,6 +4,7 @@ import { address, addressWith, keepInAddress } from "./address.js";
 import { get, post } from "./api.js";
 import { h, nameOf } from "./dom.js";
 import { categoryChooser, heading, panel } from "./panels.js";
+import { trendingPanel } from "./overview.js";
 import { iconButton, resultRow, row } from "./rows.js";
 import { searchBox } from "./search.js";
 
@@ -21,7 +22,7 @@ async function lookUp(item) {
   }
 }
 
-export async function guestView({ categories }) {
+export async function guestView({ status, categories }) {
   const wanted = address().has("pick") ? address().getAll("pick").filter(Boolean) : remembered();
   let picks = await Promise.all([...new Set(wanted)].map(lookUp));
   let shown = [];
@@ -38,8 +39,7 @@ export async function guestView({ categories }) {
     picks = [...picks.filter((each) => each.item !== item), ...added];
     before = shown;
     keep();
-    chosen.load();
-    recommended.load();
+    for (const each of [chosen, recommended, upNext]) each?.load();
   }
 
   function movement(item, place) {
@@ -49,6 +49,8 @@ export async function guestView({ categories }) {
     return h("span", { class: was > place ? "badge up" : "badge" }, `${was > place ? "up" : "down"} ${Math.abs(was - place)}`);
   }
 
+  const known = () => picks.filter((each) => !each.isUnknown).map((each) => each.item);
+  const pickButton = (result) => iconButton("add", `Pick ${nameOf(result)}`, () => add(result));
   const add = (subject) => change(subject, subject);
   const category = categoryChooser(categories, () => {
     before = [];
@@ -72,10 +74,7 @@ export async function guestView({ categories }) {
     hint: "Changes with every pick",
     empty: "There is nothing left to recommend.",
     tools: category.node,
-    fetch: (page) => {
-      const items = picks.filter((each) => !each.isUnknown).map((each) => each.item);
-      return post("recommend", { items, ...page, category: category.value(), explain: true });
-    },
+    fetch: (page) => post("recommend", { items: known(), ...page, category: category.value(), explain: true }),
     arrange: ({ results }) => {
       shown = results.map((result) => result.item);
       return results;
@@ -83,11 +82,20 @@ export async function guestView({ categories }) {
     row: (result, list) =>
       resultRow(result, list, {
         badge: list.place < before.length && movement(result.item, list.place),
-        actions: iconButton("add", `Pick ${nameOf(result)}`, () => add(result)),
+        actions: pickButton(result),
       }),
   });
+  const upNext = !status.order ? null : panel({
+    title: "Up next",
+    hint: "Takes your picks as a visit, in their order",
+    empty: "Pick something that others have gone on from.",
+    size: 6,
+    fetch: (page) => post("up-next", { items: known(), ...page, fallback: false, explain: true }),
+    row: (result, list) => resultRow(result, list, { actions: pickButton(result) }),
+  });
+  const trending = status.times && trendingPanel((result) => ({ actions: pickButton(result) }));
   return [
     heading("Guest", "Pick a few things you like", h("p", { class: "summary" }, "Nothing is recorded")),
-    h("div", { class: "columns aside" }, chosen.node, recommended.node),
+    h("div", { class: "columns aside" }, h("div", { class: "stack" }, chosen.node, trending.node), h("div", { class: "stack" }, recommended.node, upNext?.node)),
   ];
 }

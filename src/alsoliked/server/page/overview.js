@@ -26,6 +26,16 @@ function firstSteps({ keys }, redraw) {
   ];
 }
 
+export const trendingPanel = (extras = () => ({})) =>
+  panel({
+    title: "Trending",
+    hint: "Liked by the most people lately",
+    empty: "Nobody likes anything yet.",
+    size: 6,
+    fetch: (page) => get("trending", page),
+    row: (result, { results }) => row(result, { bar: scoreBar(result.score, results[0].score), ...extras(result) }),
+  });
+
 export async function overviewView({ status, canWrite, canSeePeople, redraw }) {
   if (status.store && !status.events) return firstSteps(status, redraw);
   const overview = await get("overview");
@@ -81,6 +91,7 @@ export async function overviewView({ status, canWrite, canSeePeople, redraw }) {
         ? chart("Popularity curve", `The top tenth of the items have ${percent(overview.head_share)} of the likes.`, popularityPlot(popularity))
         : chart("Popularity curve", "", h("p", { class: "empty" }, "Nobody likes anything yet.")),
       liked.node,
+      status.times && trendingPanel().node,
       active?.node,
     ),
   ];

@@ -61,7 +61,7 @@ export function panel({ title, hint, tools, empty, fetch, row, size = 10, arrang
 
   function listed(results, list) {
     if (!results.length) return [h("p", { class: "empty" }, empty)];
-    const top = results.reduce((most, each) => Math.max(most, each.source === "popular" ? 0 : each.score), 0);
+    const top = results.reduce((most, each) => Math.max(most, ["popular", "trending"].includes(each.source) ? 0 : each.score), 0);
     const more = () => {
       n = list.results.length + Math.max(2 * size, list.results.length);
       load(list.results);
@@ -93,20 +93,23 @@ function rememberFocus(body) {
   };
 }
 
+export const categoryChooser = (categories, onchange, name = "category") =>
+  chooser({ name, label: "Category", all: "All categories" }, categories, onchange);
+
 // A menu whose choice is kept in the address under `name`.
-export function categoryChooser(categories, onchange, name = "category") {
+export function chooser({ name, label, all }, choices, onchange) {
   const value = () => address().get(name) || undefined;
   const choose = ({ target }) => {
     keepInAddress(name, target.value ? [target.value] : []);
     onchange();
   };
-  const names = [...new Set([...categories, value()])].filter(Boolean);
+  const names = [...new Set([...choices, value()])].filter(Boolean);
   const node =
     names.length > 0 &&
     h(
       "select",
-      { "aria-label": "Category", onchange: choose },
-      h("option", { value: "" }, "All categories"),
+      { "aria-label": label, onchange: choose },
+      h("option", { value: "" }, all),
       names.map((each) => h("option", { value: each, selected: each === value() }, each)),
     );
   return { node, value };

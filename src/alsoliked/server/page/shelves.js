@@ -62,6 +62,7 @@ function editor(draft, { questions, fields }, changed) {
     setting(draft, "title", "Title", { wide: true }),
     choice(draft, "ask", "Question", questions),
     choice(draft, "by", "Similar by", ["", "user", "basket", "content"]),
+    setting(draft, "types", "History of", { wide: true, read: names, placeholder: "view, purchase" }),
     setting(draft, "n", "Length", { read: number, type: "number", min: 1, placeholder: 10 }),
     setting(draft, "diversity", "Diversity", { read: number, type: "number", min: 0, max: 1, step: 0.1, placeholder: 0 }),
     setting(draft, "where", "Where", { wide: true, placeholder: "price < 50" }),
