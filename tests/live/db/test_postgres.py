@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 import alsoliked
+from alsoliked.live import schema
 from alsoliked.live.errors import StoreUnavailableError
 from alsoliked.live.refresh import background, building, worker
 from tests.helpers import ids
@@ -121,6 +122,31 @@ def test_strict_isolation_by_default_fails_no_write(postgres_url):
 
         with ThreadPoolExecutor(4) as pool:
             assert sum(map(sum, pool.map(work, range(4)))) == 60
+
+
+@pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])
+def test_a_line_that_several_record_at_once_counts_once(postgres_url, isolation):
+    set_for_database(postgres_url, default_transaction_isolation=isolation)
+    together = threading.Barrier(4)
+    with alsoliked.connect(postgres_url, auto_refresh=False) as store:
+
+        def buy(order):
+            together.wait(30)
+            # Each customer is new at their first order and known at their second.
+            return store.record(order // 2, "Doom", "purchase", basket=order)
+
+        with ThreadPoolExecutor(4) as pool:
+            assert sum(pool.map(buy, sorted([*range(40)] * 4))) == 40
+    assert sql(postgres_url, "SELECT count(*) FROM alsoliked_events") == [(40,)]
+
+
+def test_dropping_a_store_leaves_no_function(postgres_url):
+    functions = "SELECT count(*) FROM pg_proc WHERE starts_with(proname, 'alsoliked')"
+    with closing(driver(postgres_url)) as connection:
+        schema.migrate(connection)
+        assert sql(postgres_url, functions) == [(2,)]
+        schema.drop(connection)
+    assert sql(postgres_url, functions) == [(0,)]
 
 
 def test_time_limits_cut_no_transaction_short(postgres_url):

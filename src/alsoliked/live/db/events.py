@@ -53,10 +53,10 @@ _TOMBSTONES = f"{{tombstones}} ({_CONTENT}, cause, until)"
 
 # One parameter, since the driver takes longer over each than the server does. A retry's id is
 # sought in both tables, as an undo may move it from one to the other meanwhile.
-_ADD_ONE_TO_POSTGRES = f"""
+_ADD_ONE_IF = f"""
 WITH given AS (
     SELECT (e->>0)::int8 AS person, e FROM CAST(? AS jsonb) AS e, {{state}}
-    WHERE revision_id = (e->>11)::int8 AND (e->>7 IS NULL OR (
+    WHERE %s AND revision_id = (e->>11)::int8 AND (e->>7 IS NULL OR (
         NOT EXISTS (SELECT FROM {{events}} WHERE id_hash = e->>7)
         AND NOT EXISTS (SELECT FROM {{spent}} WHERE id_hash = e->>7)
     ))
@@ -74,6 +74,19 @@ WITH given AS (
 )
 INSERT INTO {{changes}} SELECT person, e->>1, (e->>12)::int8, 1 FROM given, added
 """
+_ADD_ONE_TO_POSTGRES = _ADD_ONE_IF % "true"
+_OF_LINE = "WHERE person = (e->>0)::int8 AND item = e->>1 AND basket = e->>5"
+_IS_NEW_LINE = f"""(is_held OR NOT EXISTS (SELECT FROM {{people}} WHERE person = (e->>0)::int8))
+    AND NOT EXISTS (SELECT FROM {{events}} {_OF_LINE})
+    AND NOT EXISTS (SELECT FROM {{tombstones}} {_OF_LINE})"""
+# Only a statement that begins once the person is held sees every line that others have added.
+ADD_LINE_ROUTINE = f"""(jsonb) RETURNS boolean AS $$ DECLARE is_held boolean; BEGIN
+IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN false; END IF;
+PERFORM FROM {{people}} WHERE person = ($1->>0)::int8 FOR NO KEY UPDATE SKIP LOCKED;
+is_held := FOUND;
+{(_ADD_ONE_IF % _IS_NEW_LINE).replace("?", "$1")};
+RETURN FOUND;
+END $$"""
 _ADD_ONE_TO_SQLITE = f"""
 INSERT OR IGNORE INTO {{events}} ({_CONTENT}, id, id_hash, position, revenue)
 SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 FROM {{people}}, {{state}}
@@ -94,8 +107,9 @@ def add_one(session: Session, row: Row, name: str, revision_id: int, is_of_order
     """
     if session.dialect == "postgresql":
         given = msgspec.json.encode([*row, name, revision_id, nonce()]).decode()
-        # One statement would not see the line that another writer is adding.
-        return not is_of_order and bool(session.run(_ADD_ONE_TO_POSTGRES, given))
+        if is_of_order:
+            return bool(session.column("SELECT {addline}(CAST(? AS jsonb))", given)[0])
+        return bool(session.run(_ADD_ONE_TO_POSTGRES, given))
     if session.joined:
         return False
     with session.transaction(write=True):

@@ -21,6 +21,10 @@ _CHANGED = (
     " LEFT JOIN {events} ON person = ? AND {events}.item = changed.item"
     f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
 )
+CHANGED_ROUTINE = f"""(int8) RETURNS TABLE (
+    item_ text, arrival_ int8, type_ text, value_ float8, time_ float8, position_ float8,
+    basket_ text
+) AS $$ BEGIN RETURN QUERY {_CHANGED.replace("?", "$1")}; END $$ STABLE"""
 _WHOLE = (
     f"SELECT '', {ETAG}, NULL, {IS_STALE}, NULL, NULL, NULL UNION ALL {_EVENTS} WHERE person = ?"
 )
@@ -31,7 +35,12 @@ def changed(session: Session, key: int) -> Fetched:
 
     If the changes do not say which items, then all the events.
     """
-    (_, etag, are_all, is_stale, *_), *rows = sorted(session.rows(_CHANGED, key, key, key, key))
+    if session.keeps_plans:
+        found = session.rows(_CHANGED, key, key, key, key)
+    else:
+        # Planning this takes several times as long as running it.
+        found = session.rows("SELECT * FROM {changed}(?)", key)
+    (_, etag, are_all, is_stale, *_), *rows = sorted(found)
     if are_all:
         # Those of the changed items have come twice.
         rows = [row for row in dict.fromkeys(rows) if row[2] is not None]

@@ -58,6 +58,7 @@ class PostgresSession(Session):
         if self.address is not None:
             settings |= {"role": self.address.role, "search_path": self.address.schema}
             self._keep_plans_if_direct()
+        self.keeps_plans = connection.prepare_threshold is not None
         self._set_local = "".join(
             f"; SET LOCAL {name} = {sql.quote(value, connection)}"
             for name, value in settings.items()
@@ -263,6 +264,6 @@ class PostgresSession(Session):
             return LockTimeoutError(f"Cannot use {shown}: {message}.")
         if isinstance(error, psycopg.OperationalError):
             return StoreUnavailableError(f"Cannot use {shown}: {message}.")
-        if isinstance(error, errors.UndefinedTable):
+        if isinstance(error, errors.UndefinedTable | errors.UndefinedFunction):
             return StoreMissingError(f"The store in {shown} is missing or not whole: {message}.")
         return StoreError(f"Cannot use {shown}: {message}.")

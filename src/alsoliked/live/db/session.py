@@ -45,6 +45,8 @@ class Session(ABC):
         self.is_lent = self.address is None
         self.state: Any = None
         """The store's state as it was last read here."""
+        self.keeps_plans = True
+        """Whether a statement that is run again need not be planned again."""
         self._has_begun = False
         self._spelled: dict[str, str] = {}
 

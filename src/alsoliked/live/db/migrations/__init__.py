@@ -5,6 +5,7 @@ import importlib
 import io
 from collections.abc import Iterable
 
+from alsoliked.live.db import routines
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import create_state
 
@@ -22,6 +23,7 @@ def upgrade(session: Session, found: int, wanted: int) -> None:
     for number in range(found + 1, wanted + 1):
         for statement in _statements(session.dialect, session.prefix, number):
             session.execute(statement)
+    routines.create(session)
     session.run("DELETE FROM {version}")
     session.run("INSERT INTO {version} VALUES (?)", str(wanted))
     if not found:
@@ -29,6 +31,7 @@ def upgrade(session: Session, found: int, wanted: int) -> None:
 
 
 def drop(session: Session, tables: Iterable[str]) -> None:
+    routines.drop(session)
     for table in tables:
         session.run(f"DROP TABLE IF EXISTS {{{table}}}")
 
