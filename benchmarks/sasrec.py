@@ -29,8 +29,8 @@ def main(seconds):
         return Trainer(max_time=timedelta(seconds=seconds), max_epochs=-1, **quiet)
 
     seed_everything(0)
-    # The sizes that papers use on this set.
-    sizes = {"n_factors": 64, "n_blocks": 2, "n_heads": 2, "session_max_len": 50}
+    # Short windows and sampled negatives give it the most epochs in the time.
+    sizes = {"n_factors": 64, "n_blocks": 2, "n_heads": 2, "session_max_len": 20, "lr": 0.003}
     model = SASRecModel(**sizes, loss="sampled_softmax", n_negatives=64, get_trainer_func=trainer)
     model.fit(dataset)
     found = model.recommend(task.answers["user"].to_numpy(), dataset, 10, filter_viewed=True)
