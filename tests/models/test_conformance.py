@@ -26,10 +26,8 @@ ROWS = [
     ),
     *({"user": f"u{n}", "item": "i5", "type": "purchase", "rating": None} for n in range(0, 60, 7)),
 ]
-CATALOG = [
-    {"item": f"i{n}", "category": f"c{n % 5}", "group": f"g{n % 7}", "available": n != 9}
-    for n in range(45)
-]
+CATALOG = [{"item": f"i{n}", "category": f"c{n % 5}", "available": n != 9} for n in range(45)]
+GROUPED = [entry | {"group": f"g{n % 7}"} for n, entry in enumerate(CATALOG)]
 USERS = [f"u{n}" for n in range(0, 60, 6)]
 
 
@@ -41,6 +39,11 @@ def model(request):
 @pytest.fixture(scope="module")
 def fitted(model):
     return alsoliked.fit(ROWS, model, catalog=CATALOG)
+
+
+@pytest.fixture(scope="module")
+def grouped(model):
+    return alsoliked.fit(ROWS, model, catalog=GROUPED)
 
 
 def assert_same(found, expected):
@@ -79,7 +82,7 @@ def test_pages_join_up_to_the_whole_list(fitted):
         assert_same(paged, fitted.recommend(user, 1000))
 
 
-def test_filters_come_before_the_cut(fitted):
+def test_filters_come_before_the_cut(fitted, grouped):
     for user in USERS:
         whole = fitted.recommend(user, 1000)
         assert_same(fitted.recommend(user, 3, exclude=ids(whole[:2])), whole[2:5])
@@ -88,7 +91,8 @@ def test_filters_come_before_the_cut(fitted):
         assert_same(fitted.recommend(user, 4, category="C2"), in_category[:4])
         first_of_group = {int(result.id[1:]) % 7: result for result in reversed(whole)}
         varied = [result for result in whole if result in first_of_group.values()]
-        assert_same(fitted.recommend(user, 6, max_per_group=1), varied[:6])
+        assert_same(grouped.recommend(user, 6), varied[:6])
+        assert_same(grouped.recommend(user, 1000, max_per_group="all"), whole)
         assert fitted.recommend(user, only=[]) == []
 
 
@@ -123,22 +127,22 @@ def test_buy_again_offers_what_was_seen_but_never_what_was_disliked(fitted):
     assert "i6" not in again
 
 
-@pytest.mark.parametrize("options", [{}, {"offset": 2, "category": "c1"}, {"max_per_group": 1}])
-def test_lists_in_bulk_equal_single_ones(fitted, options, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"offset": 2, "category": "c1"}, {"max_per_group": "all"}])
+def test_lists_in_bulk_equal_single_ones(grouped, options, monkeypatch):
     monkeypatch.setattr(blocks, "STEPS_PER_BLOCK", 20_000)
-    everyone, table = fitted.recommend_all(6, **options), fitted.similar_items_all(6, **options)
+    everyone, table = grouped.recommend_all(6, **options), grouped.similar_items_all(6, **options)
     assert everyone.columns == ["user", "item", "rank", "score", "source"]
     for user in USERS:
-        own, single = everyone.filter(user=user), fitted.recommend(user, 6, **options)
+        own, single = everyone.filter(user=user), grouped.recommend(user, 6, **options)
         assert_same(
             [alsoliked.Result(*row) for row in own["item", "score", "source"].rows()], single
         )
         assert own["rank"].to_list() == [options.get("offset", 0) + 1 + n for n in range(len(own))]
     for item in ("i1", "i5", "i30"):
-        single = fitted.similar_items(item, 6, **options)
+        single = grouped.similar_items(item, 6, **options)
         assert table.filter(item=item)["similar"].to_list() == ids(single)
-    people = fitted.similar_users_all(4, exclude=["u1"]).filter(user="u6")
-    assert people["similar"].to_list() == ids(fitted.similar_users("u6", 4, exclude=["u1"]))
+    people = grouped.similar_users_all(4, exclude=["u1"]).filter(user="u6")
+    assert people["similar"].to_list() == ids(grouped.similar_users("u6", 4, exclude=["u1"]))
 
 
 def test_row_order_and_threads_change_nothing(fitted, model):

@@ -103,6 +103,11 @@ class _SpreadClock(Clock):
     def likers(self) -> Array:
         return self._people.counts.likers_for_tables
 
+    @property
+    def votes_ever(self) -> Array:
+        part = self._part
+        return summed(self._people, lambda some: [part(some).votes_ever])[0]
+
     def likers_since(self, age: float) -> Array:
         part = self._part
         return summed(self._people, lambda some: [part(some).likers_since(age)])[0]

@@ -92,6 +92,12 @@ def test_in_a_quiet_shop_last_years_bestseller_is_not_trending():
     assert (ids(shop.trending()), ids(shop.popular())) == (["i1", "i0"], ["i0", "i1"])
 
 
+def test_a_few_guests_who_only_look_make_no_trend():
+    rows = [event(n, n % 3, n / 24) for n in range(90)]
+    rows += [event(100 + n, 7, 4, "view") for n in range(20)]
+    assert ids(alsoliked.fit(rows).trending()).index("i7") == 3
+
+
 BAD_TIMES = {
     "some rows have none": lambda rows: [
         r | {"time": None} if n % 5 == 0 else r for n, r in enumerate(rows)

@@ -58,24 +58,37 @@ def _last_ranks(likes: int) -> Array:
 class Clock:
     """Over some likes: who, which item, and how many days ago. One with no time is the oldest.
 
-    `among` is the number of all likes, where these are those of only some people.
+    `worths` are their votes, 1 each by default. `among` is the number of all likes, where these
+    are those of only some people.
     """
 
     def __init__(
-        self, people: Array, items: Array, ages: Array, width: int, among: int = 0
+        self,
+        people: Array,
+        items: Array,
+        ages: Array,
+        width: int,
+        worths: Array | None = None,
+        among: int = 0,
     ) -> None:
-        self.people, self.items, self.width = people, items, width
+        self.people, self.items, self.width, self.worths = people, items, width, worths
         # A time over a day past the newest is a clock's mistake.
         self.ages = np.where(ages > -1, ages, np.float32(np.inf))
         sizes = np.bincount(people).clip(1)
         self._ticks = np.minimum(1, max(MOST_TICKS, MOST_SHARE * (among or len(ages))) / sizes)
 
     @classmethod
-    def of(cls, histories: Histories, ages: Array, width: int, among: int = 0) -> "Clock":
-        """Over the histories' likes. `ages` has one for each entry."""
+    def of(cls, histories: Histories, ages: Array, within: Preferences, among: int = 0) -> "Clock":
+        """Over the histories' likes. `ages` has one for each entry.
+
+        A purchase is a whole vote and a view a part of one, so that a trend is dear to fake.
+        """
         liked = histories.preferences > 0
         people = histories.weighted.per_entry(np.arange(histories.height, dtype=np.int32))
-        return cls(people[liked], histories.items[liked], ages[liked], width, among)
+        whole = min(1, max(map(within.rules.weight, within.summary.types), default=1)) or 1
+        worths = np.minimum(histories.preferences[liked] / np.float32(whole), 1)
+        likes = people[liked], histories.items[liked], ages[liked]
+        return cls(*likes, len(within.items), None if worths.min(initial=1) == 1 else worths, among)
 
     @classmethod
     def over(cls, preferences: Preferences, is_first: bool, among: int = 0) -> "Clock":
@@ -85,10 +98,13 @@ class Clock:
         if is_first:
             ages = histories._replace(timelines=preferences.timelines).first_ages
         assert ages is not None
-        return cls.of(histories, ages, len(preferences.items), among)
+        return cls.of(histories, ages, preferences, among)
 
-    def where(self, kept: Mask) -> "Clock":
-        return Clock(self.people[kept], self.items[kept], self.ages[kept], self.width)
+    def where(self, kept: Mask, ages: Array | None = None) -> "Clock":
+        """Some of the likes, at other `ages` if those are given for all."""
+        ages, worths = self.ages if ages is None else ages, self.worths
+        worths = None if worths is None else worths[kept]
+        return Clock(self.people[kept], self.items[kept], ages[kept], self.width, worths)
 
     def __len__(self) -> int:
         return len(self.ages)
@@ -96,6 +112,10 @@ class Clock:
     @property
     def likers(self) -> Array:
         return np.bincount(self.items, minlength=self.width)
+
+    @property
+    def votes_ever(self) -> Array:
+        return np.bincount(self.items, self.worths, self.width)
 
     def likers_since(self, age: float) -> Array:
         return np.bincount(self.items[self.ages <= age], minlength=self.width)
@@ -129,6 +149,8 @@ class Clock:
             # The likes of one moment share the mean of the fading over its length.
             fading = np.exp(-rate * ages) * -np.expm1(-rate * lengths) / (rate * lengths)
             weights = fading.take(places)
+            if self.worths is not None:
+                weights *= self.worths
             sums = np.bincount(self.people, weights) * self._ticks
             weights *= (self._ticks / np.sqrt(1 + sums)).take(self.people)
             found.append(np.append(np.bincount(self.items, weights, self.width), sums.sum()))

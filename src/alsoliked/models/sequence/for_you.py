@@ -87,7 +87,7 @@ def timing_of(
     everyone = preferences.histories._replace(timelines=preferences.timelines)
     some = learning.people_with(everyone, MOST_LIKES_TO_LEARN_FROM)
     is_whole = some is everyone and not population.is_sampled
-    theirs = clock if is_whole else Clock.of(some, some.first_ages, width)
+    theirs = clock if is_whole else Clock.of(some, some.first_ages, preferences)
 
     def fit_proxy(histories: Histories) -> CSR:
         # With a third of the side for a square, it is solved exactly only where the whole table is.
@@ -111,7 +111,7 @@ def _new_share(clock: Clock) -> float:
 def _signals(clock: Clock) -> tuple[Array, Array]:
     """For each item, the logarithms of its counts over the usual, and its counts over the most."""
     recent = clock.counts_at(np.maximum(SHARES * len(clock), FEWEST_LIKES))
-    counts = np.column_stack([*recent, clock.likers])
+    counts = np.column_stack([*recent, clock.votes_ever])
     means = counts.sum(axis=0) / max(1, int(np.count_nonzero(counts[:, -1])))
     features = np.log((counts + 0.3) / (means + 0.3))
     return features, counts[:, :-1] / counts[:, :-1].max(axis=0).clip(1e-30)

@@ -39,14 +39,14 @@ def trending(data: Dataset) -> Trending:
 
 
 def _best_share(data: Dataset) -> float:
-    preferences, width = data.population.sample, len(data.items)
+    preferences = data.population.sample
     histories = preferences.histories._replace(timelines=preferences.timelines)
     if histories.height < FEWEST_PEOPLE:
         return USUAL_SHARE
     histories = people_with(histories, MOST_LIKES_TO_LEARN_FROM)
     assert histories.ages is not None
     lasts, firsts = (
-        Clock.of(histories, ages, width) for ages in (histories.ages, histories.first_ages)
+        Clock.of(histories, ages, preferences) for ages in (histories.ages, histories.first_ages)
     )
     merits = np.zeros(len(SHARES))
     for start, cut in pairwise([-np.inf, *map(lasts.cut, SLICES)] if len(lasts) else []):
@@ -56,7 +56,7 @@ def _best_share(data: Dataset) -> float:
         ):
             continue
         ages = np.where(lasts.ages > cut, lasts.ages, firsts.ages)
-        past = Clock(lasts.people[is_past], lasts.items[is_past], ages[is_past], width)
+        past = lasts.where(is_past, ages)
         truth = later.counts(1e9)
         gains = np.array([_gain(past, share, truth) for share in SHARES])
         merits += gains / max(gains.max(), 1e-9)
