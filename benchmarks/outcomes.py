@@ -6,6 +6,7 @@ python -m benchmarks.outcomes prepare [URL]   # a store of 10M lists shown, once
 python -m benchmarks.outcomes report [URL]
 """
 
+import copy
 import statistics
 import sys
 import time
@@ -22,6 +23,7 @@ from alsoliked.live.db.state import read_state, save_settings
 from alsoliked.live.outcomes import tallying
 from alsoliked.live.outcomes.list_ids import shelf_key
 from alsoliked.live.outcomes.settings import DAY
+from alsoliked.ranking.shelves.shelving import Shelving
 from benchmarks import service
 from benchmarks.datasets import cached
 from benchmarks.timing import race
@@ -59,9 +61,12 @@ def serving(url=None):
                 ask(user)
             store.flush()
 
+        # The same store, with the plain `served` of a fitted model.
+        plain = copy.copy(store)
+        plain.served = partial(Shelving.served, plain)
         ways = {
             "recommend": store.recommend,
-            "uncounted": partial(store.shelf, store.shelf_settings()["home"]),
+            "uncounted": partial(plain.shelf, "home"),
             "counted": partial(store.shelf, "home"),
             "in an experiment": partial(store.shelf, "split"),
         }

@@ -6,7 +6,9 @@ Every write here is made in the turn "showings", so that the totals agree with t
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from alsoliked.live.db.session import Row, Session, in_chunks
+import msgspec
+
+from alsoliked.live.db.session import Row, Session
 
 TURN = "showings"
 COUNTS = ("lists", "results", "fallbacks")
@@ -31,12 +33,16 @@ class Tally(NamedTuple):
 def _upsert(
     session: Session, table: str, key: str, others: Sequence[str], update: str, rows: list[Row]
 ) -> None:
+    """In one step. Row by row, it would wait for the GIL each time, and hold up the readers."""
+    if not rows:
+        return
     columns = [*key.split(", "), *others]
     statement = f"INSERT INTO {{{table}}} AS old ({', '.join(columns)}) %s "
     statement += f"ON CONFLICT ({key}) DO UPDATE SET {update}"
     if session.dialect == "sqlite":
-        session.run_each(statement % f"VALUES ({', '.join('?' * len(columns))})", rows)
-    elif rows:
+        cells = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(columns)))
+        session.run(statement % f"SELECT {cells} FROM json_each(?) WHERE true", session.many(rows))
+    else:
         types = {"item": "text", "time": "float8", "revenue": "float8"}
         arrays = ", ".join(f"?::{types.get(name, 'int8')}[]" for name in columns)
         values = map(list, zip(*rows, strict=True))
@@ -72,9 +78,11 @@ def shelves(session: Session) -> list[int]:
 
 
 def last_days(session: Session, shelf: int, people: Sequence[int]) -> dict[int, int]:
-    query = f"SELECT person, max(day) FROM {{viewers}} WHERE {_OF_PEOPLE} GROUP BY person"
-    chunks = (session.rows(query, shelf, session.many(some)) for some in in_chunks(people))
-    return dict(row for chunk in chunks for row in chunk)
+    query = f"SELECT person, max(day) AS day FROM {{viewers}} WHERE {_OF_PEOPLE} GROUP BY person"
+    if session.dialect == "postgresql":
+        return dict(session.rows(query, shelf, session.many(people)))
+    in_one_row = f"SELECT json_group_array(json_array(person, day)) FROM ({query})"
+    return dict(msgspec.json.decode(session.column(in_one_row, shelf, session.many(people))[0]))
 
 
 def was_seen(session: Session, shelf: int, person: int, day: int) -> bool:

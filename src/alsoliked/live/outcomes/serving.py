@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 from alsoliked.errors import InputError
 from alsoliked.live.db import showings
@@ -52,26 +53,31 @@ class Server:
 
     def serve(self, state: State, person: int, shelves: NamedShelves, fill: Fill) -> list[Page]:
         """A shelf with no name is a draft, and is not counted. Nor is any if `fill` fails."""
-        now, chosen, entries = time.time(), list[tuple[str | None, Shelf | None]](), {}
+        now, revision, entries = time.time(), state.revision, {}
+        chosen: NamedShelves = []
         for name, shelf in shelves:
-            if name is not None and (split := self.split(state, name, shelf)):
-                variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
-                entries[name] = split.experiment, variant
-                chosen.append((name, split.shelves[variant]))
-            else:
+            if name is None or (split := self.split(state, name, shelf)) is None:
                 chosen.append((name, shelf))
-        filled = iter(fill([(name, shelf) for name, shelf in chosen if shelf is not None]))
-        pages = [Page((), name) if shelf is None else next(filled) for name, shelf in chosen]
-        for page, (name, own) in zip(pages, chosen, strict=True):
-            if name in entries:
-                experiment, variant = entries[name]
-                page.variant = experiment.names[variant]
-                if person != NO_ONE:
-                    self.counts.enter(experiment.seed, person, state.revision, now, variant)
-            if name is not None and own is not None:
-                key, items = list_ids.shelf_key(name), [str(result.id) for result in page]
+                continue
+            variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
+            entries[name] = split, variant
+            if (own := split.shelves[variant]) is not None:
+                chosen.append((name, own))
+        pages = fill(chosen)
+        for page in pages:
+            if page.name is not None:
+                key = list_ids.shelf_key(page.name)
+                items: list[Any] = [result.id for result in page]
                 page.id = list_ids.issue(state.salt, key, person, now, items)
-                self.counts.show(key, person, state.revision, now, items, len(page.fallbacks))
+                self.counts.show(key, person, revision, now, items, len(page.fallbacks))
+        for place, (name, _) in enumerate(shelves if entries else ()):
+            if name in entries:
+                split, variant = entries[name]
+                if split.shelves[variant] is None:
+                    pages.insert(place, Page((), name))
+                pages[place].variant = split.experiment.names[variant]
+                if person != NO_ONE:
+                    self.counts.enter(split.experiment.seed, person, revision, now, variant)
         return pages
 
     def split(self, state: State, name: str, shelf: Shelf) -> Split | None:

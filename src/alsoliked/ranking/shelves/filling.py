@@ -54,17 +54,20 @@ class Visit(Asking):
         self._about = cast(Any, None if items is None else several(items) or None)
         self._given = {"user": user, "items": self._about, "user_fields": user_fields or {}}
         self._options: dict[str, Any] = {k: v for k, v in filters.items() if v is not None}
-        self._offset = at_least(0, self._options.pop("offset", 0), "offset")
         find = self._snapshot.data.items.find
-        self._excluded = set(map(find, several(self._options.pop("exclude", ()))))
-        self._excluded.update(map(find, self._about or ()))
+        self._excluded = set(map(find, self._about or ()))
+        self._offset = 0
         self._allowed: Mask | None = None
+        self._listed: list[int] = []
+        self._fallbacks: set[Id] = set()
+        if not self._options:
+            return
+        self._offset = at_least(0, self._options.pop("offset", 0), "offset")
+        self._excluded.update(map(find, several(self._options.pop("exclude", ()))))
         if own := {name: self._options.pop(name) for name in _NARROWING if name in self._options}:
             own["values"] = self._options.get("values")
             narrowed = for_items(self._snapshot, 1, cast(Filters, own), source._strict, self._about)
             self._allowed = narrowed.allowed
-        self._listed: list[int] = []
-        self._fallbacks: set[Id] = set()
 
     def snapshot(self) -> Snapshot:
         return self._snapshot
@@ -142,15 +145,16 @@ class Visit(Asking):
         return {*self._listed, *self._excluded, *map(self._snapshot.data.items.find, shelf.exclude)}
 
     def _filled(self, shelf: Shelf, request: Request, pins: dict[int, int]) -> list[Result]:
-        room = request.stop - sum(rank < request.stop for rank in pins)
-        self._shelf, self._boosts = shelf, self._boosts_of(shelf)
+        room = request.stop - (sum(rank < request.stop for rank in pins) if pins else 0)
+        self._shelf, self._boosts = shelf, self._boosts_of(shelf) if shelf.boost else None
         results: list[Result] = []
         for place, ask in enumerate((shelf.ask, *(shelf.fill or ()))):
             if len(results) < room:
                 listed = (
                     np.array(self._listed, np.int32) if request.groups is not None else NO_ITEMS
                 )
-                skipped = np.array(sorted(self._left_out(shelf)), np.int32)
+                left_out = self._left_out(shelf)
+                skipped = np.array(sorted(left_out), np.int32) if left_out else NO_ITEMS
                 self._rules = Request(0, room - len(results), *request[2:-2], skipped, listed)
                 results += (found := self._asked(ask, shelf, is_first=not place))
                 if place:

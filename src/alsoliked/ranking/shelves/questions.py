@@ -1,5 +1,6 @@
 """The two questions about shelves, from which their commands and routes are made."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Unpack
@@ -89,11 +90,16 @@ def shelf_questions() -> list[str]:
 
 
 def check_questions(shelf: Shelf) -> None:
-    for ask in (shelf.ask, *(shelf.fill or ())):
+    _check_questions((shelf.ask, *(shelf.fill or ())), frozenset(shelf.options))
+
+
+@functools.lru_cache(maxsize=256)
+def _check_questions(asks: tuple[str, ...], options: frozenset[str]) -> None:
+    for ask in asks:
         if ask not in (known := shelf_questions()):
             raise InputError(f"A shelf cannot ask {ask!r:.100}. {suggestion(ask, known)}")
-    for name in shelf.options.keys() - {each.name for each in QUESTIONS[shelf.ask].parameters}:
-        raise InputError(f"{name} is not a setting of {shelf.ask}. Leave it out.")
+    for name in options - {each.name for each in QUESTIONS[asks[0]].parameters}:
+        raise InputError(f"{name} is not a setting of {asks[0]}. Leave it out.")
 
 
 def shelves_from(

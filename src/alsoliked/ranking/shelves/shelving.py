@@ -90,7 +90,8 @@ class Shelving(Asking, ShelfQuestions):
         if len(wanted) > MAX_SHELVES_A_PAGE:
             raise InputError(f"A page may have {MAX_SHELVES_A_PAGE} shelves at most.")
         visit = Visit(self, user, items, user_fields, explain, filters)
-        known, shelves = visit.snapshot().shelves.current(), NamedShelves()
+        known = visit.snapshot().shelves.current()
+        shelves: NamedShelves = []
         for name in wanted:
             if isinstance(name, Shelf):
                 check_questions(name)
@@ -114,4 +115,4 @@ def shelf_named(name: object, known: Mapping[str, Shelf]) -> Shelf:
 
 
 def _is_several(names: object) -> bool:
-    return type(names) is list or (isinstance(names, Iterable) and not isinstance(names, str))
+    return type(names) is list or (not isinstance(names, str) and isinstance(names, Iterable))
