@@ -3,7 +3,8 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.jit import kernel, lean_kernel
+from alsoliked.kernels.jit import kernel, lean_kernel, step
+from alsoliked.kernels.sorting import SCRATCH_ROWS, sort_stably
 
 # What a type of event is, as far as order goes.
 IS_STEP, IS_HAD, IS_RATING = 1, 2, 4
@@ -17,28 +18,40 @@ def number_steps(
 
     An empty array stands for a missing column, and a basket of -1 for none.
     """
+    most = 0
     for person in range(len(starts) - 1):
-        first, last = starts[person], starts[person + 1]
-        keys = np.full((2, last - first), -np.inf)
-        for key, column in enumerate((times, positions)):
-            for event in range(first, last if len(column) else first):
-                if not np.isnan(column[event]):
-                    keys[key, event - first] = column[event]
+        most = max(most, starts[person + 1] - starts[person])
+    # Rows of times, positions and baskets.
+    keys, scratch = np.empty((3, most)), np.empty((SCRATCH_ROWS + 1, most + 1), np.int32)
+    for person in range(len(starts) - 1):
+        first, order = starts[person], scratch[SCRATCH_ROWS, : starts[person + 1] - starts[person]]
+        for event in range(len(order)):
+            order[event] = event
+            keys[0, event] = _key(times, first + event)
+            keys[1, event] = _key(positions, first + event)
+            keys[2, event] = baskets[first + event] if len(baskets) else -1
         if len(baskets):
-            _join(baskets[first:last].astype(np.float64), keys)
-        order = np.argsort(keys[1 if len(positions) else 0], kind="mergesort")
-        if len(positions) and len(times):
-            order = order[np.argsort(keys[0][order], kind="mergesort")]
-        step, later = 0, order[-1] if len(order) else 0
+            sort_stably(order, keys[2], scratch)
+            _join(order, keys[2], keys)
+        if len(positions):
+            sort_stably(order, keys[1], scratch)
+        if len(times):
+            sort_stably(order, keys[0], scratch)
+        taken, later = 0, order[-1] if len(order) else 0
         for event in order[::-1]:
-            step += keys[0, event] != keys[0, later] or keys[1, event] != keys[1, later]
-            steps[first + event], later = step, event
+            taken += keys[0, event] != keys[0, later] or keys[1, event] != keys[1, later]
+            steps[first + event], later = taken, event
 
 
-@kernel
-def _join(baskets: Array, keys: Array) -> None:
-    """Give all of a basket's events the keys of its latest."""
-    order, start = np.argsort(baskets, kind="mergesort"), 0
+@step
+def _key(column: Array, event: int) -> float:
+    return column[event] if len(column) and not np.isnan(column[event]) else -np.inf  # type: ignore[no-any-return]
+
+
+@step
+def _join(order: Array, baskets: Array, keys: Array) -> None:
+    """Give all of a basket's events the keys of its latest. `order` has them by basket."""
+    start = 0
     while start < len(order):
         stop, latest = start + 1, order[start]
         while stop < len(order) and 0 <= baskets[order[stop]] == baskets[latest]:
@@ -94,12 +107,12 @@ def latest_steps(starts: Array, items: Array, steps: Array, taken: Array, latest
             if event == first or items[event] != items[event - 1]:
                 latest[pair], pair = steps[event], pair + 1
             latest[pair - 1], most = min(latest[pair - 1], steps[event]), max(most, steps[event])
-        for step in range(most + 1):
-            taken[step] = 0
+        for number in range(most + 1):
+            taken[number] = 0
         for entry in range(first_pair, pair):
             taken[latest[entry]] = 1
-        for step in range(most):
-            taken[step + 1] += taken[step]
+        for number in range(most):
+            taken[number + 1] += taken[number]
         for entry in range(first_pair, pair):
             latest[entry] = taken[latest[entry]] - 1
     return pair

@@ -13,6 +13,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.sorting import places_among
 
 # Nobody's likes tick more than this share of the clock, or this many times if that is more.
 MOST_SHARE, MOST_TICKS = 0.01, 20
@@ -128,7 +129,7 @@ class Clock:
     @lazy
     def _placed(self) -> tuple[Array, Array]:
         oldest = np.unique(np.sort(self.ages)[_last_ranks(len(self))])
-        return oldest, oldest.searchsorted(self.ages)
+        return oldest, places_among(oldest, self.ages)
 
     def counts(self, half_life: float) -> Array:
         """Each item's people, fading by half in so many ticks. A busy person counts for less."""
@@ -141,7 +142,7 @@ class Clock:
 
     def votes(self, half_lives: Iterable[float], whole: Moments | None = None) -> list[Array]:
         """For each half-life, every item's votes and then what they are to be scaled to in all."""
-        places = self._placed[1] if whole is None else whole.oldest.searchsorted(self.ages)
+        places = self._placed[1] if whole is None else places_among(whole.oldest, self.ages)
         moments, found = whole or self.moments, []
         ages, lengths = moments.ages, moments.lengths
         for half_life in half_lives:
