@@ -87,8 +87,8 @@ def test_a_recorded_purchase_and_its_exported_line_are_one(store, first, exporte
     store.import_events(export := [line(2, total=9.5, **exported_id)], revenue_column="total")
     assert not record()
     assert store.import_events(export, revenue_column="total").added == 0
-    ((*_, value, when, _, own_id, _, revenue),) = store.events_of("ada")
-    assert (value, when, own_id, revenue) == (2, 1704412800, "checkout", 9.5)
+    (event,) = store.events_of("ada")
+    assert (event.value, event.time, event.id, event.revenue) == (2, 1704412800, "checkout", 9.5)
     assert store.undo("checkout")
     assert (store.import_events(export).added, quantities(store)) == (0, [])
 
