@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from alsoliked.data.lazy import lazy
+from alsoliked.data.rules import Rules
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse_products import diagonal
 from alsoliked.models.als.settings import ALS
@@ -41,9 +42,9 @@ def comparison_of(model: Model) -> KNN:
     return model.comparison() if isinstance(model, Blend) else ItemKNN()
 
 
-def follows_time(model: Model, data: Dataset) -> bool:
+def follows_time(model: Model, rules: Rules) -> bool:
     """Whether time counts as it is learnt. A `half_life` says itself how much it does."""
-    return isinstance(model, EASE) and model.learn_time and data.rules.half_life is None
+    return isinstance(model, EASE) and model.learn_time and rules.half_life is None
 
 
 class Engine:
@@ -56,7 +57,7 @@ class Engine:
 
     @property
     def follows_time(self) -> bool:
-        return follows_time(self.model, self.data)
+        return follows_time(self.model, self.data.rules)
 
     @lazy
     def trending(self) -> Trending:

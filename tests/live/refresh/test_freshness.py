@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from functools import partial
 
+import polars as pl
 import pytest
 
 import alsoliked
@@ -139,6 +140,16 @@ def test_a_store_that_outgrows_small_serves_its_last_table(shop, monkeypatch):
     assert ids(shop.recommend("ada")) == ["Dune", "Ember"]
     assert (shop.status().small, shop.status().items) == (False, 5)
     assert len(shop.recommend_all(1)) == 6
+
+
+@pytest.mark.parametrize("options", [{}, {"half_life": 30}, {"model": "item-knn"}], ids=str)
+def test_learning_from_time_counts_toward_a_stores_size(tmp_path, options):
+    events = pl.select(time=pl.int_range(60_000)).with_columns(
+        user=pl.col("time") % 997, item=pl.col("time") % 100, time=pl.col("time") + 1_700_000_000
+    )
+    with alsoliked.connect(tmp_path / "shop.db", **options) as store:
+        store.import_events(events)
+        assert store.status().small == bool(options)
 
 
 def test_a_small_store_that_is_only_read_and_written_gets_stored(store, hurried):

@@ -13,13 +13,17 @@ MOST_EVENTS = 100_000
 """No store with more is small."""
 
 
-def is_small(model: Model, history_sizes: Array, items: int, catalog: Catalog | None) -> bool:
+def is_small(
+    model: Model, history_sizes: Array, items: int, catalog: Catalog | None, learns_time: bool
+) -> bool:
     """Whether reading and fitting should take about 50 ms."""
     events, people = int(history_sizes.sum()), len(history_sizes)
     pairs = float(np.square(history_sizes.clip(max=items), dtype=float).sum())
     seconds = 2e-7 * events + 3e-6 * people + 3e-6 * items + 6e-10 * pairs
     if catalog is not None:
         seconds += 1e-5 * len(catalog.entries) + 1e-7 * sum(map(_letters, catalog.entries))
+    if learns_time:
+        seconds += 1e-6 * events
     if isinstance(model, EASE):
         seconds += 1.5e-8 * items**2 + 1.2e-11 * items**3
     elif isinstance(model, ALS):

@@ -21,6 +21,7 @@ from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import NO_ONE, State, read_state
 from alsoliked.live.refresh.event_columns import Columns, Layers, fetch
 from alsoliked.live.refresh.sizing import is_small
+from alsoliked.models.engine import follows_time
 
 # `base` is rewritten when `recent` has grown to this share of it.
 RECENT_SHARE = 1 / 8
@@ -44,7 +45,9 @@ class TrainingData(NamedTuple):
     def is_small(self) -> bool:
         columns, catalog = self.columns, self.catalog
         items = len({*columns.items, *(catalog.items.texts if catalog else ())})
-        return is_small(self.state.settings.resolved.model, columns.sizes, items, catalog)
+        model, rules, _ = self.state.settings.resolved
+        learns_time = columns.time is not None and follows_time(model, rules)
+        return is_small(model, columns.sizes, items, catalog, learns_time)
 
 
 def read(session: Session, state: State, full: bool = False) -> TrainingData:

@@ -12,7 +12,7 @@ from alsoliked.models.settings import Model
 def learnt_of_time(model: Model, data: Dataset) -> list[str]:
     """Nothing for a model that takes no notice of time, or for data that has no order."""
     preferences = data.preferences
-    if not (isinstance(model, EASE) and follows_time(model, data)):
+    if not (isinstance(model, EASE) and follows_time(model, data.rules)):
         return []
     if not (preferences.has_order or preferences.has_times):
         return []
