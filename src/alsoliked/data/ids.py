@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count, repeat
 from numbers import Integral, Real
@@ -18,6 +19,7 @@ from alsoliked.errors import InputError
 Id: TypeAlias = str | int
 
 MAX_ID_LENGTH = 4096
+SEARCHES_WITHOUT_A_DICT = 4
 # What a whole number looks like after a trip through a spreadsheet or a float column.
 WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
 
@@ -49,6 +51,7 @@ class Ids:
     def __init__(self, texts: list[str], integer: bool = False) -> None:
         self.texts = texts
         self.integer = integer
+        self._searches = 0
 
     @classmethod
     def intern(
@@ -95,12 +98,23 @@ class Ids:
 
     def find(self, value: object) -> int:
         """The number of an id in any of its spellings, or -1."""
-        numbers = self._numbers
+        number_of = self._number_of
         plain = str(value) if type(value) is int else value
-        if isinstance(plain, str) and (number := numbers.get(plain)) is not None:
+        if isinstance(plain, str) and (number := number_of(plain, -1)) >= 0:
             return number
         text = clean_id(value)
-        return numbers.get(text if text in numbers else without_point_zero(text), -1)
+        number = number_of(text, -1)
+        return number if number >= 0 else number_of(without_point_zero(text), -1)
+
+    def _number_of(self, text: str, unknown: int) -> int:
+        """By halving at first, since a command may ask only once. Then a dict takes its place."""
+        self._searches += 1
+        number = bisect_left(self.texts, text)
+        # Only a hit is certain: a store's ids need not be sorted.
+        if self._searches <= SEARCHES_WITHOUT_A_DICT and self.texts[number : number + 1] == [text]:
+            return number
+        vars(self)["_number_of"] = self._numbers.get
+        return self._numbers.get(text, unknown)
 
     def find_all(self, values: Iterable[object]) -> NDArray[np.int32]:
         return np.fromiter(map(self.find, values), np.int32)

@@ -1,12 +1,12 @@
 """The container of a saved model: a header and plain arrays, under one checksum."""
 
 import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
+from zlib_ng.zlib_ng import crc32  # As zlib's, at the speed of memory.
 
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
@@ -36,7 +36,7 @@ def pack(facts: dict[str, Any], arrays: Mapping[str, Array]) -> Iterator[bytes |
         size += len(padding) + array.nbytes
     checksum = 0
     for piece in pieces:
-        checksum = zlib.crc32(piece, checksum)
+        checksum = crc32(piece, checksum)
     yield PREFIX.pack(MAGIC, FORMAT_VERSION, checksum, len(header), size)
     yield from pieces
 
@@ -56,7 +56,7 @@ def unpack(content: memoryview, name: str) -> tuple[dict[str, Any], dict[str, Ar
             f"{name} has format {version}, which is newer than this alsoliked reads "
             f"({FORMAT_VERSION}). Upgrade alsoliked."
         )
-    if version < 1 or size != len(content) or zlib.crc32(content[PREFIX.size :]) != checksum:
+    if version < 1 or size != len(content) or crc32(content[PREFIX.size :]) != checksum:
         raise damaged
     try:
         place = PREFIX.size + header_size

@@ -67,18 +67,23 @@ def describe_learnt(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array
         "model": msgspec.to_builtins(engine.model, enc_hook=_name_of_measure),
         "rules": msgspec.to_builtins(changed(data.rules, threads=None)),
         "items": [data.items.texts, data.items.integer],
-        "catalog": snapshot.catalog and snapshot.catalog.entries,
+        # Packed apart, to be decoded straight into entries.
+        "catalog": snapshot.catalog and msgspec.msgpack.encode(snapshot.catalog.entries),
     }
     for_baskets = data.baskets.kept if data.baskets else {}
-    return facts, _named("people", data.kept) | _named("baskets", for_baskets)
+    groups = _named("catalog", {"groups": snapshot.catalog.groups if snapshot.catalog else None})
+    return facts, _named("people", data.kept) | _named("baskets", for_baskets) | groups
 
 
 def read_learnt(
     facts: dict[str, Any], arrays: dict[str, Array], threads: int | None, measure: OwnMeasure = None
 ) -> Learnt:
     items, catalog = Ids(*facts["items"]), None
-    if facts["catalog"] is not None:
-        catalog = Catalog(items, msgspec.convert(facts["catalog"], list[Entry]))
+    if (entries := facts["catalog"]) is not None:
+        # Format 1 had them as a list.
+        packed = entries if isinstance(entries, bytes) else msgspec.msgpack.encode(entries)
+        catalog = Catalog(items, msgspec.msgpack.decode(packed, type=list[Entry]))
+        vars(catalog).update(_part("catalog", arrays))
     return Learnt(
         model_from(_with_measure(facts["model"], measure)),
         Rules(**{**facts["rules"], "threads": threads}),

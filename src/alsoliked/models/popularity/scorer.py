@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.lists import Lists, top_up
 from alsoliked.kernels.workspaces import WorkspacePool
@@ -23,9 +24,12 @@ class Popularity(Scorer):
 
     def __init__(self, likers: Array) -> None:
         self.scores, self.width = likers, len(likers)
-        order = np.argsort(-likers, kind="stable")
-        self._order = order[: np.count_nonzero(likers)].astype(np.int32)
         self._workspaces = WorkspacePool(partial(np.zeros, len(likers), bool))
+
+    @lazy
+    def _order(self) -> Array:
+        order = np.argsort(-self.scores, kind="stable")
+        return order[: np.count_nonzero(self.scores)].astype(np.int32)
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         lists = Lists.empty(histories.height, wanted.length)
