@@ -6,8 +6,8 @@ import pytest
 from llvmlite import binding
 
 from alsoliked.kernels.formulas import call_at
-from alsoliked.kernels.jit import step
 from alsoliked.kernels.lanes import load, spread, store, total
+from alsoliked.kernels.numba_internals import known_options
 from alsoliked.kernels.pairs import WITH_ALL, adder, prefetch
 
 add_pair = adder(WITH_ALL)
@@ -24,7 +24,8 @@ def every_intrinsic(sums, a, b, at):
 
 @pytest.fixture(scope="module")
 def code():
-    compiled = step(every_intrinsic)
+    options = known_options(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+    compiled = numba.njit(error_model="numpy", **options)(every_intrinsic)
     compiled.compile(numba.float32(numba.float32[::1], numba.float32, numba.float32, numba.int64))
     return compiled.inspect_llvm(compiled.signatures[0])
 

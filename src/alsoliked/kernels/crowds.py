@@ -17,6 +17,7 @@ from numba.extending import register_jitable
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import callback, kernel, step
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
+from alsoliked.kernels.views import viewed
 
 # Adding a dense column costs about as much as walking a list of one target in this many.
 CROWDED = {COUNTED: 64, WITH_DOT: 28}
@@ -73,7 +74,7 @@ def adder_for(layout: int) -> Any:
 
 def _add_counted(count: int, split: Any, words: Any, tallies: Any, sums: Any, shape: Any) -> None:
     split, words, tallies = _unpacked(split, words, tallies, shape)
-    add_bitmaps(split[2], count, words, tallies, numba.carray(sums, shape[3]).view(np.int32))
+    add_bitmaps(split[2], count, words, tallies, viewed(numba.carray(sums, shape[3]), np.int32))
 
 
 def _add_rated(count: int, split: Any, words: Any, tallies: Any, sums: Any, shape: Any) -> None:
@@ -133,8 +134,8 @@ def add_ratings(
     and a few more, and `tallies` is zeroed room for eight crowds.
     """
     words, unit, pending = crowds.shape[1], np.float32(per_star**-2), 0
-    added, tallied = tallies[: 2 * words].view(np.uint8), tallies[2 * words :].view(np.uint8)
-    dots = tallies[4 * words :].view(np.uint16)
+    added, tallied = viewed(tallies[: 2 * words], np.uint8), viewed(tallies[2 * words :], np.uint8)
+    dots = viewed(tallies[4 * words :], np.uint16)
     for weight in range(1, MOST_NOTCHES + 2):
         count = 0
         for entry in range(len(chosen)):
@@ -226,7 +227,7 @@ def add_bitmaps(chosen: Array, count: int, bitmaps: Array, tallies: Array, count
                 low[word] += nibbles & LOW_NIBBLES
                 high[word] += nibbles >> np.uint64(4) & LOW_NIBBLES
         if at + AT_ONCE >= count or (at + AT_ONCE) % MOST_IN_A_BYTE == 0:
-            tallied = tallies.view(np.uint8)
+            tallied = viewed(tallies, np.uint8)
             for target in range(len(counts)):
                 counts[target] += tallied[target]
                 tallied[target] = 0

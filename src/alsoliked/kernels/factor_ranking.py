@@ -6,6 +6,7 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.factors import FOLDING_STEPS, PANEL, dot, dot_products, improve_row
 from alsoliked.kernels.jit import kernel
 from alsoliked.kernels.selection import keep_best
+from alsoliked.kernels.views import viewed
 
 # Against the highest score of a history's own items (or itself), this is left from the start.
 FAINTEST = np.float32(1e-3)
@@ -75,8 +76,8 @@ def rank_by_factors(
                 found[place] = 0
         for item in range(0 if is_narrow else len(allowed)):
             found[item] = found[item] if allowed[item] else np.float32(0)
-        best_bits = best_scores[row].view(np.int32)
-        kept = keep_best(found.view(np.int32), labels, count, keys, best[row], best_bits)
+        best_bits = viewed(best_scores[row], np.int32)
+        kept = keep_best(viewed(found, np.int32), labels, count, keys, best[row], best_bits)
         while kept and best_scores[row, kept - 1] <= FAINTEST * top:
             kept -= 1
         counts[row] = kept

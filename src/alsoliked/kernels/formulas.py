@@ -14,6 +14,7 @@ from numba.extending import intrinsic, register_jitable
 
 from alsoliked.kernels.jit import callback
 from alsoliked.kernels.pairs import COUNTED, LAYOUTS, SUMMED, WITH_ALL
+from alsoliked.kernels.views import viewed
 
 Formula = Callable[..., float]
 
@@ -57,7 +58,7 @@ def scorer_for(formula: Formula, layout: int, cached: bool) -> Any:
     _make_callable(formula)
 
     def score(count: int, sums: Any, scores: Any, sizes: Any, norms: Any, constants: Any) -> None:
-        counts = numba.carray(sums, count).view(np.int32)
+        counts = viewed(numba.carray(sums, count), np.int32)
         size_a, norm_a, shrink = constants[SIZE_A], constants[NORM_A], constants[SHRINK]
         a, b, total, span = (
             constants[VALUE_A],

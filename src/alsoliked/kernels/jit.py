@@ -5,7 +5,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from alsoliked.kernels.numba_internals import attach_cache, cached_cfunc, known_options
+from alsoliked.kernels.numba_internals import (
+    attach_cache,
+    cached_cfunc,
+    known_options,
+    step_compiler,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +31,8 @@ def lean_kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate, so counts no references."""
     options = known_options(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    compiled = numba.njit(error_model="numpy", pipeline_class=step_compiler, **options)(function)
+    return cast(Function, compiled)
 
 
 def callback(function: Callable[..., None], signature: Any, cached: bool) -> Any:

@@ -14,6 +14,7 @@ from alsoliked.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, spread, s
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.selection import keep_best, key_buffer
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.views import viewed
 from alsoliked.kernels.workspaces import WorkspacePool
 
 MOST_STEPS = 12
@@ -91,7 +92,11 @@ def _solve(
     lists: Lists,
 ) -> None:
     members, places, bits = integers[0], integers[1], integers[2]
-    solution, sizes, best_bits = vectors[0], bits.view(np.float32), lists.scores.view(np.int32)
+    solution, sizes, best_bits = (
+        vectors[0],
+        viewed(bits, np.float32),
+        viewed(lists.scores, np.int32),
+    )
     for place in range(len(places)):
         places[place] = place
     for first in range(0, len(order), WIDTH):

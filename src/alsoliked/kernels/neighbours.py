@@ -3,7 +3,6 @@
 One row at a time, so that the same code fills a table, answers for one person and runs on a block.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +25,7 @@ from alsoliked.kernels.pairs import (
     prefetch_row,
 )
 from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.views import viewed
 from alsoliked.kernels.workspaces import WorkspacePool
 
 # With fewer steps than targets by this factor, listing the touched beats scanning them all.
@@ -163,7 +163,7 @@ def _compare(
     best_bits: Array,
     counts: Array,
 ) -> None:
-    bits, constants, layout = scores.view(np.int32), scoring.constants, scoring.layout
+    bits, constants, layout = viewed(scores, np.int32), scoring.constants, scoring.layout
     written = np.uint64(0)
     for row in range(len(selves)):
         start, stop = vectors.starts[row], vectors.starts[row + 1]
@@ -180,17 +180,8 @@ def _compare(
 
         if not sparse and layout == targets.crowd_layout and targets.crowds.adder:
             rest = _add_crowds(columns, values, targets, split, tallies, sums)
-            columns, values = split[0][:rest], split[1][:rest].view(np.float32)
-        if layout == COUNTED:
-            _accumulate_counts(columns, values, targets, sums.view(np.int32))
-        elif layout == WITH_DOT:
-            _accumulate_dot(columns, values, targets, sums)
-        elif layout == WITH_SQUARED:
-            _accumulate_squared(columns, values, targets, sums)
-        elif layout == WITH_ABSOLUTE:
-            _accumulate_absolute(columns, values, targets, sums)
-        else:
-            _accumulate_all(columns, values, targets, sums)
+            columns, values = split[0][:rest], viewed(split[1][:rest], np.float32)
+        _accumulate(columns, values, targets, layout, sums)
         if selves[row] >= 0:
             for lane in range(width):
                 sums[selves[row] * width + lane] = 0
@@ -219,31 +210,36 @@ def _compare(
             counts[row] = written - before
 
 
-def _accumulator(add: Callable[..., None], reads_values: bool) -> Callable[..., None]:
-    @step
-    def accumulate(columns: Array, values: Array, targets: Targets, sums: Array) -> None:
-        starts, holders, their_values = targets.starts, targets.holders, targets.values
-        for entry in range(len(columns)):
-            if entry + LOOK_AHEAD < len(columns):
-                later = np.uint32(columns[entry + LOOK_AHEAD])
-                prefetch_row(starts, holders, their_values, later, reads_values)
-            column, value = np.uint32(columns[entry]), values[entry] if reads_values else 0
-            for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-                add(sums, holders[place], value, their_values[place] if reads_values else value)
-
-    return accumulate
+_add_dot, _add_squared, _add_absolute, _add_all = map(
+    adder, (WITH_DOT, WITH_SQUARED, WITH_ABSOLUTE, WITH_ALL)
+)
 
 
 @step
-def _add_one(counts: Array, pair: int, a: float, b: float) -> None:
-    counts[pair] += 1
-
-
-_accumulate_counts = _accumulator(_add_one, reads_values=False)
-_accumulate_dot, _accumulate_squared, _accumulate_absolute, _accumulate_all = (
-    _accumulator(adder(layout), reads_values=True)
-    for layout in (WITH_DOT, WITH_SQUARED, WITH_ABSOLUTE, WITH_ALL)
-)
+def _accumulate(columns: Array, values: Array, targets: Targets, layout: int, sums: Array) -> None:
+    starts, holders, theirs = targets.starts, targets.holders, targets.values
+    counts = viewed(sums, np.int32)
+    for entry in range(len(columns)):
+        if entry + LOOK_AHEAD < len(columns):
+            later = np.uint32(columns[entry + LOOK_AHEAD])
+            prefetch_row(starts, holders, theirs, later, layout != COUNTED)
+        column, value = np.uint32(columns[entry]), values[entry]
+        places = range(np.uint64(starts[column]), np.uint64(starts[column + 1]))
+        if layout == COUNTED:
+            for place in places:
+                counts[holders[place]] += 1
+        elif layout == WITH_DOT:
+            for place in places:
+                _add_dot(sums, holders[place], value, theirs[place])
+        elif layout == WITH_SQUARED:
+            for place in places:
+                _add_squared(sums, holders[place], value, theirs[place])
+        elif layout == WITH_ABSOLUTE:
+            for place in places:
+                _add_absolute(sums, holders[place], value, theirs[place])
+        else:
+            for place in places:
+                _add_all(sums, holders[place], value, theirs[place])
 
 
 @step
@@ -251,7 +247,7 @@ def _add_crowds(
     columns: Array, values: Array, targets: Targets, split: Array, tallies: Array, sums: Array
 ) -> int:
     """Add the crowded columns. Put the others and their values in `split`, and say how many."""
-    others, other_values = split[0], split[1].view(np.float32)
+    others, other_values = split[0], viewed(split[1], np.float32)
     chosen, weights, crowds, count = split[2], split[3], targets.crowds, 0
     for entry in range(len(columns)):
         number = crowds.numbers[np.uint32(columns[entry])]
@@ -275,7 +271,7 @@ def _move_touched(
 ) -> int:
     """Pack the touched targets' numbers side by side for the scorer, and clear their sums."""
     starts, holders = targets.starts, targets.holders
-    overlaps, listed_overlaps = sums.view(np.int32), listed_sums.view(np.int32)
+    overlaps, listed_overlaps = viewed(sums, np.int32), viewed(listed_sums, np.int32)
     count, stride = np.uint64(0), np.uint64(width)
     for column in columns:
         for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):

@@ -27,6 +27,27 @@ def known_options(**options: bool) -> dict[str, bool]:
     return {}
 
 
+def step_compiler(typing: Any, target: Any, library: Any, *rest: Any) -> Any:
+    """Numba's compiler, but that it leaves optimising and machine code to the kernel that calls.
+
+    Numba would do both for each step, and again in each of its callers.
+    """
+    library = target.codegen().create_library("step")
+
+    def only_for_linking() -> None:
+        library._finalized = True
+        library._get_module_for_linking()
+        for function in library.get_defined_functions():
+            function.linkage = "available_externally"
+
+    def as_it_is(module: Any) -> None:
+        module.data_layout = str(target.target_data)
+
+    if hasattr(library, "_get_module_for_linking"):
+        library._optimize_functions, library._optimize_final_module = as_it_is, only_for_linking
+    return numba.core.compiler.Compiler(typing, target, library, *rest)
+
+
 def attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
     with _or_uncached():
         # Whatever else Numba may come to ask of a cache is left to the one that does nothing.

@@ -39,7 +39,7 @@ def layout_for(needs: Collection[str]) -> int:
     return next(number for number, names in enumerate(LAYOUTS) if summed <= set(names))
 
 
-def adder(layout: int) -> Callable[[Array, np.uint64, float, float], None]:
+def adder(layout: int) -> Callable[[Array, int | np.uint64, float, float], None]:
     """`add(sums, pair, a, b)`, which updates all of a pair's statistics as one vector.
 
     Numba does not merge neighbouring scalar updates itself, and this is several times faster.
@@ -97,14 +97,14 @@ def _prefetch(typing: Any, array: Any, position: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-prefetch: Callable[[Array, int | np.uint64], None] = intrinsic(_prefetch)
+prefetch: Callable[[Array, int | np.integer], None] = intrinsic(_prefetch)
 
 # Past this many entries, the processor's own prefetching has caught on.
 PREFETCHED = 384
 
 
 @step
-def prefetch_row(starts: Array, columns: Array, values: Array, row: Any, with_values: bool) -> None:
+def prefetch_row(starts: Array, columns: Array, values: Array, row: Any, with_values: Any) -> None:
     """Rows are visited in no order, so waiting for memory would take longer than the sums do."""
     start = starts[row]
     for place in range(start, min(starts[row + 1], start + PREFETCHED), 32):

@@ -5,6 +5,7 @@ import numpy as np
 from alsoliked.kernels.arrays import CSR, Array, narrowed
 from alsoliked.kernels.jit import lean_kernel
 from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.views import viewed
 
 
 def nearest_means(
@@ -50,7 +51,7 @@ def _nearest_means(
         workspace[2][:neighbours],
         workspace[3][:neighbours],
     )
-    weights, near_bits = best_bits.view(np.float32), near.values.view(np.int32)
+    weights, near_bits = viewed(best_bits, np.float32), viewed(near.values, np.int32)
     for pair in range(len(means)):
         first, last = np.uint64(near.starts[rows[pair]]), np.uint64(near.starts[rows[pair] + 1])
         if pair == 0 or rows[pair - 1] != rows[pair]:

@@ -6,8 +6,10 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import lean_kernel, step
+from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import prefetch_next, prefetch_row
 from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.views import viewed
 
 # Scanning scores is vectorised, so listing the touched pays only in a far wider catalogue.
 SPARSE_FACTOR = 8
@@ -56,7 +58,7 @@ def rank_by_table(
     """
     totals, divisors, listed = floats[0][:-1], floats[1], floats[2]
     everyone, touched = integers[0], integers[1]
-    table, best_bits = CSR(table_starts, table_items, table_values), best_scores.view(np.int32)
+    table, best_bits = CSR(table_starts, table_items, table_values), viewed(best_scores, np.int32)
     for query in range(len(counts)):
         rows = query_rows[query_starts[query] : query_starts[query + 1]]
         weights = query_weights[query_starts[query] : query_starts[query + 1]]
@@ -81,7 +83,7 @@ def rank_by_table(
             count, labels, scores = len(totals), everyone, totals
             for item in range(len(allowed)):
                 totals[item] = totals[item] if allowed[item] else np.float32(0)
-        bits = scores.view(np.int32)
+        bits = viewed(scores, np.int32)
         counts[query] = keep_best(bits, labels, count, keys, best[query], best_bits[query])
         for item in range(0 if sparse else count):
             totals[item] = 0
@@ -97,7 +99,8 @@ def accumulate(
         steps += starts[np.uint32(row) + 1] - starts[np.uint32(row)]
     for entry in range(-LOOK_AHEAD, len(rows)):
         if entry + LOOK_AHEAD < len(rows):
-            prefetch_row(starts, items, values, np.uint32(rows[entry + LOOK_AHEAD]), True)
+            # Not the literal True, for which the step would be compiled once more.
+            prefetch_row(starts, items, values, np.uint32(rows[entry + LOOK_AHEAD]), np.bool_(True))
         if entry < 0:
             continue
         row, weight = np.uint32(rows[entry]), weights[entry]
@@ -115,7 +118,7 @@ def accumulate(
 def move_touched(rows: Array, table: CSR, totals: Array, touched: Array, listed: Array) -> int:
     """Pack the totals that are not zero side by side, and clear them."""
     starts, items, _ = table
-    bits, listed_bits, count = totals.view(np.int32), listed.view(np.int32), np.uint64(0)
+    bits, listed_bits, count = viewed(totals, np.int32), viewed(listed, np.int32), np.uint64(0)
     for row in rows:
         for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             item = items[place]
@@ -136,14 +139,29 @@ def divide(rows: Array, table: CSR, divisors: Array, touched: Array, listed: Arr
 
 def best_of_each(scores: Array, best: Array, best_scores: Array, counts: Array) -> None:
     """Keep the best positive scores in each row of a dense float32 array."""
-    labels = np.arange(scores.shape[1], dtype=np.int32)
-    keys = key_buffer(len(labels))
-    _best_of_each(scores.view(np.int32), labels, keys, best, best_scores.view(np.int32), counts)
+    height, width = scores.shape
+    starts, labels = np.arange(height + 1) * width, np.arange(width, dtype=np.int32)
+    _best_of_rows(starts, labels, scores.reshape(-1), key_buffer(width), best, best_scores, counts)
+
+
+def best_of_rows(rows: CSR, lists: Lists) -> None:
+    """The same for a sparse matrix."""
+    _best_of_rows(*rows, key_buffer(rows.sizes.max(initial=0)), *lists)
 
 
 @lean_kernel
-def _best_of_each(
-    bits: Array, labels: Array, keys: Array, best: Array, best_bits: Array, counts: Array
+def _best_of_rows(
+    starts: Array,
+    labels: Array,
+    scores: Array,
+    keys: Array,
+    best: Array,
+    best_scores: Array,
+    counts: Array,
 ) -> None:
+    """`labels` has one for each score, or one row for all."""
+    bits, best_bits = viewed(scores, np.int32), viewed(best_scores, np.int32)
     for row in range(len(counts)):
-        counts[row] = keep_best(bits[row], labels, len(labels), keys, best[row], best_bits[row])
+        first, count = starts[row], starts[row + 1] - starts[row]
+        own = labels[first if len(labels) == len(scores) else 0 :]
+        counts[row] = keep_best(bits[first:], own, count, keys, best[row], best_bits[row])

@@ -10,6 +10,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.jit import step
+from alsoliked.kernels.views import viewed
 
 LOW_HALF = 0xFFFFFFFF
 # Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
@@ -63,7 +64,7 @@ def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array)
         return found
     # Deal the scores into buckets. If k buckets reach a score, so do k scores: a floor that
     # leaves few buckets to look into. The tops lie in the spare room past the keys.
-    tops = keys[len(keys) - buckets // 2 :].view(np.int32)
+    tops = viewed(keys[len(keys) - buckets // 2 :], np.int32)
     for bucket in range(buckets):
         tops[bucket] = 0
     for start in range(0, count, buckets):

@@ -11,6 +11,7 @@ from alsoliked.kernels.ranking import Workspace, accumulate, move_touched
 from alsoliked.kernels.selection import keep_best
 from alsoliked.kernels.sparse import stacked
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.views import viewed
 from alsoliked.kernels.workspaces import WorkspacePool
 
 
@@ -55,7 +56,7 @@ def _largest_products(
 ) -> None:
     totals, sizes, listed = workspace.floats[0], workspace.floats[1], workspace.floats[2]
     places, touched = workspace.integers[0], workspace.integers[1]
-    bits, best_bits = sizes.view(np.int32), lists.scores.view(np.int32)
+    bits, best_bits = viewed(sizes, np.int32), viewed(lists.scores, np.int32)
     for row in range(len(lists.counts)):
         first, last = left.starts[row], left.starts[row + 1]
         accumulate(left.columns[first:last], left.values[first:last], right, 0, totals[:-1], sizes)

@@ -3,17 +3,24 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.jit import kernel, step
+from alsoliked.kernels.jit import kernel, lean_kernel, step
+from alsoliked.kernels.views import viewed
 from alsoliked.kernels.weighing import REPEATED
 
 # A flag beside those of `weighing`: the entry is in the cart of the question.
 IN_CART = 32
+KNOWN = (2, 64)
 
 
-@kernel
-def flatten(preferences: Array, power: float, knee: float, scale: float, strengths: Array) -> None:
-    # A power is slow, and preferences take few values, so the latest are kept by their bits.
-    bits, known = preferences.view(np.uint32), np.zeros((2, 64), np.float32)
+@lean_kernel
+def flatten(
+    preferences: Array, power: float, knee: float, scale: float, known: Array, strengths: Array
+) -> None:
+    """A power is slow, and preferences take few values, so the latest are kept in `known`.
+
+    That starts as zeros in the shape `KNOWN`.
+    """
+    bits = viewed(preferences, np.uint32)
     for entry in range(len(preferences)):
         given, slot = preferences[entry], bits[entry] * np.uint64(2654435761) >> np.uint64(26) & 63
         if known[0, slot] != given:
@@ -46,10 +53,11 @@ def weigh_for_you(
 
     `settings` are the three of `flatten`, the weights of taste and of recency, and that last row.
     """
+    known = np.zeros(KNOWN, np.float32)
     for person in range(len(starts) - 1):
         first, last = starts[person], starts[person + 1]
         own = weights[first + person : last + person + 1]
-        flatten(preferences[first:last], settings[0], settings[1], settings[2], own)
+        flatten(preferences[first:last], settings[0], settings[1], settings[2], known, own)
         whole = recent = cart = 0.0
         for entry in range(first, last):
             strength = max(own[entry - first], 0)

@@ -13,6 +13,7 @@ from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.views import viewed
 
 LOOK_AHEAD = 8
 
@@ -79,8 +80,8 @@ def best_of_sums(
         _add_broad(broad, sources[row], workspace.own, touched[:count], sums)
         for place in range(count):
             places[np.uint32(touched[place])] = 0
-        best, best_bits = lists.labels[row], lists.scores[row].view(np.int32)
-        bits = sums.view(np.int32)
+        best, best_bits = lists.labels[row], viewed(lists.scores[row], np.int32)
+        bits = viewed(sums, np.int32)
         lists.counts[row] = keep_best(bits, touched, count, workspace.keys, best, best_bits)
 
 

@@ -12,6 +12,7 @@ from alsoliked.kernels.ranking import Workspace
 from alsoliked.kernels.selection import keep_best
 from alsoliked.kernels.sparse import stacked
 from alsoliked.kernels.threads import in_blocks
+from alsoliked.kernels.views import viewed
 from alsoliked.kernels.workspaces import WorkspacePool
 
 
@@ -73,7 +74,7 @@ def _count(
 ) -> None:
     (entries, by_item), (by_gap, by_step, both_ways) = sequences, window
     totals, listed, touched = workspace.floats[0], workspace.floats[2], workspace.integers[1]
-    bits, best_bits = listed.view(np.int32), lists.scores.view(np.int32)
+    bits, best_bits = viewed(listed, np.int32), viewed(lists.scores, np.int32)
     for row in range(len(lists.counts)):
         item, count = start + row, 0
         for entry in by_item.columns[by_item.starts[item] : by_item.starts[item + 1]]:

@@ -7,7 +7,7 @@ import numpy as np
 from alsoliked.data.histories import Histories
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
-from alsoliked.kernels.step_weights import flatten
+from alsoliked.kernels.step_weights import KNOWN, flatten
 from alsoliked.models.dataset import Dataset
 
 
@@ -26,8 +26,8 @@ class Strengths(NamedTuple):
     def of(cls, data: Dataset, power: float) -> "Strengths":
         def build() -> Array:
             present = [abs(data.rules.weight(name)) for name in data.preferences.summary.types]
-            knee = max(present, default=0) / 2 or 1
-            ((total, squares),) = data.population.summed(cls(power, knee, 1).sums)
+            knee = max(present, default=0) / 2 or 1.0
+            ((total, squares),) = data.population.summed(cls(power, knee, 1.0).sums)
             return np.array([knee, total / squares if squares else 1])
 
         return cls(power, *data.keep("strengths", build).tolist())
@@ -41,7 +41,7 @@ class Strengths(NamedTuple):
     def rows(self, preferences: CSR) -> CSR:
         starts, items, values = preferences
         strengths = np.empty(len(values), np.float32)
-        flatten(values, *self, strengths)
+        flatten(values, *self, np.zeros(KNOWN, np.float32), strengths)
         return CSR(starts, items, strengths)
 
     def queries(self, histories: Histories) -> CSR:
