@@ -187,7 +187,7 @@ def narrow(name):
     answers = answers.filter(pl.col("user").is_in(judged))
     similarity, allowed = shop.snapshot().engine.item_similarity(), np.zeros(len(data.items), bool)
     allowed[data.items.find_all(passing.to_list())] = True
-    among = similarity.among(allowed)
+    numbers = np.flatnonzero(allowed)
 
     def by_model(user):
         seen = {reason.id for reason in shop.history(user)}
@@ -195,9 +195,9 @@ def narrow(name):
 
     def by_similarity(user):
         history = shop.snapshot().history(user)
-        scores = history.preferences @ similarity.dense_rows(history.items, among)
-        scores[np.isin(among.numbers, history.items)] = -1
-        return [data.items.labels[n] for n in among.numbers[np.argsort(-scores)[:10]]]
+        scores = history.preferences @ similarity.between(history.items, numbers)
+        scores[np.isin(numbers, history.items)] = -1
+        return [data.items.labels[n] for n in numbers[np.argsort(-scores)[:10]]]
 
     def by_pruned_similarity(user):
         snapshot, history = shop.snapshot_for(user)

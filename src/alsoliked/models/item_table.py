@@ -38,7 +38,7 @@ class Unpruned(Protocol):
 
     def positive_rows(self, numbers: Array, among: Any) -> CSR: ...
 
-    def dense_rows(self, numbers: Array, among: Any) -> Array: ...
+    def between(self, numbers: Array, others: Array) -> Array: ...
 
     def table(self, neighbours: int, allowed: Mask | None = None) -> CSR: ...
 
@@ -89,21 +89,19 @@ class ItemTable(Scorer):
             return super().score(history, items, beyond)
         scores = self._ranker.at(self.rows(history), items)
         if beyond and np.count_nonzero(scores) < len(items) and self.is_cut(history)[0]:
-            missed, allowed = items[scores == 0], np.zeros(self.width, bool)
-            allowed[missed] = True
             # Given items seldom come again, so their rows are not kept as a filter's are.
-            among, similarity = self.unpruned().among(allowed), self.unpruned()
-
-            def rows(numbers: Array) -> tuple[CSR, Array]:
-                places = np.arange(len(numbers), dtype=np.int32)
-                return similarity.positive_rows(numbers, among), places
-
-            full = FullRows(rows, similarity.reach, len(missed))
-            for lists in self.beyond_by(full, history, Wanted(len(missed), allowed, 0)):
-                _, listed, values = lists.packed()
-                order = items.argsort()
-                scores[order[items.searchsorted(listed, sorter=order)]] = values
+            (missed,) = (scores == 0).nonzero()
+            query, entries, factor = self._past_the_table(history, items[missed])
+            # Added in the order of a list's sums, so that both round alike.
+            totals = np.add.accumulate(query.values[:, None] * np.maximum(entries, 0))[-1]
+            scores[missed] = np.maximum(totals, 0) * np.float32(factor)
         return scores
+
+    def _past_the_table(self, history: Histories, items: Array) -> tuple[CSR, Array, float]:
+        """What counts there of one history, its entries for these items, and their factor."""
+        query = strongest(self._queries(history))
+        (factor,) = self._factors(query, self._ranker.floors(self.rows(history)))
+        return query, self.unpruned().between(query.columns, items), factor
 
     def audience(self, histories: Histories, item: int, barred_flags: int) -> Array:
         """Only the item's column of the table counts, and only those who have one of its rows."""
@@ -187,14 +185,8 @@ class ItemTable(Scorer):
         ]
         missed = [place for place, reasons in enumerate(found) if not reasons]
         if missed and self.is_cut(history)[0]:
-            similarity, chosen = self.unpruned(), np.zeros(self.width, bool)
-            chosen[items[missed]] = True
-            among = similarity.among(chosen)
-            query = strongest(self._queries(history))
-            (factor,) = self._factors(query, ranker.floors(rows))
-            full = similarity.dense_rows(query.columns, among).astype(float)
-            for place in missed:
-                entries = full[:, among.places[items[place]]]
+            query, full, factor = self._past_the_table(history, items[missed])
+            for place, entries in zip(missed, full.T.astype(float), strict=True):
                 seeds, parts = ranker.parts(query, np.where(entries > 0, entries, np.nan))
                 found[place] = [Contributions("item", seeds, parts * factor)] if len(seeds) else []
         return found

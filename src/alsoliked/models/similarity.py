@@ -1,5 +1,6 @@
 """A matrix and a measure: who is near whom, as a table or row by row."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,16 @@ from alsoliked.data.lazy import lazy
 from alsoliked.errors import InputError
 from alsoliked.kernels import formulas
 from alsoliked.kernels.arrays import CSR, Array, Mask, most_reached
+from alsoliked.kernels.given_pairs import Side, similarities
 from alsoliked.kernels.neighbours import Comparison, Scoring, Targets, Workspace, workspaces_for
-from alsoliked.kernels.pairs import COUNTED, layout_for
+from alsoliked.kernels.pairs import COUNTED, WITH_ALL, layout_for
 from alsoliked.kernels.sparse import only_value, row_sums, stacked, taken, transposed, where
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.kernels.workspaces import WorkspacePool
 from alsoliked.models.measures import Measure, Whole
+
+# Rough costs, in entries read.
+STEPS_PER_PAIR, STEPS_TO_TURN, LEAST_TO_TURN = 10, 10, 30_000
 
 
 class Among(NamedTuple):
@@ -78,9 +83,36 @@ class Similarity:
         """The same without the zeros, and in no order."""
         return self._comparison(vectors, selves, among).sparse()
 
-    def dense_rows(self, numbers: Array, among: Among) -> Array:
-        """`dense` for some of this matrix's own vectors."""
-        return self.dense(taken(self.vectors, numbers), numbers, among)
+    def between(self, numbers: Array, others: Array) -> Array:
+        """`dense` for some of its own vectors, with a column for each of some distinct others."""
+        starts, count = self.vectors.starts, len(others)
+        ours, theirs = (int((starts[each + 1] - starts[each]).sum()) for each in (numbers, others))
+        # Pair by pair the others are read again for each row, but need not be laid out first.
+        laying_out = STEPS_TO_TURN * (ours + theirs + self.width + LEAST_TO_TURN) + len(starts)
+        if len(numbers) * (theirs + STEPS_PER_PAIR * count) < laying_out:
+            columns = others.astype(np.int32)[None].repeat(len(numbers), 0).reshape(-1)
+            pairs = CSR(np.arange(len(numbers) + 1) * count, columns, self.vectors.values[:0])
+            return self.of_pairs(numbers, pairs).reshape(len(numbers), count)
+        chosen = np.zeros(self.vectors.height, bool)
+        chosen[others] = True
+        among = self.among(chosen)
+        return self.dense(taken(self.vectors, numbers), numbers, among)[:, among.places[others]]
+
+    def of_pairs(self, numbers: Array, pairs: CSR) -> Array:
+        """For each entry, the similarity of its row's own vector, by `numbers`, to its column's."""
+        sources, targets, scoring, workspaces = self._for_pairs
+        numbers, marks = numbers.astype(np.int32, copy=False), workspaces.take()
+        scores = similarities(sources, targets, numbers, pairs, scoring, marks)
+        workspaces.append(marks)
+        scores[pairs.columns == pairs.per_entry(numbers)] = 0
+        return scores
+
+    @lazy
+    def _for_pairs(self) -> tuple[Side, Side, Scoring, WorkspacePool[Array]]:
+        both = [self._reweighed(self.vectors, target) for target in (False, True)]
+        sources, targets = (Side(each, np.sqrt(row_sums(each, power=2))) for each in both)
+        scoring = self._scoring(both[0], only_value(both[1]), WITH_ALL)
+        return sources, targets, scoring, WorkspacePool(partial(np.zeros, self.width, np.int32))
 
     def positive_rows(self, numbers: Array, among: Among) -> CSR:
         """The positive similarities of some of its own vectors, by number and in no order."""
@@ -113,7 +145,7 @@ class Similarity:
 
     def _comparison(self, vectors: CSR, selves: Array, among: Among | None) -> Comparison:
         vectors, among = self._reweighed(vectors, target=False), among or self._everyone
-        scoring = self._scoring(vectors, among)
+        scoring = self._scoring(vectors, among.only_value, layout_for(self._arguments))
         return Comparison(vectors, among.places[selves], among.targets, scoring, among.workspaces)
 
     def _prepare(self, numbers: Array, vectors: CSR, turned: CSR | None = None) -> Among:
@@ -134,17 +166,17 @@ class Similarity:
             values = self.measure.reweigh(vectors, self.whole, target, self.measure.parameters)
             return vectors.with_values(np.nan_to_num(values, posinf=0, neginf=0))
 
-    def _scoring(self, vectors: CSR, among: Among) -> Scoring:
+    def _scoring(self, vectors: CSR, their_value: float | None, layout: int) -> Scoring:
+        """`layout` holds unless each side has only one value."""
         measure, arguments = self.measure, self._arguments
         constants = np.zeros(formulas.PARAMETERS + formulas.MOST_PARAMETERS)
         constants[formulas.TOTAL], constants[formulas.SPAN] = self.width, self.whole.span
         constants[formulas.SHRINK] = self.shrink
         own = [measure.parameters[name] for name in arguments if name in measure.parameters]
         constants[formulas.PARAMETERS :][: len(own)] = own
-        layout = layout_for(arguments)
-        if among.only_value is not None and (value := only_value(vectors)) is not None:
+        if their_value is not None and (value := only_value(vectors)) is not None:
             layout = COUNTED
-            constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, among.only_value
+            constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, their_value
         try:
             scorer = formulas.scorer_for(measure.formula, layout, measure.built_in)
         except NumbaError as error:

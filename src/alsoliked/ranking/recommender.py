@@ -190,11 +190,12 @@ class Recommender(Shelving):
 
     def similar_users_all(self, n: int = 10, **filters: Unpack[UserFilters]) -> "pl.DataFrame":
         """`user, similar, rank, score` for every user."""
+        from alsoliked.models.knn.shortlists import nearest_of_all
         from alsoliked.ranking.frames import frame
 
         snapshot = self._whole_snapshot()
         request, similarity = for_users(snapshot, n, filters), snapshot.engine.people.similarity
-        listing = page(lambda length: Listing(similarity.table(length, request.allowed)), request)
+        listing = page(lambda n: Listing(nearest_of_all(similarity, n, request.allowed)), request)
         ids, threads = snapshot.data.users, snapshot.data.rules.threads
         listing = listing.of_owners(snapshot.nameable)
         return frame(listing, request.offset, ("user", ids), ("similar", ids), threads=threads)

@@ -111,19 +111,13 @@ class BlendTable(ItemTable):
         if not any(whole):
             return whole
         seeds = np.unique(np.concatenate([parts[0].numbers for parts in whole if parts]))
-        chosen = np.zeros(self.table.height, bool)
-        chosen[items] = True
-        similarity, inputs = self._blending.unpruned, self._blending.inputs
-        among = similarity.among(chosen)
-        shares = similarity.shares(seeds, among).astype(float)
+        inputs = self._blending.inputs
+        shares = self._blending.unpruned.shares(seeds, items).astype(float)
 
-        def divided(parts: Contributions, item: int) -> Iterator[Contributions]:
-            own = shares[:, np.searchsorted(seeds, parts.numbers), among.places[item]]
+        def divided(parts: Contributions, place: int) -> Iterator[Contributions]:
+            own = shares[:, seeds.searchsorted(parts.numbers), place]
             for one, scores in zip(inputs, own / own.sum(axis=0) * parts.scores, strict=True):
                 if (telling := scores != 0).any():
                     yield Contributions("item", parts.numbers[telling], scores[telling], one.label)
 
-        return [
-            list(divided(parts[0], item)) if parts else []
-            for parts, item in zip(whole, items.tolist(), strict=True)
-        ]
+        return [list(divided(parts[0], at)) if parts else [] for at, parts in enumerate(whole)]

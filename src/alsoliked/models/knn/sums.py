@@ -57,13 +57,13 @@ class Sum:
         rows = _stacked(self.parts, numbers, among.each)
         return self._ranker.on(rows._replace(columns=among.numbers[rows.columns])).totals(sums)
 
-    def dense_rows(self, numbers: Array, among: AmongEach) -> Array:
-        return np.asarray(self.shares(numbers, among).sum(axis=0))
+    def between(self, numbers: Array, others: Array) -> Array:
+        return np.asarray(self.shares(numbers, others).sum(axis=0))
 
-    def shares(self, numbers: Array, among: AmongEach) -> Array:
-        """`dense_rows` from each part, weighted."""
-        parts = zip(self.weights, self.parts, among.each, strict=True)
-        return np.array([weight * part.dense_rows(numbers, own) for weight, part, own in parts])
+    def shares(self, numbers: Array, others: Array) -> Array:
+        """`between` from each part, weighted."""
+        parts = zip(self.weights, self.parts, strict=True)
+        return np.array([weight * part.between(numbers, others) for weight, part in parts])
 
     def table(
         self, neighbours: int, allowed: Mask | None = None, sources: Array | None = None
