@@ -269,6 +269,22 @@ def test_lists_are_published_from_the_cluster_in_parts(default, served, tmp_path
     assert list(alsoliked.publish(served, path, 3)) == ["similar_items", "popular"]
 
 
+def test_what_comes_next_is_published_to_redis_in_parts(default, served, redis_url, monkeypatch):
+    import redis
+
+    monkeypatch.setattr("alsoliked.spark.frames.ROWS_A_PART", 500)
+    there, here = default
+    counts = alsoliked.publish(there, redis_url, 2, lists=["up_next", "trending"])
+    assert counts == {"up_next": 600, "trending": 2}
+    with redis.Redis.from_url(redis_url) as client:
+        firsts = [
+            int(client.zrevrange(f"alsoliked:up_next:{user}", 0, 0)[0]) for user in range(300)
+        ]
+    assert (
+        np.mean([first == here.up_next(user, 1)[0].id for user, first in enumerate(firsts)]) > 0.98
+    )
+
+
 def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monkeypatch):
     """With positions for an order. Each neighbourhood has room for all, so the answer is exact."""
     monkeypatch.setattr("alsoliked.models.ease.neighbourhoods.GROUP_SIZE", 64)
@@ -282,8 +298,9 @@ def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monk
         }
     )
     # One megabyte holds the square of 170 items, where histories are short.
-    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1) as there:
-        assert_close(there.recommend_all(5), alsoliked.fit(events).recommend_all(5))
+    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1, neighbors=2) as there:
+        # Ten items' two neighbours make no list of 25, so each goes past the table.
+        assert_close(there.recommend_all(25), alsoliked.fit(events, neighbors=2).recommend_all(25))
 
 
 def test_user_knn_with_weights_goes_past_its_neighbours(spark):
