@@ -1,6 +1,6 @@
-"""The kNN models on Spark, for events that outgrow one machine. The answers are the same.
+"""The default model and kNN on Spark, for events that outgrow one machine.
 
-model = alsoliked.spark.fit(events_df, model=alsoliked.ItemKNN(measure="jaccard"))
+model = alsoliked.spark.fit(events_df)
 model.recommend_all(n=10)
 """
 
