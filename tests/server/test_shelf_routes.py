@@ -41,6 +41,18 @@ def clients(store):
     return ready(client_of(app, "full")), client_of(app, "read")
 
 
+def test_a_persons_fields_are_set_and_read_with_the_full_key_alone(clients, store):
+    (full, read), body = clients, {"user": "u2", "fields": {"country": "DE", "age": 40}}
+    assert [full.post("/v1/users", json=body).json()["changed"] for _ in range(2)] == [1, 0]
+    assert full.get("/v1/users?user=u2").json() == body
+    full.post("/v1/users", json={"user": "u2", "fields": {"age": None}})
+    assert store.user_fields("u2") == {"country": "DE"}
+    assert full.get("/v1/users?user=nobody").json()["fields"] == {}
+    assert full.post("/v1/users", json={"user": "u2", "fields": {"a": {}}}).status_code == 400
+    assert read.get("/v1/users?user=u2").status_code == 403
+    assert read.post("/v1/users", json=body).status_code == 403
+
+
 def test_a_query_and_a_body_give_what_python_does(clients, store):
     where = "price < :top and brand in :brands"
     values = {"top": 40, "brands": ["Acme", "Peak"]}
@@ -153,15 +165,3 @@ def test_the_page_lists_previews_and_edits_shelves(page, path, store):
         button(page, "Undo").click()
         expect(page.get_by_label("Where", exact=True)).to_have_value("")
         assert store.shelf_settings()["home"] == alsoliked.Shelf(n=3, title="For you")
-
-
-def test_a_persons_fields_are_set_and_read_with_the_full_key_alone(clients, store):
-    (full, read), body = clients, {"user": "u2", "fields": {"country": "DE", "age": 40}}
-    assert [full.post("/v1/users", json=body).json()["changed"] for _ in range(2)] == [1, 0]
-    assert full.get("/v1/users?user=u2").json() == body
-    full.post("/v1/users", json={"user": "u2", "fields": {"age": None}})
-    assert store.user_fields("u2") == {"country": "DE"}
-    assert full.get("/v1/users?user=nobody").json()["fields"] == {}
-    assert full.post("/v1/users", json={"user": "u2", "fields": {"a": {}}}).status_code == 400
-    assert read.get("/v1/users?user=u2").status_code == 403
-    assert read.post("/v1/users", json=body).status_code == 403
