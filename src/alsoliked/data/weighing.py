@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsoliked.data.event_types import BROWSING, DISLIKE, IMPRESSION, MARKS, meaning_of
+from alsoliked.data.event_types import BROWSING, DISLIKE, IMPRESSION, MARKS, REFUND, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.data.histories import Histories
 from alsoliked.data.rules import Rules
@@ -67,6 +67,8 @@ class Weigher:
         weights = self._settled[1]
         is_met = np.array([meaning != IMPRESSION for meaning in meanings]) | (weights > 0)
         self._is_met = None if is_met.all() else is_met
+        is_refund = np.array([meaning == REFUND for meaning in meanings]) & (weights < 0)
+        self._is_refund = is_refund if is_refund.any() else None
         is_had = np.where(np.isin(meanings, BROWSING), 0, IS_HAD)
         is_rating = (self._settled[0] == kernel.RATING) * IS_RATING
         self._meanings = np.where(weights > 0, IS_STEP | is_had | is_rating, 0).astype(np.uint8)
@@ -81,6 +83,11 @@ class Weigher:
         size = len(items)
         if times is not None and self._is_met is not None:
             times = np.where(self._is_met.take(0 if types is None else types), times, np.nan)
+        if values is not None and self._is_refund is not None:
+            # Tills write a refund's quantity with a minus, and trackers without.
+            values = np.where(
+                self._is_refund.take(0 if types is None else types), abs(values), values
+            )
         timelines = steps = None
         latest = max(self._newest, time.time() + 86_400)
         if not (types is None and times is None and positions is None):

@@ -34,6 +34,9 @@ class SourceReport:
     """Guesses that the user should know of."""
     implied_types: set[str] = field(default_factory=set)
     """The types that were given by option or implied by other columns, and not read."""
+    nobodies: set[str] = field(default_factory=set)
+    """The users' ids that stood for no one, such as NA."""
+    has_item_lists: bool = False
     fingerprint: int = 0
     """For a store, a hash of all the source's rows, before later sources revise any."""
 

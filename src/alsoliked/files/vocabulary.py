@@ -45,12 +45,13 @@ _ORDERS = "order invoice basket cart receipt transaction"
 
 # Who someone is until they sign in. The first set is of browsers, and the second of visits.
 VISITOR = (
-    _names("anonymous anon userpseudo cookie browser visitor fullvisitor client", "id"),
+    _names("anonymous anon userpseudo domainuser cookie browser visitor fullvisitor client", "id"),
     _names("session visit gasession usersession", "", "id", "key") - _names("visit"),
 )
 USER = (
     _names(_PEOPLE, "", "s", *ID_ENDINGS) | _names("uid customeruserid"),
-    _names(_PEOPLE, "name", "email") | _names("email login account accountid profileid"),
+    _names(_PEOPLE, "name", "username", "email", "uniqueid")
+    | _names("email emailaddress billingemail login account accountid profileid"),
     _names("household hshd hh patron consumer purchaser borrower learner", "", *ID_ENDINGS)
     | _names("account guest family loyalty loyaltycard card membership contact", *ID_ENDINGS),
     *VISITOR,
@@ -67,6 +68,7 @@ ITEM = (
 TITLE = (
     _names(_THINGS, "name", "title") | _names("title lineitemname"),
     _names("name label displayname"),
+    _names("item product movie film book game song track"),
 )
 ORDER = _names(_ORDERS, "", *ID_ENDINGS)
 # Ids that are neither a person's nor an item's.
@@ -79,18 +81,13 @@ OTHER_IDS = _names(
     "id",
 )
 
-_SPENT = _names(
-    "watch watched view viewing play played listen listening read reading dwell engagement",
-    *("time", "duration"),
-) | _names("time duration", "spent", "watched", "played", "viewed", "listened", "onpage")
-_UNITS = ("ms", "msec", "s", "sec", "secs", "seconds", "min", "mins", "minutes", "hrs", "hours")
-_DID = "watched played viewed listened read spent"
-TIME_SPENT = (
-    _names(" ".join(_SPENT), "", *_UNITS)
-    | _names(" ".join(_UNITS[:2] + _UNITS[4:]), *_DID.split())
-    | _names(f"{_DID} watch play view listen dwell", *_UNITS[:2], *_UNITS[3:])
-    | _names("dwell playtimeforever totalplaytime totalwatchtime totaldur")
+_DOING = "(watch|view|play|listen|read)(ed|ing)?|dwell|engagement|spent|onpage"
+_SPAN = "time|dur(ation)?|ms(ec)?|sec(ond)?s?|min(ute)?s?|h(ou)?rs|percent|pct|ratio"
+# Made of words for doing and for how long, in any order: `watch_time_ms`, `minutes_played`.
+TIME_SPENT = re.compile(
+    f"(?=.*({_DOING}))(?=.*({_SPAN}))({_DOING}|{_SPAN}|total|in|forever|s){{2,5}}|dwell|totaldur"
 )
+_UNITS = ("ms", "msec", "s", "sec", "secs", "seconds", "min", "mins", "minutes", "hrs", "hours")
 # Time spent, or else the length of the item.
 DURATION = _names("duration", "", *_UNITS) | _names("seconds secs mins")
 
@@ -103,12 +100,13 @@ EVENT_NAMES: Vocabulary = {
             "yourrating bookrating movierating productrating itemrating reviewrating reviewscore "
             "reviewstars overall overallrating"
         ),
+        _names("myscore vote"),
     ),
     "amount": (
         _names(
             "quantity qty units plays playcount listens listencount hours hoursplayed playtime "
             "minutes weight lineitemquantity orderquantity orderqty quantityordered qtyordered "
-            "itemquantity productquantity"
+            "itemquantity productquantity quantities quantitypurchased"
         ),
         _names("amount count counts clicks views purchases visits"),
     ),
@@ -117,7 +115,8 @@ EVENT_NAMES: Vocabulary = {
         | _names("created rated occurred ordered purchased viewed played", "at", "on")
         | _names(f"{_ORDERS} event purchase rating created", "date", "time", "timestamp")
         | _names("created eventts timestampms timestamputc datecreated daterated"),
-        _names("updated modified reviewed", "", "at", "on") | _names("day reviewdate reviewtime"),
+        _names("updated modified reviewed", "", "at", "on")
+        | _names("day saledate reviewdate reviewtime timestamps"),
     ),
     "type": (
         _names("event action interaction behavior behaviour activity", "", "type", "name"),
@@ -133,28 +132,28 @@ EVENT_NAMES: Vocabulary = {
         _names("position pos ordinal"),
     ),
 }
-# A name with one of these endings may hold times that are written as numbers.
-TIME_ENDINGS = ("date", "dat", "dt", "time", "timestamp", "ts", "edat", "utc", "epoch")
+# A column with such a name may hold times that are written as numbers.
+TIME_NAME = re.compile(
+    "(date|dat|dt|time|stamp|ts|utc|epoch|unix)(key|m?s|sec|seconds|millis|micros)?$"
+)
 # Dates with these in their names are not when the event happened.
 OTHER_DATES = re.compile(
-    "birth|dob|releas|publi|launch|premier|ship|deliver|fulfil|due|expir|valid|sign|regist|join"
-    "|since|first|last|cancel|refund|return|delet|export|import|load|sync"
+    "birth|dob|releas|publi|launch|premier|ship|deliver|fulfil|due|expir|valid|(?<!as)sign|regist"
+    "|join|since|first|last(?!play|watch|view|read|listen)|cancel|refund|return|delet|export"
+    "|import|(?<!down)load|sync"
 )
-
-# Columns of 0 and 1, each with the type of event that a 1 is. `is` or `has` may come first.
+# Columns of 0 and 1 are named for a type of event, or else by one of these. A 1 is then this type.
 OUTCOMES = {
     name: kind
     for kind, names in {
-        "purchase": "purchase purchased bought buy ordered booked booking converted conversion",
-        "add_to_cart": "addtocart addedtocart carted",
-        "click": "click clicked",
-        "view": "view viewed read",
-        "play": "play played watched listened",
-        "like": "like liked recommended votedup thumbsup upvoted",
-        "": "label target interacted",
+        "purchase": "booked booking rented",
+        "like": "recommended votedup upvoted",
+        "": "label target y relevant interacted installed downloaded enrolled subscribed",
     }.items()
     for name in names.split()
 }
+AROUND_OUTCOME = re.compile("^(is|has|was|did)|(?<=.)(flag|label|ind)$")
+
 MONEY_NAMES: Vocabulary = {
     "revenue": (
         _names("line lineitem item row", "total", "revenue", "subtotal", "amount")
@@ -182,7 +181,7 @@ CATALOG_NAMES: Vocabulary = {
         ITEM[2] - _names("artist"),
         TITLE[1] | _names("artist"),
     ),
-    "title": (*TITLE, _names("item product movie film book game song track")),
+    "title": TITLE,
     "category": (
         _names("category categories genre genres productcategory categoryname"),
         _names("department section collection producttype type categoryid"),

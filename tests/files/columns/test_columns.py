@@ -28,10 +28,10 @@ def test_an_id_outranks_a_name(saved):
 
 
 def test_two_columns_that_could_serve_are_listed(saved):
-    path = saved("user,sku,product_id\nada,A,1\n")
+    path = saved("user,sku,product_id\nada,A,1\nada,B,1\n")
     assert "could be the item: sku, product_id. Choose with --item-column" in refusal(path)
-    assert rows(path, "item", item_column="Product ID") == ["1"]
-    assert rows(path, "item", item_column="2") == ["A"]
+    assert rows(path, "item", item_column="Product ID") == ["1", "1"]
+    assert rows(path, "item", item_column="2") == ["A", "B"]
     assert 'Did you mean "sku"' in refusal(path, item_column="skuu")
 
 

@@ -4,9 +4,11 @@ import pytest
 import scipy.sparse
 
 import alsoliked
+from alsoliked.data.rules import Rules
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.reading import read_events
 from tests.files.listing import read, refusal, rows
+from tests.helpers import ids
 
 
 def columns(source, **options):
@@ -214,3 +216,101 @@ def test_a_repeated_pair_in_a_matrix_is_as_in_rows(values):
 def test_a_stores_export_is_read_exactly(saved):
     path = saved('user,item,type,value,time,basket,id\n"a\rb",7.0,like,0,1000-01-01T00:00:00Z,,\n')
     assert rows(path, "user item value time") == [("a\rb", "7.0", 0, -30610224000)]
+
+
+@pytest.mark.parametrize("name", ["did_click", "purchase_flag", "added_to_wishlist", "relevant"])
+def test_a_flag_may_go_by_any_word_for_its_event(saved, name):
+    path = saved(f"user,item,{name}\nada,lamp,0\nbo,lamp,0\nada,rug,1\n")
+    assert ids(alsoliked.fit(path, "popular").popular()) == ["rug"]
+
+
+def test_beside_a_flag_for_dislikes_the_other_rows_count(saved):
+    path = saved("user,item,disliked\nada,lamp,1\nada,rug,0\n")
+    assert rows(path, "type") == ["dislike", ""]
+    assert "outcome" not in columns(saved("user,item,sales,order\nada,lamp,1,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "weight"),
+    [
+        ("viewed product", 0.1),
+        ("category-page-view", 0.1),
+        ("started checkout", 0.5),
+        ("refunded order", -1),
+        ("banner_impression", 0),
+        ("unlike", 0),
+        ("preview", 1),
+    ],
+)
+def test_a_types_words_may_come_in_any_order(name, weight):
+    assert Rules().weight(name) == weight
+
+
+@pytest.mark.parametrize("quantity", [1, -1])
+def test_a_refund_cancels_a_purchase_whatever_its_sign(saved, quantity):
+    text = f"user,item,event,quantity\na,x,purchase,1\na,x,refund,{quantity}\na,y,purchase,1\n"
+    assert ids(alsoliked.fit(saved(text), "popular").popular()) == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ("order_id,user,product_id,sku\n1,a,11,\n1,a,12,M\n2,b,12,M\n", ["11", "12", "12"]),
+        ("order_id,user,Item,SKU\n1,a,Candle,\n1,a,Mug,M\n", ["Candle", "M"]),
+        ("order_id,user,sku,name\n1,a,,Candle\n1,a,M,Mug\n", ["Candle", "M"]),
+        ("order_id,user,sku,name\n1,a,,Ada\n1,a,M,Ada\n", ["M"]),
+        ("order_id,user,Items\n1,a,1x Cap\n2,b,3x Cap\n", ["Cap", "Cap"]),
+        ('order_id,user,Items\n1,a,"Cap (2), Mug (1)"\n', ["Cap", "Mug"]),
+        ("order_id,user,Items\n1,a,Heat (1995)\n", ["Heat (1995)"]),
+        ('order_id,user,Items\n1,a,"1\u00d7 Oak, 2 x 4, 2\u00d7 Cap"\n', ["Oak, 2 x 4", "Cap"]),
+        ("1,20240601,lamp\n2,20240602,rug\n", ["lamp", "rug"]),
+        ("1,1717229700.5,lamp\n2,1717229800.25,rug\n", ["lamp", "rug"]),
+        ("1,2024-06-01,08:15:00,lamp\n2,2024-06-02,09:15:00,rug\n", ["lamp", "rug"]),
+        ("1,2010-10-19T23:55:27Z,30.23,-97.79,228\n" * 2, ["228"] * 2),
+        ("TEE,a@x.test\nMUG,b@x.test\nCAP,guest\n", ["TEE", "MUG", "CAP"]),
+    ],
+)
+def test_which_column_is_the_item(saved, text, items):
+    assert rows(saved(text), "item") == items
+
+
+def test_a_pages_title_is_no_items_name():
+    page = {"userId": "a", "context": {"title": "Thanks"}}
+    events = [page | {"properties": {"order_id": 1, "sku": sku}} for sku in ("M", None)]
+    assert rows(events, "item") == ["M"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "role", "column"),
+    [
+        ("buyer-name,buyer-email,sku", "Ada,a@x.test,M", "user", "buyer-email"),
+        ("Billing Email,order_id,sku", "a@x.test,1,M", "user", "Billing Email"),
+        ("user,cart_id,order_id,sku", "a,5,6,M", "basket", "order_id"),
+        ("user,order_id,order_number,sku", "a,900,1,M", "basket", "order_id"),
+        ("user,device_id,event,sku", ",d1,view,M", "visitor", "device_id"),
+        ("user,sku,created_at_ms", "a,M,1506826828020", "time", "created_at_ms"),
+        ("user,sku,download_date", "a,M,2024-01-02", "time", "download_date"),
+        ("user,sku,total_minutes_watched", "a,M,30", "amount", "total_minutes_watched"),
+        ("user,sku,review_time_s", "a,M,30", "amount", None),
+        ("user,sku,vote", "a,M,1", "rating", "vote"),
+    ],
+)
+def test_roles_in_other_vendors_words(saved, header, row, role, column):
+    assert columns(saved(f"{header}\n{row}\n")).get(role) == column
+
+
+def test_a_value_that_is_always_zero_is_no_rating(saved):
+    assert rows(saved("user,item,value\na,x,0\na,y,0\nb,y,0\n"), "type") == [""] * 3
+
+
+def test_a_rating_far_from_all_the_others_is_asked_about():
+    assert "pass --unrated 99" in refusal(rated(99, -9.5, 4, 99))
+    assert rows(rated(99, 4, 5), "type", unrated=99) == ["unrated", "rating", "rating"]
+    assert rows(rated(99, 40, 5), "type") == ["rating"] * 3
+
+
+def test_a_refund_stands_whichever_export_is_read_first(saved):
+    header = "order_id,user,sku,status\n"
+    january = saved(header + "1,a,x,completed\n2,b,y,failed\n", "jan.csv")
+    february = saved(header + "1,a,x,refunded\n3,c,z,completed\n", "feb.csv")
+    assert rows([february, january], "item") == rows([january, february], "item") == ["z"]

@@ -87,6 +87,20 @@ def test_a_file_that_reads_better_now_replaces_what_it_gave_then(old, target, tm
     assert (old.status().events, old.events_of("NA")) == (len(EVENTS) + 3, [])
 
 
+def test_a_list_that_it_took_for_one_item_gives_way_to_the_items(old, target, tmp_path):
+    path, header = tmp_path / "woo.csv", "Order #,Customer,Product(s)\n"
+    path.write_text(f"{header}1,eve,Rug\n")
+    old.import_events(path)
+    sql(target, """UPDATE alsoliked_mappings SET mapping = replace(mapping, ':2}', ':1}')""")
+    old.record_many(
+        {"user": "eve", "item": item, "basket": 2} for item in ("1x Mug, 2x Cap", "Hat")
+    )
+    sql(target, "UPDATE alsoliked_events SET time = NULL WHERE basket = '2'")
+    path.write_text(f'{header}1,eve,1x Rug\n2,eve,"1x Mug, 2x Cap"\n')
+    old.import_events(path)
+    assert sorted(old.export(user="eve")["item"]) == ["Cap", "Hat", "Mug", "Rug"]
+
+
 def test_an_untyped_row_that_was_removed_does_not_come_back_with_a_type(old):
     old.remove("ada", "Doom")
     old.remove("ada", "tea")

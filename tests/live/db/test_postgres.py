@@ -247,6 +247,23 @@ def test_a_worker_says_why_it_could_not_start_work(postgres_url):
         assert "missing or not whole" in worker.failure_of(worker.start(store._database))
 
 
+def test_events_that_an_older_snapshot_missed_leave_with_their_person(postgres_url):
+    with alsoliked.connect(postgres_url) as store, closing(driver(postgres_url, False)) as other:
+        store.import_events(PAIRS)
+        other.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        with alsoliked.connect(lambda: other, create=False, auto_refresh=False) as lent:
+            other.execute("SELECT 1")
+            store.record("ada", "Quake")
+            store.record("cy", "Riven")
+            lent.forget("ada")
+            lent.merge("cy", "bo")
+            other.commit()
+        store.refresh()
+        left = sorted(store.export()["user", "item"].rows())
+        assert left == [("bo", "Doom"), ("bo", "Riven"), ("bo", "Zork")]
+        assert store.status().events == 3
+
+
 @pytest.mark.parametrize("level", ["REPEATABLE_READ", "SERIALIZABLE"])
 def test_a_rebuild_fails_no_write_in_an_older_snapshot(postgres_url, level):
     with alsoliked.connect(postgres_url) as store, closing(driver(postgres_url, False)) as other:

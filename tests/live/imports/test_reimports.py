@@ -190,3 +190,10 @@ def test_an_order_that_was_refunded_since_leaves_the_store(store, tmp_path, buye
     store.import_events(export("paid"))
     assert store.import_events(export("refunded"))[:2] == (0, 2)
     assert sorted(store.export()["basket", "item"].rows()) == [("2", "Tea"), ("3", "Jam")]
+
+
+def test_a_cancelled_order_leaves_though_it_has_gained_a_customer(store):
+    line = {"order": 1, "user": None, "sku": "Tea", "status": "paid"}
+    store.import_events([line, line | {"order": 2, "user": "bo"}])
+    store.import_events([line | {"user": "ada", "status": "cancelled"}])
+    assert store.export()["basket"].to_list() == ["2"]

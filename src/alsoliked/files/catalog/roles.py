@@ -6,9 +6,11 @@ from alsoliked.files.columns.lookup import (
     Roles,
     candidates,
     given_columns,
+    item_names,
     listed,
     named,
     only_one,
+    surest_items,
     unknown_ids,
 )
 from alsoliked.files.columns.samples import filled, kind_of
@@ -44,7 +46,10 @@ def catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -
             chosen["catalog_item"] = options.item_column
         for role in CATALOG_NAMES:
             if role not in chosen and role != "available":
-                chosen[role] = only_one(table, role, _named_for(role, free()))
+                found = _named_for(role, free())
+                if role == "catalog_item" and lists_orders(table):
+                    found = surest_items(table, found)
+                chosen[role] = only_one(table, role, found)
     roles = {role: column for role, column in chosen.items() if column is not None}
     if "catalog_item" not in roles:
         raise InputError(
@@ -58,7 +63,7 @@ def catalog_columns(table: Table, options: ReadOptions, unmet: dict[str, str]) -
         roles["untitled"] = roles["text"]
     if handles := named([roles.get("group", "")], names.HANDLE):
         roles["item name"] = handles[0]
-    elif lists_orders(table) and named([roles.get("title", "")], names.TITLE[0]):
+    elif lists_orders(table) and item_names([roles.get("title", "")], roles["catalog_item"]):
         roles["item name"] = roles["title"]
     return roles
 

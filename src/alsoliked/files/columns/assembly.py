@@ -63,8 +63,11 @@ def _settle_unnamed_number(rows: ParsedTable, options: ReadOptions) -> None:
     )
     # The store's export always has a type column, so its untyped values stay amounts.
     typed = rows.kind is not None or rows.types != [UNTYPED] or options.rating_column is not None
-    if lowest > highest or (
-        typed and options.amount_column is not None and RATING not in rows.types
+    is_idle = not typed and lowest == highest == 0 and len(values) > 2
+    if (
+        is_idle
+        or lowest > highest
+        or (typed and options.amount_column is not None and RATING not in rows.types)
     ):
         rows.report.unused.append(column)
         return

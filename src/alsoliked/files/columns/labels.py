@@ -72,6 +72,7 @@ class Labels:
         self._codes = Growing(np.int32)
         self._blank_codes: list[int] = []
         self._integer = True
+        self.blanked: set[str] = set()
 
     def add(self, values: pl.Series) -> Mask | None:
         """Take a batch. Returns which values are blank, if any may be."""
@@ -97,8 +98,8 @@ class Labels:
         self.escaped = pl.concat(self._escaped, rechunk=True)
         if self._sheet_like:
             doubted, complaints = texts.set(self.escaped, "'"), _SHEET_COMPLAINTS
-            if (missing := stands_for_null(doubted)).any():
-                self.texts = texts = texts.set(missing, "")
+            self.make_blank(stands_for_null(doubted))
+            texts = self.texts
         checks = {why: doubted.str.contains(pattern) for pattern, why in complaints.items()}
         too_long = f"is longer than {MAX_ID_LENGTH:,} characters"
         checks[too_long] = texts.str.len_chars() > MAX_ID_LENGTH
@@ -113,6 +114,11 @@ class Labels:
     def where(self, of_distinct: pl.Series) -> Mask | None:
         """Which rows hold one of these distinct values; None if none does."""
         return of_distinct.to_numpy()[self.codes] if of_distinct.any() else None
+
+    def make_blank(self, of_distinct: pl.Series) -> None:
+        if of_distinct.any():
+            self.blanked.update(self.texts.filter(of_distinct))
+            self.texts = self.texts.set(of_distinct, "")
 
     def blank(self) -> Mask | None:
         return self.where(self.texts == "")
@@ -169,4 +175,4 @@ def _as_whole_numbers(texts: pl.Series, sheet_like: bool) -> pl.Series:
 def visitor_ids(texts: pl.Series) -> pl.Series:
     """Visit 17 is not customer 17."""
     texts = texts.set(texts.str.contains(NULL_WORD).fill_null(False), "")
-    return texts.str.replace(r"^(-?[0-9]+)(?:\.0)?$", "visitor:$1")
+    return texts.str.replace(WHOLE_NUMBER, "visitor:$1")

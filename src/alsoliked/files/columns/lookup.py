@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from alsoliked.data.ids import without_point_zero
 from alsoliked.errors import InputError, suggestion
-from alsoliked.files.columns.samples import grouped
+from alsoliked.files.columns.samples import grouped, is_shared
 from alsoliked.files.escapes import printable, quoted
 from alsoliked.files.formats.table import Table
 from alsoliked.files.options import ReadOptions
@@ -14,10 +14,12 @@ from alsoliked.files.vocabulary import (
     ID_ENDINGS,
     LINE_NUMBER,
     OTHER_IDS,
+    TITLE,
     TYPE_NOTE,
     Vocabulary,
     plain_name,
 )
+from alsoliked.notices import notice
 
 Roles = dict[str, str]
 """The column for each role."""
@@ -96,6 +98,34 @@ def unknown_ids(columns: Iterable[str]) -> list[str]:
     known = OTHER_IDS.union(*(tier for tiers in EVENT_NAMES.values() for tier in tiers))
     ids = [name for name in columns if _ENDS_IN_ID.search(TYPE_NOTE.sub("", name))]
     return [column for column in ids if not named([column], known)]
+
+
+def item_names(columns: Iterable[str], item: str) -> list[str]:
+    """The columns beside an item's id that may name it. A page's title or a buyer's name do not."""
+    beside = [name for name in columns if name.rpartition(".")[0] == item.rpartition(".")[0]]
+    return named(beside, TITLE[0]) or named(beside, TITLE[2])
+
+
+def surest_items(table: Table, found: list[str]) -> list[str]:
+    """A bare `Item` gives way to a SKU, and a SKU to an id if the two tell the same items apart.
+
+    The values decide only whether to ask, so that each night's export has the same ids.
+    """
+    skus = [column for column in found if "sku" in plain_name(column)]
+    others = [column for column in found if column not in skus]
+    if len(skus) != 1 or len(others) != 1:
+        return found
+    (sku,), (other,) = skus, others
+    if named(others, TITLE[2]):
+        return skus
+    differ = is_shared(table, sku, other) or is_shared(table, other, sku)
+    lacks_some = any("" in ids for ids in grouped(table, other, sku))
+    if differ or lacks_some or not plain_name(other).endswith("id"):
+        return found
+    notice(
+        f"{table.name}: Took {listed(others)} as the item. For {listed(skus)}, pass {flag('item')}."
+    )
+    return others
 
 
 def only_one(table: Table, role: str, found: Sequence[str]) -> str | None:

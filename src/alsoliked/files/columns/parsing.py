@@ -162,6 +162,8 @@ class ParsedTable:
             self.skip(self._repeated_headers(), "repeated header")
         if not self.is_exact and (self.table.sheet_like or "user" in self._fallbacks):
             self._blank_guests()
+        if "user" in self.labels:
+            self.report.nobodies = self.labels["user"].blanked
         for role, labels in self._fallbacks.items():
             labels.finish()
             labels.texts = visitor_ids(labels.texts) if role == "user" else labels.texts
@@ -228,7 +230,8 @@ class ParsedTable:
             return
         suspect = users.texts.str.contains(GUEST_WORD) & ~users.escaped
         if visitors := "user" in self._fallbacks:
-            users.texts, suspect = users.texts.set(suspect, ""), suspect & False
+            users.make_blank(suspect)
+            suspect &= False
         # Where there are no orders or visitors, 0 is usually just the first user.
         suspect |= users.texts.is_in(["0", "-1"]) & (orders is not None or visitors)
         if not suspect.any():
@@ -242,7 +245,7 @@ class ParsedTable:
         for name in users.texts.filter(suspect).unique().sort():
             named = suspect & (users.texts == name)
             if (guests := int(counts[named.to_numpy()].sum())) > GUEST_FACTOR * others:
-                users.texts = users.texts.set(named, "")
+                users.make_blank(named)
                 self.report.remarks.append(
                     f"Took customer {name}, who has {guests:,} {unit}, for guests."
                 )

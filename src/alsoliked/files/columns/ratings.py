@@ -13,6 +13,8 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.notices import notice
 
 TOP_OF_UNNAMED_SCALE = 10
+# What surveys write for no answer.
+_FAR_MARKS = {-999, -99, 99, 999}
 
 
 def fits_rating_scale(lowest: float, highest: float) -> bool:
@@ -25,6 +27,13 @@ def unrated_mark(ratings: Array, counts: Array | None, name: str) -> float | Non
     True low ratings tail off, so the lowest is never many times as common as those just above it.
     """
     mark, highest = float(np.fmin.reduce(ratings)), float(np.fmax.reduce(ratings))
+    for far in {mark, highest} & _FAR_MARKS:
+        others = np.abs(ratings[ratings != far])
+        if len(others) > 1 and np.fmax.reduce(others) <= TOP_OF_UNNAMED_SCALE:
+            raise InputError(
+                f'{name}: some ratings are {far:g}, far from all the others. If that means "not '
+                f'rated", pass --unrated {far:g}. If it is a rating, pass --unrated none.'
+            )
     if mark not in (0, -1) or highest <= 3:
         return None
 

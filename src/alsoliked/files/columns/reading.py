@@ -42,9 +42,12 @@ def collect(
             roles = None if table.named else _inherited(table, read)
             roles = roles or event_columns(table, options, ids_only, revenue)
             remarks = [] if ids_only else unused_numbers(table, roles)
-            roles = with_a_row_an_item(table, roles)
+            whole, roles = table.read, with_a_row_an_item(table, roles)
+            has_item_lists = table.read is not whole
+            del whole
             read.append(ParsedTable(table, roles, options, date_orders, to_store))
             read[-1].report.remarks += remarks
+            read[-1].report.has_item_lists = has_item_lists
     report = Report([parsed.report for parsed in read] + empty)
     for parsed in read:
         parsed.finish()

@@ -1,4 +1,4 @@
-"""Of an order's line that is in several exports, the last of them is right."""
+"""Of an order's line that is in several exports, the last of them is right. A refund is final."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from alsoliked.files.columns.parsing import ParsedTable
+from alsoliked.files.columns.statuses import UNSETTLED
 from alsoliked.kernels.arrays import Array
 
 REPLACED = "replaced by a later export"
@@ -45,7 +46,8 @@ def drop_revised_rows(table: ParsedTable, files: Array) -> None:
 def _drop_older(tables: Sequence[ParsedTable], lines: pl.DataFrame) -> None:
     # A return in a file of its own subtracts. One beside its line goes when that line does.
     is_return, file, old = pl.col("return"), pl.col("file"), pl.col("old")
-    lines = lines.with_columns(old=file < file.max().over("line", "return"))
+    age = file + pl.col("is_final") * len(tables)
+    lines = lines.with_columns(old=age < age.max().over("line", "return"))
     lines = lines.filter(old | (is_return & (old & ~is_return).any().over("line", "file")))
     for (at,), some in lines.group_by("table"):
         table, rows = tables[at], some["row"].to_numpy()
@@ -82,9 +84,11 @@ def _lines(table: ParsedTable, orders: pl.Series) -> pl.DataFrame:
     # With no customer, receipt 17 of another day is another receipt.
     time = np.zeros(len(rows)) if table.times is None else table.times.values[rows]
     amounts = table.numbers.get("amount")
+    final = [void[rows] for reason, void in table.void.items() if reason not in UNSETTLED]
     return pl.DataFrame(
         {
             "row": rows,
+            "is_final": np.logical_or.reduce([np.zeros(len(rows), bool), *final]),
             "line": pl.DataFrame([keys["user"], keys["basket"], keys["item"]])
             .with_columns(time=np.where(keys["user"] == 0, np.nan_to_num(time), 0))
             .hash_rows(),

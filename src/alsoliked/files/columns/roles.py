@@ -2,6 +2,7 @@
 
 import re
 
+from alsoliked.data.event_types import DISLIKE, PURCHASE, meaning_of
 from alsoliked.errors import InputError
 from alsoliked.files import vocabulary as names
 from alsoliked.files.columns.lookup import (
@@ -10,10 +11,12 @@ from alsoliked.files.columns.lookup import (
     candidates,
     flag,
     given_columns,
+    item_names,
     listed,
     named,
     numbered,
     only_one,
+    surest_items,
     unknown_ids,
 )
 from alsoliked.files.columns.numbers import YES_NO, readings
@@ -37,6 +40,8 @@ from alsoliked.files.vocabulary import EVENT_NAMES, MONEY_NAMES, plain_name
 FALLBACKS = {"user": "visitor", "item": "item name"}
 # Of a table with more columns than this, the rest are known by their names alone.
 MOST_SAMPLED = 50
+_FLAGGED = (PURCHASE, DISLIKE, "like", "view", "click", "play", "add_to_cart", "add_to_wishlist")
+_VISITORS = {"visitor": names.VISITOR}
 _ITEM_IDS = {"item": EVENT_NAMES["item"][:2]}
 
 
@@ -69,9 +74,17 @@ def event_columns(
     return {role: column for role, column in chosen.items() if column is not None}
 
 
+def _own_name(column: str) -> str:
+    return plain_name(column.rpartition(".")[2])
+
+
 def outcome_type(column: str) -> str | None:
     """The type of event that a 1 in a column such as `is_clicked` stands for."""
-    return names.OUTCOMES.get(re.sub("^(is|has|was)", "", plain_name(column.rpartition(".")[2])))
+    name = names.AROUND_OUTCOME.sub("", _own_name(column))
+    # A count of views, or the number of an order, may happen to start with ones.
+    is_flag = not name.endswith("s") and name not in (*names.ORDER, "sale")
+    kind = meaning_of(name)
+    return names.OUTCOMES.get(name, kind if is_flag and kind in _FLAGGED else None)
 
 
 def _refuse_grid(table: Table) -> None:
@@ -166,12 +179,8 @@ class _Chooser:
             }
             if len(finer) == 1 < len(found):
                 return [column for column in found if not plain_name(column).endswith("date")]
-        elif role == "basket" and len(found) == 2 and chosen.get("user"):
-            # Beside an order's id, a number that customers share counts their own orders.
-            counting = [name for name in found if is_shared(table, name, chosen["user"] or "")]
-            if len(counting) == 1 and kind_of(table, counting[0]) == "numbers":
-                chosen.setdefault("position", counting[0])
-                return [column for column in found if column not in counting]
+        elif role == "basket" and len(found) > 1:
+            return self._baskets(found)
         elif role == "id":
             nested = self.depth("user") or self.depth("item")
             return [name for name in found[:1] if name != "_id" and "." not in name and not nested]
@@ -196,7 +205,27 @@ class _Chooser:
         if role == "item" and found and "id" in own and not candidates(role, free, _ITEM_IDS):
             # Beside a title, a bare id may be the item's or the row's.
             return [*found, "id"]
-        return [column for column in found if not named([column], names.VISITOR[0])] or found
+        found = [column for column in found if not named([column], names.VISITOR[0])] or found
+        if role == "item":
+            return surest_items(self.table, found)
+        # Two people may have one name, but not one email address.
+        return [
+            name for name in found if not re.search("(?<!user)name$", plain_name(name))
+        ] or found
+
+    def _baskets(self, found: list[str]) -> list[str]:
+        """An order outranks its cart and its payment, and its id a count of one's own orders."""
+        table, user = self.table, self.chosen.get("user")
+        found = [name for name in found if "order" in plain_name(name)] or found
+        if len(found) != 2 or not user:
+            return found
+        counting = [name for name in found if is_shared(table, name, user)] or [
+            name for name in found if filled(table, name)[:1] == ["1"] and name[-2:].lower() != "id"
+        ]
+        if len(counting) != 1 or kind_of(table, counting[0]) != "numbers":
+            return found
+        self.chosen.setdefault("position", counting[0])
+        return [column for column in found if column not in counting]
 
     def _orders_events(self, column: str) -> bool:
         """With no times, a number that recurs for one person is a rank on a page."""
@@ -228,18 +257,24 @@ class _Chooser:
         table, chosen = self.table, self.chosen
         item = chosen["item"] or ""
         if chosen.get("user") and not self.depth("user"):
-            self._first(
-                "visitor", candidates("visitor", self.near("user"), {"visitor": names.VISITOR})
-            )
+            near = self.near("user")
+            # Beside orders, a device is as likely to be the till.
+            devices = named(near, frozenset({"deviceid"})) if chosen.get("type") else []
+            devices = [column for column in devices if kind_of(table, column) == "words"]
+            self._first("visitor", candidates("visitor", near, _VISITORS) or devices)
         if chosen.get("basket") or "sku" in plain_name(item):
-            self._first("item name", named(self.near("amount"), names.TITLE[0]))
+            near, basket = self.near("amount"), chosen.get("basket")
+            # A bare `name` is the item's, and not the buyer's, if one order has several.
+            bare = [name for name in near if basket and plain_name(name) == "name"]
+            bare = [name for name in bare if is_shared(table, basket or "", name)]
+            self._first("item name", item_names(near, item) or bare)
         if "time" not in chosen:
             dated = [name for name in self.near("time")[:MOST_SAMPLED] if self._is_time(name)]
             self._first("time", dated if len(dated) == 1 else [])
         if not chosen.keys() & {"amount", "value"}:
             near = self.near("amount")
             lengths = [] if chosen.get("rating") else named(near, names.DURATION)
-            spent = named(near, names.TIME_SPENT)
+            spent = [name for name in near if names.TIME_SPENT.fullmatch(_own_name(name))]
             spent += [column for column in lengths if not describes(table, column, item)]
             self._first("amount", [name for name in spent if kind_of(table, name) == "numbers"])
         if not chosen.keys() & {"type", "rating", "value"}:
@@ -255,7 +290,7 @@ class _Chooser:
         table, name = self.table, plain_name(column)
         if names.OTHER_DATES.search(name):
             return False
-        if name.endswith(names.TIME_ENDINGS):
+        if names.TIME_NAME.search(name):
             return holds_dates(table, column) or mostly(table, column, _is_epoch)
         return holds_dates(table, column) and not describes(
             table, column, self.chosen["item"] or ""
@@ -264,7 +299,7 @@ class _Chooser:
     def _outcomes(self) -> None:
         kinds = {column: outcome_type(column) for column in self.near("amount")}
         # What else a line of an order says does not undo its purchase.
-        wanted = ("purchase",) if self.chosen.get("basket") else names.OUTCOMES.values()
+        wanted = (PURCHASE,) if self.chosen.get("basket") else ("", *_FLAGGED)
         found = [column for column, kind in kinds.items() if kind in wanted]
         found = [column for column in found if mostly(self.table, column, _is_yes_or_no)]
         if [kinds[column] for column in found] == ["like"]:

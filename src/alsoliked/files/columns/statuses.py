@@ -21,6 +21,8 @@ _SPELLINGS = {
 }
 _REASONS = {word: reason for reason, words in _SPELLINGS.items() for word in words.split()}
 VOID = frozenset(_SPELLINGS)
+# Orders that were left out for these reasons may yet go through.
+UNSETTLED = ("failed", "draft", "deleted")
 _NO_DATE = {*map(plain_name, BLANK_WORDS), "nan", "nat", "false", "no"}
 # What MySQL, Go, .NET and Unix write for a date that was never set.
 _ZERO_DATE = re.compile(r"0+z?|(00010101|19700101)(t?\d*z?)?")

@@ -4,7 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from alsoliked.data.event_types import DEFAULT_WEIGHTS, IMPRESSION, PURCHASE, meaning_of
+from alsoliked.data.event_types import (
+    DEFAULT_WEIGHTS,
+    DISLIKE,
+    IMPRESSION,
+    PURCHASE,
+    REFUND,
+    meaning_of,
+)
 from alsoliked.data.events import RATING, UNTYPED, clean_type
 from alsoliked.errors import InputError
 from alsoliked.files.columns.labels import Labels
@@ -18,7 +25,7 @@ from alsoliked.files.vocabulary import ORDER, shopify_order_columns
 from alsoliked.kernels.arrays import Array
 
 # For these, an amount of 0 says that none was bought or played.
-_MEASURED = (PURCHASE, "refund", "play")
+_MEASURED = (PURCHASE, REFUND, "play")
 
 
 def types_of(
@@ -42,11 +49,13 @@ def types_of(
         role: outcome_type(roles[role]) for role in roles if role.startswith("outcome")
     }:
         # A row is the weightiest thing that it says was done. With none, the item was only shown.
-        ranked = sorted(outcomes, key=lambda role: DEFAULT_WEIGHTS[outcomes[role] or UNTYPED])
+        weights = {**DEFAULT_WEIGHTS, DISLIKE: np.inf}
+        ranked = sorted(outcomes, key=lambda role: weights[outcomes[role] or UNTYPED])
         kind = np.zeros(len(numbers["outcome"].values), np.int16)
         for number, role in enumerate(ranked, 1):
             kind[numbers[role].values > 0] = number
-        return [IMPRESSION, *(outcomes[role] or given for role in ranked)], kind
+        neither = given if set(outcomes.values()) == {DISLIKE} else IMPRESSION
+        return [neither, *(outcomes[role] or given for role in ranked)], kind
     return [given or (PURCHASE if _lists_orders(table, roles) else UNTYPED)], None
 
 

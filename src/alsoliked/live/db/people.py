@@ -101,6 +101,14 @@ def move(session: Session, old: int, new: int) -> None:
     session.run("DELETE FROM {profiles} WHERE person = ?", old)
 
 
+def left_with_events(session: Session) -> list[int]:
+    """Those who have left, and yet have events."""
+    return session.column(
+        "SELECT person FROM {people} AS p WHERE substr(name, 1, 1) = ' ' "
+        "AND (SELECT 1 FROM {events} WHERE person = p.person LIMIT 1) = 1"
+    )
+
+
 def add_departures(
     session: Session, times: Mapping[int, float], heir: int | None, revision: int
 ) -> None:

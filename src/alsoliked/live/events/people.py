@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from alsoliked.data.fields import Fields
 from alsoliked.live.db import events, people
+from alsoliked.live.db.events import StoredEvent
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import read_state, revise
 from alsoliked.live.events.writing import reconcile_stored
@@ -49,6 +50,28 @@ def forget(session: Session, users: Sequence[str]) -> int:
     return removed
 
 
+def finish_departures(session: Session) -> None:
+    """A `forget` or `merge` under REPEATABLE READ does not see what committed since it began."""
+    if session.dialect != "postgresql" or not (keys := people.left_with_events(session)):
+        return
+    with session.transaction(write=True):
+        # Whoever has come back meanwhile has a name again.
+        keys = people.enrol(session, dict.fromkeys(keys, " "), people.ALONE)
+        for key, departures in people.departures(session, keys).items():
+            if (heir := departures[-1].heir) is None:
+                people.erase(session, [key])
+                tallying.erase(session, [key])
+            else:
+                _move(session, key, heir, events.of_person(session, key))
+
+
+def _move(session: Session, old: int, new: int, moving: list[StoredEvent]) -> bool:
+    """Returns whether there was anything to move."""
+    people.move(session, old, new)
+    reconcile_stored(session, (event._replace(person=new) for event in moving))
+    return bool(tallying.move(session, old, new) or moving)
+
+
 def merge(session: Session, guest: str, account: str) -> int:
     """It is noted even for a guest with no events, since theirs may come with an import."""
     state = read_state(session)
@@ -63,11 +86,9 @@ def merge(session: Session, guest: str, account: str) -> int:
         # A late retry must not name someone who has been forgotten since.
         return 0
     times = people.latest_times(session, [old], time.time())
-    people.move(session, old, new)
-    is_news = tallying.move(session, old, new) or moving
+    is_news = _move(session, old, new, moving)
     if old in fields:
         people.write_fields(session, {new: fields[old] | fields.get(new, {})})
-    reconcile_stored(session, (event._replace(person=new) for event in moving))
     people.write_names(session, {old: blank} | ({new: account} if new in erased else {}))
     people.add_departures(session, times, new, revise(session) if is_news else state.revision)
     return len(moving)

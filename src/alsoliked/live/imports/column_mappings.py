@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from alsoliked.errors import InputError
+from alsoliked.files.columns.item_lists import COUNT
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading, SourceReport
 from alsoliked.files.vocabulary import EVENT_NAMES
@@ -124,7 +125,7 @@ def check(
 
 
 def _layout(source: SourceReport) -> str:
-    names = sorted({*source.columns.values(), *source.unused})
+    names = sorted({*source.columns.values(), *source.unused} - {COUNT})
     return blake2b(as_json(names).encode(), digest_size=12).hexdigest()
 
 

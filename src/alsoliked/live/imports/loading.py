@@ -1,5 +1,7 @@
 """Bringing a reading's events into a store, without counting twice what is already there."""
 
+import re
+from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,8 +11,9 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.errors import InputError
 from alsoliked.files.columns.baskets import orders
+from alsoliked.files.columns.statuses import UNSETTLED
 from alsoliked.files.options import ReadOptions
-from alsoliked.files.report import Reading
+from alsoliked.files.report import Reading, SourceReport
 from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.kernels.sparse import grouped
 from alsoliked.live.db import events as sql
@@ -28,8 +31,6 @@ from alsoliked.notices import notice, progress
 ROWS_AT_ONCE = 50_000
 # For fewer rows, bringing PostgreSQL's statistics up to date would be most of the work.
 FEWEST_IN_BULK = 10_000
-# Orders that were left out for these reasons may yet go through.
-UNSETTLED = ("failed", "draft", "deleted")
 
 
 class Counts(NamedTuple):
@@ -56,8 +57,8 @@ def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> C
     unread = column_mappings.unread_in_format_1(session, reading, how)
     if last:
         _drop_stand_ins(session, rows, wanted)
-    if unread is not None and reading.events.users.find("NA") < 0:
-        _drop_customer_na(session, rows)
+    if unread is not None:
+        _drop_misread(session, rows, reading.report.sources)
     found = Duplicates(session, reading, rows, wanted, unread)
     new, contested = wanted & ~found.repeated & ~found.contested, found.contested
     column_mappings.check(session, reading, how, found, new, rows.has_id, force)
@@ -89,6 +90,7 @@ def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> in
     is_final = ~void.of_types(UNSETTLED) & (rows.owner >= 0)
     removed = writing.cancel(session, rows.lines(is_final, rows.person), is_final=True)
     if not is_replay:
+        _drop_stand_ins(session, rows, rows.owner >= 0)
         lines = rows.lines(~is_final & (rows.owner >= 0), rows.person)
         # With no time to go by, the order may be from after its person left and came back.
         lines |= rows.lines(
@@ -98,12 +100,32 @@ def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> in
     return removed
 
 
-def _drop_customer_na(session: Session, rows: ImportRows) -> None:
-    """Format 1 took NA for a customer. These rows now say whose each of those events is."""
-    if held := sql.of_person(session, rows.state.user_key("NA")):
-        given = set(rows.values(["item", "time"], np.arange(len(rows))))
+def _drop_misread(session: Session, rows: ImportRows, sources: list[SourceReport]) -> None:
+    """Format 1 took NA for a customer, and a list of items for an item. These rows replace them."""
+    nobodies = {rows.state.user_key(name) for source in sources for name in source.nobodies}
+    everything, wrong = np.arange(len(rows)), []
+    if held := [one for key in nobodies - {*rows.names} for one in sql.of_person(session, key)]:
+        given = set(rows.values(["item", "time"], everything))
         given |= {(item, None) for item in rows.items}
-        sql.delete_rows(session, [one.arrival for one in held if (one.item, one.time) in given])
+        wrong += [one.arrival for one in held if (one.item, one.time) in given]
+    if any(source.has_item_lists for source in sources):
+        parts, items = defaultdict(list), set(rows.items)
+        for row in rows.values(["person", "basket", "time", "item"], everything):
+            parts[row[:3]].append(row[3])
+        for person in {place[0] for place in parts}:
+            for one in sql.of_person(session, person):
+                named = parts.get((person, one.basket, one.time))
+                if named and one.item not in items and _lists(one.item, named):
+                    wrong.append(one.arrival)
+    sql.delete_rows(session, wrong)
+
+
+def _lists(cell: str, items: list[str]) -> bool:
+    """Whether it holds some of these items, with nothing else but counts and punctuation."""
+    rest = cell
+    for item in sorted(items, key=len, reverse=True):
+        rest = rest.replace(item, "\0")
+    return re.fullmatch(r"(?=.*\0)[\W\dx]+", rest, re.DOTALL) is not None and not cell.isalnum()
 
 
 def _drop_stand_ins(session: Session, rows: ImportRows, wanted: Mask) -> None:

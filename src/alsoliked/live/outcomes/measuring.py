@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from alsoliked.data.event_types import PURCHASE, meaning_of
-from alsoliked.data.ids import Id, clean_id
+from alsoliked.data.ids import Id, clean_id, without_point_zero
 from alsoliked.errors import InputError, suggestion
 from alsoliked.live.db import people, showings
 from alsoliked.live.db.database import Database
@@ -38,7 +38,7 @@ class Measuring(Shelving):
 
     def served(self, shelves: NamedShelves, user: Id | None, fill: Fill) -> list[Page]:
         state, name = self._freshness.latest_state(), "" if user is None else clean_id(user)
-        if name.endswith(".0"):
+        if without_point_zero(name) != name:
             name = self._database.use(people.known_user, state, name)
         return self._server.serve(state, state.user_key(name) if name else NO_ONE, shelves, fill)
 

@@ -26,6 +26,7 @@ from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import Built, State, nonce, read_state
 from alsoliked.live.errors import StoreError
 from alsoliked.live.events import votes
+from alsoliked.live.events.people import finish_departures
 from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.event_columns import Layers
 from alsoliked.live.refresh.training_data import TrainingData, stored_columns, was_replaced
@@ -153,6 +154,7 @@ def rebuild(
 
     If it is `required`, no process goes on answering from the last while it loads.
     """
+    finish_departures(session)
     while True:
         started, used = time.monotonic(), time.process_time()
         with session.transaction(write=False):

@@ -13,7 +13,7 @@ import threading
 import weakref
 
 from alsoliked.data.histories import Histories
-from alsoliked.data.ids import Id, clean_id
+from alsoliked.data.ids import Id, clean_id, without_point_zero
 from alsoliked.live.db import own_events, rebuilds
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.people import known_user
@@ -78,7 +78,7 @@ class Freshness:
             if view.is_small:
                 return view.snapshot, view.snapshot.history(user)
         name, state = clean_id(user), view.state
-        if name.endswith(".0"):
+        if without_point_zero(name) != name:
             name = self._database.use(known_user, state, name)
         key = state.user_key(name)
         # Changes count from the stored table.
