@@ -70,3 +70,12 @@ def test_a_function_is_not_saved_but_can_be_given_back(examples, tmp_path):
     with pytest.raises(InputError, match="measure=shared"):
         alsoliked.load(path).similar_users("ada")
     assert_list(alsoliked.load(path, measure=shared).similar_users("ada", 1), {"bo": 2})
+
+
+def test_a_default_model_of_format_1_gives_the_lists_that_it_gave_though_it_has_times(examples):
+    old = alsoliked.load(examples / "visits-format-1.model")
+    assert_list(old.recommend("ada"), {"pan": 0.0567, "mat": 0.0480, "socks": 0.0331})
+    assert {result.source for result in old.recommend("a stranger")} == {"popular"}
+    assert old.trending(1)[0].id == "lamp"
+    with pytest.raises(alsoliked.InputError, match="Fit it again"):
+        old.history("ada", types=["view"])

@@ -85,15 +85,15 @@ def test_the_popularity_curve(shop_client):
 @pytest.mark.parametrize(
     ("days", "period", "first", "bars"),
     [
-        (1, "hour", "1996-05-01", 25),
-        (30, "day", "1996-05-01", 31),
-        (700, "week", "1996-04-29", 101),
-        (3000, "month", "1996-05-01", 99),
-        (9000, "year", "1996-01-01", 25),
+        (1, "hour", "2024-05-01", 25),
+        (30, "day", "2024-05-01", 31),
+        (700, "week", "2024-04-29", 101),
+        (3000, "month", "2024-05-01", 99),
+        (9000, "year", "2024-01-01", 25),
     ],
 )
 def test_the_timeline_counts_by_calendar_period(days, period, first, bars):
-    wednesday = datetime(1996, 5, 1, tzinfo=UTC)
+    wednesday = datetime(2024, 5, 1, tzinfo=UTC)
     times = [wednesday, wednesday, wednesday + timedelta(days)]
     rows = [{"user": "ada", "item": f"i{n}", "time": time} for n, time in enumerate(times)]
     overview = client_of(create_app(alsoliked.fit(rows))).get("/v1/overview").json()

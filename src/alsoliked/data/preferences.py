@@ -116,6 +116,9 @@ class Preferences:
         histories, names = self.histories, self.summary.types or (UNTYPED,)
         is_had = (histories.preferences > 0) & any(meaning_of(n) not in BROWSING for n in names)
         starts, _, items, _, _, _, ages, steps, _ = histories
+        if ages is not None and np.fmin.reduce(ages, initial=0) < 0:
+            # A time past the newest is a clock's mistake.
+            ages = np.where(ages < 0, np.float32(np.nan), ages)
         return Timelines(names, starts, items, is_had, None, ages, steps)
 
     @lazy

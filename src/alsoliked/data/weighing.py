@@ -89,9 +89,8 @@ class Weigher:
                 self._is_refund.take(0 if types is None else types), abs(values), values
             )
         timelines = steps = None
-        latest = max(self._newest, time.time() + 86_400)
         if not (types is None and times is None and positions is None):
-            timelines = self._timelines(starts.copy(), items.copy(), columns, times, latest)
+            timelines = self._timelines(starts.copy(), items.copy(), columns, times)
             steps = timelines.latest_steps()
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)
         ratings = np.empty(size, np.float32) if self._has_ratings else _NO_FLOATS
@@ -110,9 +109,6 @@ class Weigher:
             ages,
         )
         preferences, ages = preferences[:count], ages[:count]
-        if timelines and timelines.ages is not None and np.fmax.reduce(times, initial=0) > latest:  # type: ignore[arg-type]
-            for column in (ages, timelines.ages):
-                column[column < (self._newest - latest) / 86_400] = np.nan
         if self._half_life is not None and times is not None:
             halvings = np.clip(np.nan_to_num(ages / self._half_life), 0, MOST_HALVINGS)
             preferences *= np.exp2(-halvings)
@@ -129,11 +125,12 @@ class Weigher:
         )
 
     def _timelines(
-        self, starts: Array, items: Array, columns: EventColumns, times: Array | None, latest: float
+        self, starts: Array, items: Array, columns: EventColumns, times: Array | None
     ) -> Timelines:
         types, values, _, positions, baskets = columns
         has_order = times is not None or positions is not None
         is_had, steps = np.empty(len(items), bool), np.empty(len(items) * has_order, np.int32)
+        latest = max(self._newest, time.time() + 86_400)
         order_events(
             starts,
             _NO_TYPES if types is None else types,
@@ -146,7 +143,10 @@ class Weigher:
             is_had,
             steps,
         )
-        ages = None if times is None else ((self._newest - times) / 86_400).astype(np.float32)
+        ages = None
+        if times is not None:
+            ages = ((self._newest - times) / 86_400).astype(np.float32)
+            ages[times > latest] = np.nan
         return Timelines(
             self._types, starts, items, is_had, types, ages, steps if has_order else None
         )
