@@ -76,6 +76,6 @@ def test_a_default_model_of_format_1_gives_the_lists_that_it_gave_though_it_has_
     old = alsoliked.load(examples / "visits-format-1.model")
     assert_list(old.recommend("ada"), {"pan": 0.0567, "mat": 0.0480, "socks": 0.0331})
     assert {result.source for result in old.recommend("a stranger")} == {"popular"}
-    assert old.trending(1)[0].id == "lamp"
+    assert ids(old.trending()) == ids(alsoliked.fit(examples / "visits.csv").trending())
     with pytest.raises(alsoliked.InputError, match="Fit it again"):
         old.history("ada", types=["view"])
