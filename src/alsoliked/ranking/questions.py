@@ -4,11 +4,10 @@ A method marked `@question` is the whole declaration: its command, its route and
 documentation are made from its signature. Nothing heavy is imported here, so `--help` is quick.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, Unpack
 
-from alsoliked.data.ids import Id
+from alsoliked.ranking.answering import Answering
 from alsoliked.ranking.parameters import (
     Asker,
     AtMost,
@@ -24,7 +23,6 @@ from alsoliked.ranking.parameters import (
     Items,
     Parameter,
     Ranker,
-    Some,
     ToRank,
     Types,
     User,
@@ -37,11 +35,7 @@ from alsoliked.ranking.parameters import (
 from alsoliked.ranking.results import Result
 
 if TYPE_CHECKING:
-    from alsoliked.data.histories import Histories
-    from alsoliked.models.item_table import ItemTable
     from alsoliked.models.popularity.scorer import Popularity
-    from alsoliked.models.scorer import Scorer
-    from alsoliked.ranking.snapshot import Snapshot
 
 Method = TypeVar("Method", bound=Callable[..., list[Result]])
 
@@ -93,7 +87,7 @@ def _kept(items: Any) -> Any:
     return items if items is None or not isinstance(items, Iterator) else list(items)
 
 
-class Questions(ABC):
+class Questions(Answering):
     @question(in_bulk=True, singly=("explain", "user_fields"), needs_model=True)
     def recommend(
         self,
@@ -228,98 +222,3 @@ class Questions(ABC):
     ) -> list[Result]:
         """The people most likely to want an item, among those who do not have it."""
         return self._audience(item, n, filters, explain)
-
-    @abstractmethod
-    def snapshot(self) -> "Snapshot":
-        """The state to answer from. It is for the package's own adapters, and may change."""
-
-    @abstractmethod
-    def snapshot_for(self, user: Id) -> "tuple[Snapshot, Histories]":
-        """The state to answer from, and the user's history in its numbers."""
-
-    @abstractmethod
-    def timeline_for(self, user: Id) -> "tuple[Snapshot, Histories]":
-        """The same, with the events behind the history."""
-
-    @abstractmethod
-    def _asker(
-        self,
-        user: Id | None,
-        cart: Some | None,
-        may_be_nobody: bool = False,
-        in_order: bool = False,
-    ) -> "tuple[Snapshot, Histories]":
-        """The same for a user, a cart or both. A cart is one step, unless it is `in_order`."""
-
-    @abstractmethod
-    def _up_next(self, snapshot: "Snapshot") -> "Scorer":
-        """This and the next three say what is missing where the data cannot answer."""
-
-    @abstractmethod
-    def _buy_again(self, snapshot: "Snapshot") -> "Scorer": ...
-
-    @abstractmethod
-    def _trending(self, snapshot: "Snapshot") -> "Scorer": ...
-
-    @abstractmethod
-    def _recent(self, user: Id, types: Types) -> "tuple[Snapshot, Scorer, Histories]": ...
-
-    @abstractmethod
-    def _people_like(
-        self, snapshot: "Snapshot", user: Id | None, fields: UserFields
-    ) -> "Popularity":
-        """The fallback for a person with these fields, and with their own."""
-
-    @abstractmethod
-    def _seeds(self, snapshot: "Snapshot", items: Some) -> "Histories":
-        """The items that a question is about, as a history."""
-
-    @abstractmethod
-    def _table(self, snapshot: "Snapshot", by: By) -> "ItemTable | None":
-        """The table of similar items; None where a store has no baskets or no content yet."""
-
-    @abstractmethod
-    def _items(
-        self,
-        snapshot: "Snapshot",
-        scorer: "Scorer",
-        history: "Histories | None",
-        n: int,
-        filters: Filters,
-        explain: bool,
-        fallback: "bool | Popularity" = False,
-        include_seen: bool = False,
-        about: Some | None = None,
-        viewer: "Histories | None" = None,
-    ) -> list[Result]:
-        """Put a history through the pipeline.
-
-        `about` are the items that the question names. A `viewer` is who sees a list about them.
-        """
-
-    @abstractmethod
-    def _in_order(
-        self,
-        user: Id | None,
-        items: Some,
-        n: int | None,
-        user_fields: UserFields,
-        explain: bool,
-        filters: Filters,
-    ) -> list[Result]:
-        """Put given items through it."""
-
-    @abstractmethod
-    def _audience(self, item: Id, n: int, filters: UserFilters, explain: bool) -> list[Result]:
-        """The people for whom an item scores most."""
-
-    @abstractmethod
-    def _people(
-        self,
-        snapshot: "Snapshot",
-        history: "Histories",
-        n: int,
-        filters: UserFilters,
-        explain: bool,
-    ) -> list[Result]:
-        """The people nearest to a history."""
