@@ -235,7 +235,8 @@ def test_a_saved_default_answers_carts_visits_and_trends_as_one_machine_does(def
         assert len(found) == 5
         assert found == pytest.approx(expected, rel=0.01)
     assert len(served.similar_items_all(200)) == len(served.similar_items_all(42)) > 42
-    assert len(served.up_next(items=[8], n=42)) == 39
+    # All but the visit's own item and the unavailable one.
+    assert len(served.up_next(items=[8], n=42)) == 40
 
 
 @pytest.mark.parametrize(
@@ -298,9 +299,16 @@ def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monk
         }
     )
     # One megabyte holds the square of 170 items, where histories are short.
-    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1, neighbors=2) as there:
-        # Ten items' two neighbours make no list of 25, so each goes past the table.
-        assert_close(there.recommend_all(25), alsoliked.fit(events, neighbors=2).recommend_all(25))
+    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1) as there:
+        assert_close(there.recommend_all(5), alsoliked.fit(events).recommend_all(5))
+
+
+def test_the_defaults_short_lists_go_past_its_table(spark):
+    there, here = both(spark, drifting_events(people=20, each=5), None, neighbors=1)
+    lists = assert_close(
+        there.recommend_all(12, fallback=False), here.recommend_all(12, fallback=False)
+    )
+    assert lists["rank"].max() > 5, "five items' one neighbour each made every list"
 
 
 def test_user_knn_with_weights_goes_past_its_neighbours(spark):
