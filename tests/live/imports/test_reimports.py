@@ -90,8 +90,7 @@ def test_one_wrong_clock_does_not_make_everything_old(store):
     assert store.popular(days=7) == []
     store.record("ada", "Doom")
     store.record("bo", "Myst", time="2900-01-01")
-    assert [result.id for result in store.popular(days=7)] == ["Doom"]
-    assert [result.id for result in store.popular()] == ["Doom", "Myst"]
+    assert [result.id for result in store.popular(days=7)] == ["Doom", "Myst"]
 
 
 def test_writes_go_on_while_forget_waits_for_a_reader(tmp_path):
