@@ -9,9 +9,36 @@ from typing import Any, Literal, TypeVar
 PoolName = Literal["read", "write", "rebuild", "forget", "report", "health"]
 Result = TypeVar("Result")
 Loop = asyncio.AbstractEventLoop
-Batch = deque[tuple[Callable[[], Any], "asyncio.Future[Any]"]]
 
 PATIENCE_SECONDS = 0.003
+
+
+class Batch:
+    def __init__(self, loop: Loop) -> None:
+        self.waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+        self.is_overdue = False
+        """Whether the loop has stopped waiting, and so must be woken for each outcome."""
+        self._done: deque[tuple[asyncio.Future[Any], Callable[[Any], None], object]] = deque()
+        self._loop = loop
+
+    def work_through(self) -> None:
+        while True:
+            try:
+                work, future = self.waiting.popleft()
+            except IndexError:
+                return
+            try:
+                self._done.append((future, future.set_result, work()))
+            except Exception as error:
+                self._done.append((future, future.set_exception, error))
+            if self.is_overdue:
+                self._loop.call_soon_threadsafe(self.settle)
+
+    def settle(self) -> None:
+        while self._done:
+            future, setter, outcome = self._done.popleft()
+            if not future.cancelled():
+                setter(outcome)
 
 
 class Pool:
@@ -33,32 +60,17 @@ class Pool:
         if not self._batched:
             return loop.run_in_executor(self._executor, work)
         if loop not in self._batches:
-            self._batches[loop] = deque()
+            self._batches[loop] = Batch(loop)
             loop.call_soon(self._hand_over, loop)
-        self._batches[loop].append((work, future := loop.create_future()))
+        self._batches[loop].waiting.append((work, future := loop.create_future()))
         return future
 
     def _hand_over(self, loop: Loop) -> None:
         batch = self._batches.pop(loop)
         try:
-            self._executor.submit(_work_through, batch, loop).result(PATIENCE_SECONDS)
+            self._executor.submit(batch.work_through).result(PATIENCE_SECONDS)
         except TimeoutError:
-            for _ in range(len(batch)):
-                self._executor.submit(_work_through, batch, loop)
-
-
-def _work_through(batch: Batch, loop: Loop) -> None:
-    while True:
-        try:
-            work, future = batch.popleft()
-        except IndexError:
-            return
-        try:
-            loop.call_soon_threadsafe(_settle, future, future.set_result, work())
-        except Exception as error:
-            loop.call_soon_threadsafe(_settle, future, future.set_exception, error)
-
-
-def _settle(future: "asyncio.Future[Any]", setter: Callable[[Any], None], outcome: object) -> None:
-    if not future.cancelled():
-        setter(outcome)
+            batch.is_overdue = True
+            for _ in range(len(batch.waiting)):
+                self._executor.submit(batch.work_through)
+        batch.settle()
