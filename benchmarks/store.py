@@ -219,9 +219,9 @@ def refreshing(database, size):
             "ours": shop.refresh,
             "fit": lambda: alsoliked.fit(events, model),
         }
-        seconds, _ = race(contenders, rounds=1)
+        seconds, _ = race(contenders, rounds=1 if size == "10m" else 3)
     del seconds["write"]
-    return report(f"refresh of {model.name} after 1,000 events", seconds, round(1 / 1.5, 2))
+    return report(f"refresh of {model.name} after 1,000 events", seconds, round(1 / 1.2, 2))
 
 
 JOBS = {

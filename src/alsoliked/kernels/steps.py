@@ -45,7 +45,7 @@ def number_steps(
 
 @step
 def _key(column: Array, event: int) -> float:
-    return column[event] if len(column) and not np.isnan(column[event]) else -np.inf  # type: ignore[no-any-return]
+    return column[event] if len(column) and not np.isnan(column[event]) else -np.inf
 
 
 @step
