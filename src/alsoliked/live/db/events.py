@@ -133,7 +133,10 @@ def add(session: Session, events: Sequence[StoredEvent]) -> None:
         sole_item, size = sizes.get(person, (item, 0))
         sizes[person] = item if item == sole_item else "", size + 1
     if events:
-        session.insert("events", _COLUMNS, (event[:-1] for event in events))
+        # The drivers take longer over a None than over a value.
+        columns = zip(_COLUMNS, zip(*events, strict=True), strict=False)
+        filled = {name: values for name, values in columns if values.count(None) < len(events)}
+        session.insert("events", list(filled), zip(*filled.values(), strict=True))
         change = nonce()
         rows = ((person, item, change, size) for person, (item, size) in sizes.items())
         session.insert("changes", ("person", "item", "nonce", "size"), rows)
