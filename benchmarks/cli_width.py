@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.limits import within
 from benchmarks.width import SHAPES, shop, timed
 
 READS = [
@@ -75,6 +76,8 @@ def main():
     print(f"{'':90}{'a tenth':>9}{'whole':>9}{'x floor':>9}{'growth':>8}")
     for command, first, second in zip(COMMANDS, before, after, strict=True):
         print(f"{command:90}{first:9.2f}{second:9.2f}{second / after[0]:9.1f}{second / first:8.1f}")
+    one_list = after[COMMANDS.index(READS[0].replace("{source}", "shop.model"))]
+    sys.exit(not within("One list from the saved model", one_list, 1, "s"))
 
 
 if __name__ == "__main__":

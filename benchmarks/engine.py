@@ -9,6 +9,7 @@ import os
 import sys
 import warnings
 
+import numba
 import numpy as np
 import polars as pl
 import scipy.sparse
@@ -83,7 +84,7 @@ def chosen(contenders):
 
 def binary_table(axis):
     return lambda name, rounds: table(
-        binary(name), axis, f"{name} binary", 2 if name == "gowalla" else 3, rounds
+        binary(name), axis, f"{name} binary", 3 if name == "gowalla" else 6, rounds
     )
 
 
@@ -91,6 +92,31 @@ def ratings_table(axis):
     return lambda name, rounds: (
         name == "gowalla" or table(datasets.matrix(name), axis, f"{name} ratings", 2, rounds)
     )
+
+
+@numba.njit
+def count_pairs(starts, people, their_starts, items, counts):
+    for item in range(len(starts) - 1):
+        for person in people[starts[item] : starts[item + 1]]:
+            for place in range(their_starts[person], their_starts[person + np.uint32(1)]):
+                counts[items[place]] += 1
+
+
+def limit(name, rounds):
+    """The table on one thread, beside one bare counter update for each pair that shares a person."""
+    by_user = binary(name)
+    by_item, counts = by_user.T.tocsr(), np.zeros(by_user.shape[1], np.int32)
+    arrays = [a.astype(np.uint32) for m in (by_item, by_user) for a in (m.indptr, m.indices)]
+    data = alsoliked.fit(by_user, "popular", threads=1).snapshot().data
+    similarity = data.given.between_items(alsoliked.ItemKNN().resolved_measure(), 0)
+    contenders = {"ours": lambda: similarity.table(K), "bare": lambda: count_pairs(*arrays, counts)}
+    seconds, pairs = (
+        race(contenders, rounds)[0],
+        np.square(by_user.getnnz(axis=1), dtype=float).sum(),
+    )
+    each = ", ".join(f"{who} {value / pairs * 1e9:.2f} ns" for who, value in seconds.items())
+    print(f"{name}, for each of {pairs:,.0f} pairs: {each}", flush=True)
+    return True
 
 
 def fitted_with_table(matrix):
@@ -108,7 +134,7 @@ def everyone(name, rounds):
     }
     seconds, results = race(contenders, 2 * rounds + 1)
     check_same_scores(as_matrix(results["ours"], matrix.shape), results["sparse_dot_topn"])
-    return report(f"{name} recommend_all", seconds, 3)
+    return report(f"{name} recommend_all", seconds, 4)
 
 
 def one_user(name, rounds):
@@ -129,7 +155,7 @@ def one_user(name, rounds):
     }
     turns = [{who: median_call(call, users) for who, call in calls.items()} for _ in range(rounds)]
     seconds = {who: np.median([turn[who] for turn in turns]) for who in calls}
-    return report(f"{name} one recommend call", seconds, 3)
+    return report(f"{name} one recommend call", seconds, 4)
 
 
 def against_user_knn(name, rounds):
@@ -210,6 +236,7 @@ JOBS = {
     "binary-users": binary_table("users"),
     "ratings-items": ratings_table("items"),
     "ratings-users": ratings_table("users"),
+    "limit": limit,
     "everyone": everyone,
     "one-user": one_user,
     "user-knn": against_user_knn,

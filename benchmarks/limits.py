@@ -42,7 +42,7 @@ def main():
             peak = peak_megabytes([*ALSOLIKED, "fit", crowd, "--model", model, "-o", f"{folder}/m"])
             met.append(within(f"a crowd and a bot, {model}", peak / 1024, 2, "GB"))
         os.environ["NUMBA_CACHE_DIR"] = folder
-        met.append(within("the first demo", seconds([*ALSOLIKED, "demo"], 1), 15, "s"))
+        met.append(within("the first demo", seconds([*ALSOLIKED, "demo"], 1), 4, "s"))
         met.append(within("demo", seconds([*ALSOLIKED, "demo"], 5), 1, "s"))
     met.append(within("--help", seconds([*ALSOLIKED, "--help"], 5), 0.3, "s"))
     met.append(within("import", seconds([sys.executable, "-c", "import alsoliked"], 5), 0.3, "s"))

@@ -117,7 +117,7 @@ def serving(name, rounds):
     seconds, lists = race(contenders, 2 * rounds + 1)
     shared = lists["sparse_dot_topn"][lists["ours"]["user"], lists["ours"]["item"]]
     assert (shared > 0).mean() > 0.99
-    met = report(f"{name} recommend_all", seconds, 3)
+    met = report(f"{name} recommend_all", seconds, 4)
 
     peer, histories = CosineRecommender(), matrix.astype(float)
     peer.fit(histories[:10], show_progress=False)
@@ -129,7 +129,7 @@ def serving(name, rounds):
         "ours": median_call(recommender.recommend, users),
         "implicit": median_call(lambda user: peer.recommend(user, histories[user]), users),
     }
-    return report(f"{name} one recommend call", seconds, 3) and met
+    return report(f"{name} one recommend call", seconds, 4) and met
 
 
 def whole_process(name, rounds):
@@ -143,7 +143,7 @@ def whole_process(name, rounds):
     print(
         f"  peak memory: ours {memory['ours']:.0f} MB (at most 1,500), {memory['implicit']:.0f} MB"
     )
-    return report(f"{name} CSV to CSV, no options", seconds, 1) and memory["ours"] <= 1500
+    return report(f"{name} CSV to CSV, no options", seconds, 2.5) and memory["ours"] <= 1500
 
 
 # A child's peak memory starts from its parent's, so the process is measured first.

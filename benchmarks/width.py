@@ -111,7 +111,7 @@ def survey(shape, model, peer_of=None):
         ("predict 100,000 pairs", partial(fitted.predict_all, some_pairs), "predict", "fit"),
     ):
         count = len(some_pairs) if single == "predict" else users
-        is_all_pairs = model in ("als", "user-knn") or single == "similar users"
+        is_all_pairs = model in ("als", "user-knn")
         if not (single and is_all_pairs and rows[single][0] * count / 2 > MOST_SECONDS):
             once(name, work, floor)
     return rows

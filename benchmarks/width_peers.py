@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import peer_script
 
 MOST_ITEMS_TO_INVERT = 10_000
+MOST_PAIRS_TO_VISIT = 1e11
 
 
 class Peer:
@@ -40,7 +41,8 @@ class Peer:
                 "irspack",
                 lambda: DenseSLIMRecommender(_likes(frame)[0], 300).learn(),
             )
-        self.whole_jobs["similar_users_all"] = "similaripy", lambda: _cosines(self.matrix, 10)
+        if np.square(self.matrix.getnnz(axis=0), dtype=float).sum() <= MOST_PAIRS_TO_VISIT:
+            self.whole_jobs["similar_users_all"] = "similaripy", lambda: _cosines(self.matrix, 10)
 
     @staticmethod
     def table_of_ratings(frame):
