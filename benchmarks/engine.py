@@ -103,7 +103,7 @@ def count_pairs(starts, people, their_starts, items, counts):
 
 
 def limit(name, rounds):
-    """The table on one thread, beside one bare counter update for each pair that shares a person."""
+    """The table on one thread, beside a bare counter update for each pair that shares a user."""
     by_user = binary(name)
     by_item, counts = by_user.T.tocsr(), np.zeros(by_user.shape[1], np.int32)
     arrays = [a.astype(np.uint32) for m in (by_item, by_user) for a in (m.indptr, m.indices)]
