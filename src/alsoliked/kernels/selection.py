@@ -15,6 +15,9 @@ from alsoliked.kernels.views import viewed
 LOW_HALF = 0xFFFFFFFF
 # Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
 MOST_TO_SORT_BY_COUNTING = 768
+FEW_MORE = 4
+# Many equal scores can keep halving from ever getting that close.
+MOST_HALVINGS = 16
 
 
 def key_buffer(count: int) -> Array:
@@ -57,10 +60,11 @@ def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array)
     balanced = int(math.sqrt(wanted * count / 3))
     buckets = 16 * ((balanced if balanced > 2 * wanted else 2 * wanted) // 16 | 1) + 32
     found = 0
-    if count < 3 * buckets:
+    if count < 6 * buckets:
+        floor = _floor(bits, count, wanted)
         for position in range(count):
             keys[np.uint64(found)] = (np.int64(bits[position]) << 32) + LOW_HALF - labels[position]
-            found += bits[position] > 0
+            found += bits[position] >= floor
         return found
     # Deal the scores into buckets. If k buckets reach a score, so do k scores: a floor that
     # leaves few buckets to look into. The tops lie in the spare room past the keys.
@@ -71,12 +75,7 @@ def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array)
         dealt = bits[start : start + buckets if start + buckets < count else count]
         for bucket in range(len(dealt)):
             tops[bucket] = dealt[bucket] if dealt[bucket] > tops[bucket] else tops[bucket]
-    for bucket in range(buckets):
-        keys[bucket] = (np.int64(tops[bucket]) << 32) + bucket
-    lowest = keys[0]
-    for position in range(_narrow(keys, buckets, wanted)):
-        lowest = keys[position] if position == 0 or keys[position] < lowest else lowest
-    floor = lowest >> 32 if lowest >> 32 > 0 else 1
+    floor = _floor(tops, buckets, wanted)
     for bucket in range(buckets):
         if tops[bucket] >= floor:
             place = np.uint64(bucket)
@@ -88,10 +87,29 @@ def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array)
 
 
 @step
+def _floor(bits: Array, count: int, wanted: int) -> np.int32:
+    """A positive score that `wanted` reach and few more, found by halving; else the lowest.
+
+    A count is vectorised, so a dozen cost less than one pass that moves the scores.
+    """
+    low, high = np.int32(1), np.int32(1)
+    for position in range(count if count > wanted + FEW_MORE else 0):
+        high = bits[position] if bits[position] > high else high
+    for _ in range(MOST_HALVINGS if high > low else 0):
+        middle, reached = np.int32(high - (high - low) // 2), np.int32(0)
+        for position in range(count):
+            reached = np.int32(reached + (bits[position] >= middle))
+        low, high = (middle, high) if reached >= wanted else (low, middle)
+        if np.uint64(reached - wanted) <= FEW_MORE:
+            break
+    return low
+
+
+@step
 def _narrow(keys: Array, count: int, wanted: int) -> int:
     """Quickselect: move the largest keys to the front, `wanted` or a few more; return how many."""
     low, high = 0, count
-    while high > wanted + 4 and low < wanted:
+    while high > wanted + FEW_MORE and low < wanted:
         first, middle, last = keys[low], keys[(low + high) // 2], keys[high - 1]
         if first > last:
             first, last = last, first
