@@ -55,6 +55,7 @@ def test_shortlists_give_the_exact_lists_where_values_are_alike(
 
 def test_shortlists_are_not_used_where_they_would_lose_score(always_worth_it):
     similarity = similarity_of(crowd(highest=5), "msd")
-    assert shortlists.Shortlists.within(1, similarity, 3, None).share_of_score() < 0.99
+    _, is_broad = shortlists.quickest_split(similarity, 3)
+    assert shortlists.Shortlists(similarity, 3, None, is_broad).share_of_score() < 0.99
     found = shortlists.nearest_of_all(similarity, 3, None)
     np.testing.assert_array_equal(found.columns, similarity.table(3).columns)

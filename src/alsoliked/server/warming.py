@@ -9,6 +9,7 @@ from alsoliked.errors import InputError
 from alsoliked.kernels import crowds
 from alsoliked.kernels.lists import Lists
 from alsoliked.live.store import Store
+from alsoliked.models.item_table import ItemTable
 from alsoliked.models.scorer import Wanted
 from alsoliked.ranking.recommender import Recommender
 from alsoliked.ranking.snapshot import Snapshot
@@ -32,8 +33,10 @@ def warm(recommender: Recommender) -> None:
 
 
 def _go_past_the_table(snapshot: Snapshot, history: Histories) -> list[Lists]:
-    """As a narrow filter would."""
-    return list(snapshot.engine.scorer.beyond(history, Wanted(1, None, 0)))
+    """As `rank` and a narrow filter would."""
+    if isinstance(scorer := snapshot.engine.scorer, ItemTable):
+        scorer.unpruned().between(history.items[:0], history.items)
+    return list(scorer.beyond(history, Wanted(1, None, 0)))
 
 
 def _ask_everything(recommender: Recommender) -> None:

@@ -19,7 +19,7 @@ from alsoliked.models.similarity import Similarity
 
 # Up to this many inner steps, about ten seconds' worth, every pair is compared.
 MOST_EXACT_STEPS = 3e10
-# A column with more holders than this for each place in a list is broad.
+# A broad column has more holders than this for each place in a list.
 HOLDERS_PER_PLACE = 10
 # A vector with more broad columns has too many subsets, and meets everyone who shares one.
 MOST_BROAD = 8
@@ -31,16 +31,36 @@ SAMPLE, LEAST_SHARE_OF_SCORE = 300, 0.997
 def nearest_of_all(similarity: Similarity, length: int, allowed: Mask | None) -> CSR:
     """As `similarity.table`."""
     height = similarity.vectors.height
-    if (exact_steps := similarity.steps(height)) > MOST_EXACT_STEPS:
-        shortlists = Shortlists.within(exact_steps / 3, similarity, length, allowed)
-        if shortlists is not None and shortlists.share_of_score() >= LEAST_SHARE_OF_SCORE:
+    if (exact_steps := similarity.steps(height)) <= MOST_EXACT_STEPS:
+        return similarity.table(length, allowed)
+    steps, is_broad = quickest_split(similarity, length)
+    if steps < exact_steps / 2:
+        shortlists = Shortlists(similarity, length, allowed, is_broad)
 
-            def work(start: int, stop: int) -> CSR:
-                return shortlists.nearest(np.arange(start, stop, dtype=np.int32))
+        def work(start: int, stop: int) -> CSR:
+            return shortlists.nearest(np.arange(start, stop, dtype=np.int32))
 
-            steps, threads = shortlists.steps, similarity.threads
-            return stacked(in_blocks(work, height, steps, threads, "Finding neighbours"))
+        if shortlists.share_of_score() >= LEAST_SHARE_OF_SCORE:
+            return stacked(in_blocks(work, height, steps, similarity.threads, "Finding neighbours"))
     return similarity.table(length, allowed)
+
+
+def quickest_split(similarity: Similarity, length: int) -> tuple[float, Mask]:
+    """About how many steps shortlists take at best, and which columns are broad for that."""
+    vectors, turned = similarity.vectors, similarity.turned
+    holders, best = turned.sizes.astype(float), (np.inf, turned.sizes < 0)
+    least = HOLDERS_PER_PLACE * length
+    while (is_broad := holders > least).any():
+        counts = row_sums(vectors.with_values(is_broad[vectors.columns]))
+        is_long = counts > MOST_BROAD
+        subsets = np.exp2(counts[~is_long]).sum()
+        # A long vector meets all holders of a broad column, and is met by them.
+        met = np.where(is_broad, 2 * row_sums(turned.with_values(is_long[turned.columns])), holders)
+        steps = STEPS_PER_CANDIDATE * float((met * holders).sum() + subsets * length)
+        if subsets <= MOST_SUBSETS and steps < best[0]:
+            best = steps, is_broad
+        least *= 4
+    return best
 
 
 class Shortlists:
@@ -67,20 +87,6 @@ class Shortlists:
         rows = np.concatenate([vectors.columns + whole, own.columns + np.int32(width)])
         self._queries = grouped(np.concatenate(owners), rows, np.ones(len(rows), "f4"), height)
         self._candidates = TableRanker(table.with_values(np.ones(len(table.values), "f4")), height)
-        self.steps = STEPS_PER_CANDIDATE * float(table.sizes[rows].sum())
-
-    @classmethod
-    def within(
-        cls, steps: float, similarity: Similarity, length: int, allowed: Mask | None
-    ) -> "Shortlists | None":
-        """None unless they take fewer steps than this."""
-        vectors, holders = similarity.vectors, similarity.turned.sizes
-        is_broad = holders > HOLDERS_PER_PLACE * length
-        counts = row_sums(vectors.with_values(is_broad[vectors.columns]))
-        if np.exp2(counts[counts <= MOST_BROAD]).sum() > MOST_SUBSETS:
-            return None
-        shortlists = cls(similarity, length, allowed, is_broad)
-        return shortlists if shortlists.steps < steps else None
 
     def nearest(self, numbers: Array) -> CSR:
         found, lists = taken(self._queries, numbers), Lists.empty(len(numbers), self._length)
