@@ -165,6 +165,9 @@ class Catalog:
             column = self._columns[name] = Column.of(values)
         return column
 
+    def each_title(self) -> list[str | None]:
+        return [entry.title for entry in self.entries]
+
     @lazy
     def has_groups(self) -> bool:
         return bool(self.groups.max(initial=-1) >= 0)

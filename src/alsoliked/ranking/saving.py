@@ -12,6 +12,7 @@ from alsoliked.data.catalog import BLANK, Catalog, Entry
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
+from alsoliked.data.packed_catalog import PackedCatalog, pack
 from alsoliked.data.preferences import Preferences, Summary
 from alsoliked.data.rules import Rules
 from alsoliked.data.timelines import Timelines
@@ -63,16 +64,16 @@ class Learnt(NamedTuple):
 def describe_learnt(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
     """The facts and arrays that `read_learnt` takes. They name no one."""
     engine, data = snapshot.engine, snapshot.data
+    entries, of_items = pack(snapshot.catalog) if snapshot.catalog else (None, {})
     facts = {
         "model": msgspec.to_builtins(engine.model, enc_hook=_name_of_measure),
         "rules": msgspec.to_builtins(changed(data.rules, threads=None)),
         "items": [data.items.texts, data.items.integer],
-        # Packed apart, to be decoded straight into entries.
-        "catalog": snapshot.catalog and msgspec.msgpack.encode(snapshot.catalog.entries),
+        "catalog": entries,
     }
     for_baskets = data.baskets.kept if data.baskets else {}
-    groups = _named("catalog", {"groups": snapshot.catalog.groups if snapshot.catalog else None})
-    return facts, _named("people", data.kept) | _named("baskets", for_baskets) | groups
+    kept = _named("people", data.kept) | _named("baskets", for_baskets)
+    return facts, kept | _named("catalog", of_items)
 
 
 def read_learnt(
@@ -82,8 +83,7 @@ def read_learnt(
     if (entries := facts["catalog"]) is not None:
         # Format 1 had them as a list.
         packed = entries if isinstance(entries, bytes) else msgspec.msgpack.encode(entries)
-        catalog = Catalog(items, msgspec.msgpack.decode(packed, type=list[Entry]))
-        vars(catalog).update(_part("catalog", arrays))
+        catalog = PackedCatalog(items, packed, _part("catalog", arrays))
     return Learnt(
         model_from(_with_measure(facts["model"], measure)),
         Rules(**{**facts["rules"], "threads": threads}),

@@ -136,7 +136,7 @@ class Snapshot:
 
     @lazy
     def titles(self) -> Sequence[str | None] | None:
-        titles = [entry.title for entry in self.catalog.entries] if self.catalog else []
+        titles = self.catalog.each_title() if self.catalog else []
         return titles if any(titles) else None
 
     def history(self, user: object) -> Histories:
