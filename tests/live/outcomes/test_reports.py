@@ -146,6 +146,67 @@ def test_a_recorded_refund_takes_back_its_part(site, refund, left):
     assert figures(site)[3:] == left
 
 
+@pytest.mark.parametrize(
+    ("refunds", "left"),
+    [
+        ([{"value": 3}], (1, 100)),
+        ([{"revenue": 25}], (2, 105)),
+        ([{"revenue": 80}], (1, 50)),
+        ([{"revenue": 80, "basket": "2"}], (1, 100)),
+        ([{"basket": "2"}], (1, 100)),
+        ([{"basket": "1"}], (2, 30)),
+        ([{}, {}], (1, 100)),
+    ],
+)
+def test_a_refund_reaches_past_one_line_but_not_past_its_order(site, refunds, left):
+    clicked(site, "ada")
+    line = {"user": "ada", "item": "i0", "type": "purchase"}
+    site.record_many(
+        line | {"basket": basket, "value": value, "revenue": revenue}
+        for basket, value, revenue in (("1", 1, 100), ("2", 1, 10), ("2", 2, 20))
+    )
+    site.record_many(line | {"type": "refund"} | refund for refund in refunds)
+    assert figures(site)[3:] == pytest.approx(left)
+
+
+@pytest.mark.parametrize("has_purchase", [True, False])
+def test_a_refund_that_is_recorded_and_exported_counts_once(site, tmp_path, has_purchase):
+    clicked(site, "ada")
+    site.record("ada", "i0", "purchase", value=4, revenue=40, basket="1")
+    site.record("ada", "i0", "refund", revenue=10, basket="1")
+    rows = [f"1,ada,i0,4,10,{stamp()}"] * has_purchase
+    site.import_events(export(tmp_path, *rows, f"1,ada,i0,-1,10,{stamp(5)}"))
+    assert figures(site)[3:] == (1, 30)
+    site.record("ada", "i0", "refund", revenue=10, basket="1")
+    assert figures(site)[3:] == (1, 20)
+
+
+def test_an_export_with_dates_alone_keeps_the_days_purchases(wait, site, tmp_path):
+    site.experiment("home", {"a": {}, "b": {}})
+    for user in ("ada", "bo", "cy"):
+        clicked(site, user)
+    site.record("ada", "i0", "purchase", revenue=10, basket="1")
+    today, yesterday = stamp()[:10], stamp(-86_400)[:10]
+    rows = f"1,ada,i0,1,10,{today}", f"2,bo,i0,2,20,{today}", f"3,cy,i0,1,99,{yesterday}"
+    site.import_events(export(tmp_path, *rows))
+    assert figures(site)[3:] == (2, 50)
+    assert sum(one.converted for one in site.report("home", days=1).experiment.variants) == 2
+    site.import_events(export(tmp_path, f"C4,ada,i0,-1,10,{today}"))
+    assert figures(site)[3:] == (1, 40)
+
+
+@pytest.mark.parametrize("turns", ["record import import", "import record import"])
+def test_an_export_with_no_prices_keeps_the_recorded_revenue(site, tmp_path, turns):
+    clicked(site, "ada")
+    path = export(tmp_path, f"1,ada,i0,3,{stamp(5)}", header="order_id,customer_id,sku,qty,date")
+    for turn in turns.split():
+        if turn == "import":
+            site.import_events(path)
+        else:
+            site.record("ada", "i0", "purchase", value=3, revenue=40, basket="1")
+    assert figures(site)[3:] == (1, 40)
+
+
 def test_forgetting_erases_what_is_stored_and_what_another_process_still_holds(wait, site, connect):
     worker = connect(auto_refresh=False)
     site.experiment("home", {"a": {}, "b": {}})

@@ -12,18 +12,23 @@ from alsoliked.live.db.session import Row, Session
 PURCHASE_TURN = 0
 _IS_BOUGHT = "(e.type IN ? OR (e.type = '' AND e.revenue IS NOT NULL))"
 _IS_NEGATIVE = "(coalesce(e.value, 0) < 0 OR coalesce(e.revenue, 0) < 0)"
+# A time of just midnight is a date alone, so the event may be as late as the end of that day.
+_LATEST = (
+    "CASE WHEN e.time / 86400 = CAST(e.time / 86400 AS bigint) THEN e.time + 86399.999 "
+    "ELSE e.time END"
+)
 _OF_DAYS = "FROM {credits} WHERE shelf = ? AND day >= ? AND day < ?"
 # The purchase's own credit, or else the last click. An export may give its order another time.
 _CREDITED_DAY = f"""
 SELECT CASE WHEN shelf = ? THEN day END FROM {{credits}} AS c
 WHERE c.person = e.person AND c.item = e.item AND CASE
     WHEN turn = {PURCHASE_TURN} THEN coalesce(c.basket = e.basket, c.time = e.time)
-    ELSE c.time <= e.time AND c.time >= e.time - ? END
+    ELSE c.time <= {_LATEST} AND c.time >= e.time - ? END
 ORDER BY turn = {PURCHASE_TURN} DESC, c.time DESC, list LIMIT 1
 """
 _VARIANT = (
     "SELECT variant FROM {entrants} AS n WHERE shelf = ? AND n.person = e.person "
-    "AND n.time <= e.time AND e.time <= ?"
+    f"AND n.time <= {_LATEST} AND e.time <= ?"
 )
 
 
@@ -50,6 +55,21 @@ class Purchase(NamedTuple):
     """That of the shelf's list to which it is credited, if any."""
     variant: int | None
     """Its person's, if it was made during their part in the shelf's experiment."""
+
+
+class Dealing(NamedTuple):
+    """A purchase or a refund."""
+
+    person: int
+    item: str
+    arrival: int
+    is_refund: bool
+    imported: int | None
+    basket: str | None
+    time: float | None
+    latest: float | None
+    quantity: float | None
+    revenue: float | None
 
 
 def add(session: Session, credits: Sequence[Credit]) -> None:
@@ -131,24 +151,20 @@ def purchases(session: Session, scope: Scope, types: Sequence[str]) -> list[Purc
     return [Purchase._make(row) for row in rows if row[4] is not None or row[5] is not None]
 
 
-def refunds(
+def dealings_with_refunds(
     session: Session, scope: Scope, types: Sequence[str], refund_types: Sequence[str]
-) -> list[Row]:
-    """The arrival of the purchase that each takes back, with its own quantity and revenue.
-
-    That is the person's purchase of the item in the same order, or else their latest before it.
-    """
-    (events, given), bought = _events_in(scope), session.many(types)
-    purchase = (
-        "(SELECT arrival FROM {events} AS e WHERE e.person = r.person AND e.item = r.item AND %s "
-        f"AND {_IS_BOUGHT} AND NOT {_IS_NEGATIVE} ORDER BY e.time DESC NULLS LAST LIMIT 1)"
+) -> list[Dealing]:
+    """All that a person bought and gave back of each item that they had refunded, in order."""
+    (events, given), kinds = _events_in(scope), (session.many(refund_types), session.many(types))
+    is_refund = f"(e.type IN ? OR ({_IS_NEGATIVE} AND {_IS_BOUGHT}))"
+    rows = session.rows(
+        f"SELECT person, item, arrival, {is_refund}, imported, basket, time, {_LATEST}, value, "
+        f"revenue FROM {{events}} AS e WHERE (person, item) IN (SELECT person, item {events} "
+        f"AND {is_refund}) AND (e.type IN ? OR {_IS_BOUGHT}) "
+        "ORDER BY person, item, e.time NULLS FIRST, arrival",
+        *(*kinds, *given, *kinds, *kinds),
     )
-    return session.rows(
-        f"SELECT coalesce({purchase % 'e.basket = r.basket'}, {purchase % 'e.time <= r.time'}), "
-        f"value, revenue FROM (SELECT * {events} "
-        f"AND (e.type IN ? OR ({_IS_NEGATIVE} AND {_IS_BOUGHT}))) AS r",
-        *(bought, bought, *given, session.many(refund_types), bought),
-    )
+    return list(map(Dealing._make, rows))
 
 
 def variants_of_doers(session: Session, scope: Scope, types: Sequence[str]) -> list[Row]:

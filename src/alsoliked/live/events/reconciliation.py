@@ -221,10 +221,25 @@ class Reconciliation:
         is_stale = all(event.imported for event in held) and self._is_replay
         if not way or is_stale or is_outdated(given, held) or (is_same and held[0].imported):
             self.repeated += len(given)
-            self._merge_into(held, given)
+            self._merge_into(self._priced(held, given), given)
         else:
             self.repeated += len(given) * (quantity(given) == quantity(held))
-            self._merge_into(given, held)
+            self._merge_into(self._priced(given, held), held)
+
+    def _priced(self, staying: list[StoredEvent], leaving: list[StoredEvent]) -> list[StoredEvent]:
+        """An account of a line that has no revenue does not erase that of the other."""
+        revenues = [event.revenue for event in leaving if event.revenue is not None]
+        if not revenues or any(event.revenue is not None for event in staying):
+            return staying
+        shares = (quantity([event]) / (quantity(leaving) or 1) for event in staying)
+        priced = [
+            event._replace(revenue=sum(revenues) * share)
+            for event, share in zip(staying, shares, strict=True)
+        ]
+        for event in priced:
+            self._delete(event)
+            self.added[event.arrival] = event
+        return priced
 
     def _merge_into(
         self, staying: list[StoredEvent], leaving: list[StoredEvent]

@@ -1,11 +1,12 @@
 """What a shelf's lists earned, and what the people of its experiment bought, less refunds."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from alsoliked.data.event_types import PURCHASE, meaning_of
 from alsoliked.live.db import credits
-from alsoliked.live.db.credits import Purchase, Scope
+from alsoliked.live.db.credits import Dealing, Purchase, Scope
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.showings import Tally
 from alsoliked.live.settings import StoredSettings
@@ -22,19 +23,50 @@ def purchases(session: Session, settings: StoredSettings, scope: Scope) -> list[
     """Without those that were refunded in full."""
     bought, refunded = (types_meaning(settings, meaning) for meaning in (PURCHASE, "refund"))
     lines = {line.arrival: line for line in credits.purchases(session, scope, bought)}
-    refunds = credits.refunds(session, scope, bought, refunded) if lines else []
-    shares: dict[int, float] = defaultdict(float)
-    for arrival, quantity, revenue in refunds:
-        if line := lines.get(arrival):
-            if revenue and line.revenue:
-                shares[arrival] += abs(revenue) / line.revenue
-            else:
-                shares[arrival] += abs(quantity) / (line.quantity or 1) if quantity else 1
-    for arrival, share in shares.items():
-        line = lines.pop(arrival)
-        if share < 1 - _NOTHING:
-            lines[arrival] = line._replace(revenue=line.revenue and line.revenue * (1 - share))
+    dealings = credits.dealings_with_refunds(session, scope, bought, refunded) if lines else []
+    for _, of_pair in groupby(dealings, lambda one: (one.person, one.item)):
+        for arrival, share in _shares_left(list(of_pair)).items():
+            if (line := lines.pop(arrival, None)) and share > _NOTHING:
+                lines[arrival] = line._replace(revenue=line.revenue and line.revenue * share)
     return list(lines.values())
+
+
+def _shares_left(dealings: list[Dealing]) -> dict[int, float]:
+    """Of each of one person's purchases of one item, by its arrival.
+
+    A refund takes from the lines of its own order, or else from those before it, latest first.
+    """
+    lines = [one for one in reversed(dealings) if not one.is_refund]
+    left = {line.arrival: 1.0 for line in lines}
+    for refund in _each_once([one for one in dealings if one.is_refund]):
+        own = [line for line in lines if refund.basket is not None and line.basket == refund.basket]
+        earlier = (line for line in lines if refund.latest and (line.time or 0) <= refund.latest)
+        owed = 1.0
+        for line in own or earlier:
+            if owed > _NOTHING and left[line.arrival] > _NOTHING:
+                if (share := _share_of(line, refund)) is None:
+                    # With no amount it is for the whole of its order, or for one line.
+                    left[line.arrival], owed = 0.0, float(bool(own))
+                else:
+                    left[line.arrival] -= (taken := min(left[line.arrival], owed * share))
+                    owed -= taken / share
+    return left
+
+
+def _each_once(refunds: list[Dealing]) -> Iterator[Dealing]:
+    """A refund that was recorded comes again in the export of its order."""
+    exported = Counter(one.basket for one in refunds if one.imported and one.basket is not None)
+    for refund in refunds:
+        if refund.imported or not exported[refund.basket]:
+            yield refund
+        else:
+            exported[refund.basket] -= 1
+
+
+def _share_of(line: Dealing, refund: Dealing) -> float | None:
+    if refund.revenue and line.revenue:
+        return abs(refund.revenue) / line.revenue
+    return abs(refund.quantity) / (line.quantity or 1) if refund.quantity else None
 
 
 def by_day(

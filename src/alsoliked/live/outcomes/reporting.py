@@ -33,9 +33,8 @@ def report(session: Session, settings: StoredSettings, name: str, days: int | No
     span = range(0 if days is None else max(0, int(now // DAY) - days + 1), _LAST_DAY)
     shown = showings.tallies(session, shelf, span.start)
     # A day's margin, as an export may date an order before the list that it was credited to.
-    since = min(
-        (min(shown, default=now // DAY) - 1) * DAY, experiment.started if experiment else now
-    )
+    first = min(shown, default=now // DAY) * DAY
+    since = min(first, experiment.started if experiment else now) - DAY
     ends = (experiment.stopped or now + CLOCK_SLACK_SECONDS) if experiment else None
     scope = Scope(shelf, since, settings.reports.credit_days * DAY, ends)
     lines = earnings.purchases(session, settings, scope)
