@@ -23,7 +23,7 @@ HERE = Path(__file__).parent
 
 def make_store(path):
     # The catalogue has a cost too, which no browser can see.
-    shown = {"fields": ["price", "image", "url"], "public_fields": ["price", "image", "url"]}
+    shown = {"public_fields": ["price", "image", "url"]}
     with alsoliked.connect(path) as shop:
         shop.import_events(HERE / "orders.csv", catalog=HERE / "products.csv")
         shop.set_shelf("home", title="Picked for you", n=6, **shown)

@@ -159,7 +159,7 @@ def test_one_call_fills_a_page_with_no_item_twice(shop):
         ({"where": "prise < 1"}, "unknown field"),
         ({"category": "Boats"}, "Unknown category"),
         ({"fields": "prise"}, "Unknown field"),
-        ({"fields": "price", "public_fields": "brand"}, "not among fields"),
+        ({"fields": "price", "public_fields": "prise"}, "Unknown field"),
         ({"boost": [{"where": "price < 'x'", "by": 2}]}, "field of numbers"),
         ({"boost": [{"where": "price < 9", "by": 0}]}, r"boost\[0\].by"),
         ({"pin": ["zebra"]}, "Unknown item"),

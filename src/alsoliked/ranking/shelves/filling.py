@@ -108,6 +108,8 @@ class Visit(Asking):
 
     def _request(self, shelf: Shelf, n: int | None) -> Request:
         filters: Any = {name: value for name in _FILTERS if (value := getattr(shelf, name))}
+        if shelf.public_fields and "*" not in shelf.fields:
+            filters["fields"] = tuple(dict.fromkeys(shelf.fields + shelf.public_fields))
         filters |= self._options
         if shelf.where is not None:
             filters["values"] = self._values(shelf)

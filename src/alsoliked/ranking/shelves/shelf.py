@@ -94,7 +94,7 @@ class Shelf(_Settings, frozen=True, repr_omit_defaults=True):
         _Names | None, Meta(description="The questions that fill a short shelf, in order.")
     ] = None
     fields: Annotated[_Names, Meta(description="The catalogue's fields to give.")] = ()
-    public_fields: Annotated[_Names, Meta(description="Those of them that a browser may see.")] = ()
+    public_fields: Annotated[_Names, Meta(description="Fields that a browser may see too.")] = ()
 
     @classmethod
     def of(cls, settings: "Mapping[str, Any] | Shelf") -> "Shelf":
@@ -139,8 +139,6 @@ class Shelf(_Settings, frozen=True, repr_omit_defaults=True):
         for text in (self.where, *(boost.where for boost in self.boost)):
             if text is not None:
                 parse(text)
-        if "*" not in self.fields and (hidden := set(self.public_fields) - set(self.fields)):
-            raise InputError(f"public_fields has {min(hidden)!r}, which is not among fields.")
         if "*" in self.public_fields:
             raise InputError("public_fields must name each field, so that no new one is let out.")
 
