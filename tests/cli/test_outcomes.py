@@ -6,7 +6,7 @@ import pytest
 import alsoliked
 from alsoliked.cli.app import run
 from alsoliked.errors import InputError
-from tests.server.clients import wait_until
+from alsoliked.live.outcomes.counting import Counts
 
 MARKUP = "<script>\x1b[2J"
 
@@ -30,8 +30,9 @@ def ask(examples, tmp_path, monkeypatch, capfd):
 
 def test_an_experiment_is_run_reported_and_adopted(ask):
     ask("experiment", "home", "control", 'short={"n": 1}', "nothing=none", "--shares", "8,1,1")
-    ask("shelf", "home")
-    wait_until(lambda: "in all 0 1" in " ".join(ask("report", "home").split()), 10)
+    with alsoliked.connect("shop.db") as store:
+        store.shelf("home")
+    assert "in all 0 1" in " ".join(ask("report", "home").split())
     report = json.loads(ask("report", "home", "--format", "json"))
     assert [one["share"] for one in report["experiment"]["variants"]] == [0.8, 0.1, 0.1]
     text = ask("report", "home", "--days", "1")
@@ -57,3 +58,15 @@ def test_an_experiment_is_run_reported_and_adopted(ask):
 def test_a_mistyped_experiment_is_explained(ask, arguments, message):
     with pytest.raises(InputError, match=message):
         ask("experiment", "home", *arguments)
+
+
+def test_a_look_shows_the_persons_variant_and_counts_nothing(ask, monkeypatch):
+    ask("experiment", "home", 'one={"n": 1}', 'two={"n": 2}')
+    with monkeypatch.context() as patched:
+        # What the command counted would be written later, by a thread.
+        patched.setattr(Counts, "_start", Counts.flush)
+        rows = json.loads(ask("shelf", "home", "--user", "ada", "--format", "json"))
+    with alsoliked.connect("shop.db") as store:
+        report = store.report("home")
+        assert report.days == [] and not any(one.people for one in report.experiment.variants)
+        assert len(rows) == len(store.shelf("home", "ada"))

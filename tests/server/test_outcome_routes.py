@@ -1,5 +1,7 @@
 """Counting, reports and experiments over HTTP, and in the page."""
 
+import asyncio
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -46,6 +48,32 @@ def test_a_list_is_served_clicked_bought_and_reported(store):
     stop = {"shelf": "home", "adopt": True}
     assert full.post("/v1/stop-experiment", json=stop).status_code == 400
     assert full.post("/v1/stop-experiment", json=stop | {"adopt": "b"}).json() == {"adopted": "b"}
+
+
+def test_a_server_of_ones_own_has_written_every_count_when_it_says_it_has_stopped(store):
+    stages, lists = iter(["startup", "shutdown"]), []
+
+    async def receive():
+        store.shelf("home", "ada")
+        return {"type": f"lifespan.{next(stages)}"}
+
+    async def send(message):
+        with alsoliked.connect(store.address.location) as other:
+            lists.append(other.report("home").total.lists)
+
+    with store._server.counts._writing:
+        asyncio.run(create_app(store)({"type": "lifespan"}, receive, send))
+    assert lists == [0, 2]
+
+
+def test_public_fields_need_not_be_listed_twice(store):
+    store.set_item("Dune", fields={"price": 9, "cost": 4, "weight": 1})
+    store.set_shelf("home", n=1, pin=["Dune"], fields="cost", public_fields="price")
+    app = create_app(store, api_key="full", token_secret=SECRET)
+    (own,) = client_of(app, "full").get("/v1/shelf?name=home").json()["results"]
+    visitor = client_of(app, sign_token("zoe", secret=SECRET))
+    (shelf,) = visitor.post("/v1/me/shelves", json={"names": ["home"]}).json()["shelves"]
+    assert (own["fields"], shelf["results"][0]["fields"]) == ({"cost": 4, "price": 9}, {"price": 9})
 
 
 def test_the_page_adopts_a_winner_and_stopping_the_service_loses_no_count(page, store):

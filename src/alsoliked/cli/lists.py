@@ -15,7 +15,7 @@ from alsoliked.files.output.writing import choose_format, readable, write_frame,
 from alsoliked.notices import notice
 from alsoliked.ranking.parameters import REQUIRED, Parameter, named_values
 from alsoliked.ranking.questions import Question
-from alsoliked.ranking.results import Result, as_rows, column_for
+from alsoliked.ranking.results import Page, Result, as_rows, column_for
 
 REASONS_IN_A_TABLE = 3
 # A table leaves out a reason with less than this share of the strongest one's size.
@@ -46,6 +46,7 @@ def command_for(question: Question) -> flags.Command:
         else:
             write = partial(write_frame, output=output, format=choose_format(output, format))
             recommender = open_source(source, given, question.needs_model)
+            recommender.counts_shelves = False
         arguments = {
             each.name: _resolved(recommender, question, each, values[each.name]) for each in used
         }
@@ -155,8 +156,8 @@ def show(
 ) -> None:
     """One list, or several shelves by name."""
     for page in answer.values() if isinstance(answer, Mapping) else [answer]:
-        if list_id := getattr(page, "id", None):
-            notice(f"Counted as shown, with the id {list_id}")
+        if isinstance(page, Page) and page.variant:
+            notice(f'"{page.name}" is in an experiment. This is its variant "{page.variant}".')
     format, rows = choose_format(output, format), list[dict[str, Any]]()
     columns = [kind, "score", "source"] if kind == "item" else [kind, "score"]
     if isinstance(answer, Mapping):

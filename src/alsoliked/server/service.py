@@ -64,7 +64,13 @@ class Service:
             threading.Thread(target=self._warm_up, name="alsoliked-warm", daemon=True).start()
 
     def stop(self) -> None:
+        """Uvicorn ends by raising its signal again, so nothing that waits for the exit is run."""
         self._stopping.set()
+        if isinstance(self.recommender, Store):
+            try:
+                self.recommender.flush()
+            except StoreError as error:
+                self.complain(error)
 
     def run(self, pool: PoolName, work: Callable[[], Result]) -> Awaitable[Result]:
         self.start()

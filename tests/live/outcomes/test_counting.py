@@ -14,6 +14,8 @@ import psycopg
 import pytest
 
 import alsoliked
+from alsoliked.live.db.postgres import PostgresSession
+from alsoliked.live.errors import StoreError
 from alsoliked.live.outcomes import counting
 from tests.server.clients import wait_until
 
@@ -74,6 +76,26 @@ def test_reads_go_on_while_no_count_can_be_written(site, connect, target):
             "ALTER TABLE alsoliked_tallies DROP CONSTRAINT refusing" if is_postgres else "END"
         )
     wait_until(lambda: shown(site) == (2, 2), 10)
+
+
+@pytest.mark.parametrize("went_through", [True, False])
+def test_a_commit_whose_answer_is_lost_counts_once(postgres_url, monkeypatch, went_through):
+    def end_unheard(session, write):
+        if went_through:
+            session._end("COMMIT")
+        session.connection.close()
+        raise psycopg.OperationalError("server closed the connection unexpectedly")
+
+    with alsoliked.connect(postgres_url, auto_refresh=False) as store:
+        store.set_shelf("home")
+        with store._server.counts._writing:
+            store.shelf("home", "ada")
+            with monkeypatch.context() as patched, pytest.raises(StoreError):
+                patched.setattr(PostgresSession, "commit", end_unheard)
+                store.flush()
+        store.shelf("home", "ada")
+        store.flush()
+        assert shown(store) == (1, 2)
 
 
 def test_on_a_lent_connection_counts_outlast_the_applications_rollback(site, target):

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from alsoliked.errors import InputError
+from alsoliked.live.outcomes.settings import Experiment
 
 VARIANTS = {"control": {}, "short": {"n": 1}, "nothing": None}
 PEOPLE = [f"p{number}" for number in range(300)]
@@ -127,3 +128,13 @@ def test_mistakes_are_named_and_start_nothing(site):
         with pytest.raises(InputError, match=message):
             site.stop_experiment("home", adopt=adopt)
     assert site.report("home").experiment.stopped is None
+
+
+def test_each_experiment_splits_people_anew(site):
+    state = site._freshness.latest_state()
+    keys = [state.user_key(str(number)) for number in range(8000)]
+    first, second = (
+        Experiment({"a": {}, "b": {}}, (0.5, 0.5), "purchase", seed, 0, 0) for seed in (1, 2)
+    )
+    cells = Counter((first.drawn_for(key), second.drawn_for(key)) for key in keys)
+    assert len(cells) == 4 and all(abs(count - 2000) < 250 for count in cells.values())

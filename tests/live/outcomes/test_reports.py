@@ -260,6 +260,21 @@ def test_old_detail_goes_and_the_days_totals_stay(wait, site, monkeypatch):
     assert site.report("home").experiment is None
 
 
+@pytest.mark.parametrize("how", ["refresh", "import", "settings"])
+def test_old_detail_goes_although_no_shelf_is_served_any_more(wait, site, connect, tmp_path, how):
+    clicked(site, "ada")
+    site.close()
+    wait(30 if how == "settings" else 92)
+    store = connect(auto_refresh=False)
+    {
+        "refresh": store.refresh,
+        "import": lambda: store.import_events(export(tmp_path, f"1,bo,i0,1,10,{stamp()}")),
+        "settings": lambda: store.configure_reports(keep_days=20),
+    }[how]()
+    report = store.report("home")
+    assert (report.total.clicks, report.most_clicked, report.most_shown) == (1, [], [])
+
+
 def test_a_copy_has_the_figures_and_honours_the_ids(site, tmp_path):
     site.experiment("home", {"a": {}, "b": {}})
     page = clicked(site, "ada")

@@ -73,6 +73,17 @@ def add_entrants(session: Session, rows: list[Row]) -> None:
     _upsert(session, "entrants", "shelf, person", ["variant", "time"], update, rows)
 
 
+def transaction(session: Session) -> int | None:
+    """The number of this one, where the answer to a commit can be lost on its way."""
+    return None if session.dialect == "sqlite" else session.column("SELECT txid_current()")[0]
+
+
+def has_committed(session: Session, number: int) -> bool:
+    """One that held the turn before this has ended. After a failover it may be unheard of."""
+    query = "SELECT CASE WHEN ? < txid_current() THEN txid_status(?) END"
+    return session.column(query, number, number) == ["committed"]
+
+
 def shelves(session: Session) -> list[int]:
     return session.column("SELECT DISTINCT shelf FROM {tallies}")
 
@@ -100,6 +111,10 @@ def take_entrants(session: Session, shelf: int, people: Iterable[int]) -> dict[i
     """Delete their rows, and return each one's variant and time."""
     query = f"DELETE FROM {{entrants}} WHERE {_OF_PEOPLE} RETURNING person, variant, time"
     return {row[0]: row[1:] for row in session.rows(query, shelf, session.many(people))}
+
+
+def has_entrants(session: Session, shelf: int) -> bool:
+    return bool(session.rows("SELECT 1 FROM {entrants} WHERE shelf = ? LIMIT 1", shelf))
 
 
 def clear_entrants(session: Session, shelf: int) -> None:

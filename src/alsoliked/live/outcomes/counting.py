@@ -5,24 +5,23 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from alsoliked.errors import AlsolikedError
 from alsoliked.live.db.address import Address
 from alsoliked.live.db.database import Database
-from alsoliked.live.db.state import NO_ONE
 from alsoliked.live.errors import StoreMissingError
 from alsoliked.live.outcomes import retention, tallying
 from alsoliked.live.outcomes.settings import DAY
-from alsoliked.live.outcomes.tallying import Batch
+from alsoliked.live.outcomes.tallying import MOST_PEOPLE, Batch, Shown
 from alsoliked.notices import notice
 
 FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 2.0
 BRIEF_SECONDS = 0.5
-# The most people whose counts wait through an outage. Further lists count as shown to no one.
-MOST_PEOPLE = 250_000
+# Lists are added up so many at a time, which costs far less than one by one between reads.
+LISTS_AT_ONCE = 128
 
 
 class Counts:
@@ -34,28 +33,16 @@ class Counts:
 
     def _reset(self) -> None:
         self._lock, self._writing = threading.Lock(), threading.RLock()
+        self._shown: list[Shown] = []
         self._batch, self._unwritten = Batch(), Batch()
         self._has_thread = self._is_failing = self._is_closed = False
         self._pruning: Iterator[None] = iter(())
 
-    def show(
-        self,
-        shelf: int,
-        person: int,
-        revision: int,
-        now: float,
-        items: Sequence[str],
-        fallbacks: int,
-    ) -> None:
-        day = int(now // DAY)
+    def show(self, shown: Shown) -> None:
         with self._lock:
-            views = self._batch.views
-            key = shelf, person if len(views) < MOST_PEOPLE else NO_ONE, day, revision
-            if (counts := views.get(key)) is None:
-                views[key] = [now, 1, len(items), fallbacks]
-            else:
-                counts[1:] = counts[1] + 1, counts[2] + len(items), counts[3] + fallbacks
-            self._batch.items[shelf, day].update(items)
+            self._shown.append(shown)
+            if len(self._shown) >= LISTS_AT_ONCE:
+                self._add_up()
         if not self._has_thread:
             self._start()
 
@@ -66,12 +53,17 @@ class Counts:
         if not self._has_thread:
             self._start()
 
+    def _add_up(self) -> None:
+        self._batch.add(self._shown)
+        self._shown = []
+
     def flush(self, database: Database | None = None) -> None:
         """What cannot be written is kept for the next try."""
         with self._writing:
             for is_last in (False, True):
                 if is_last:
                     with self._lock:
+                        self._add_up()
                         self._unwritten, self._batch = self._batch, Batch()
                 if self._unwritten:
                     (database or self._database).write(
@@ -109,7 +101,7 @@ class Counts:
 
     @property
     def _is_waiting(self) -> bool:
-        return bool(self._batch or self._unwritten)
+        return bool(self._shown or self._batch or self._unwritten)
 
     def _start(self) -> None:
         with suppress(AlsolikedError, RuntimeError):
@@ -151,7 +143,7 @@ class Counts:
             return not is_last_try and (next(self._pruning, False) is None or had_counts)
         except Exception as error:
             if is_last_try or isinstance(error, StoreMissingError):
-                self._batch, self._unwritten = Batch(), Batch()
+                self._shown, self._batch, self._unwritten = [], Batch(), Batch()
                 notice(f"The latest counts of lists shown were lost: {error}")
             elif not self._is_failing:
                 notice(f"Counts of lists shown are kept until the store can take them: {error}")

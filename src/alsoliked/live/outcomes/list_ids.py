@@ -8,6 +8,7 @@ import base64
 import functools
 import hmac
 import os
+import random
 import struct
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
@@ -17,8 +18,13 @@ from zlib import crc32
 MOST_ITEMS = 100
 """Those further down a list earn no credit."""
 _HEAD = struct.Struct(">qIq")
+_BODIES = [struct.Struct(f"{_HEAD.format}{n}I").pack for n in range(MOST_ITEMS + 1)]
 _SIGNATURE_BYTES = 12
 _LONGEST = 4 * (_HEAD.size + 4 * MOST_ITEMS + _SIGNATURE_BYTES) // 3
+# A list's number need only differ from others'. Asking the system for each would give up the GIL.
+_numbers = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_numbers.seed)
 
 
 class Listed(NamedTuple):
@@ -37,9 +43,14 @@ def shelf_key(name: str) -> int:
 
 
 def issue(salt: str, shelf: int, person: int, time: float, items: Sequence[str]) -> str:
-    checksums = list(map(crc32, map(str.encode, items[:MOST_ITEMS])))
-    body = struct.pack(f">qI8s{len(checksums)}I", shelf, int(time), os.urandom(8), *checksums)
+    items, number = items[:MOST_ITEMS], _numbers.getrandbits(63)
+    body = _BODIES[len(items)](shelf, int(time), number, *map(_checksum, items))
     return base64.urlsafe_b64encode(body + _signature(salt, person, body)).rstrip(b"=").decode()
+
+
+@functools.lru_cache(maxsize=2**16)
+def _checksum(item: str) -> int:
+    return crc32(item.encode())
 
 
 def read(salt: str, text: str, item: str, people: Iterable[int]) -> Listed | None:
@@ -52,7 +63,7 @@ def read(salt: str, text: str, item: str, people: Iterable[int]) -> Listed | Non
     if not any(hmac.compare_digest(signature, _signature(salt, one, body)) for one in people):
         return None
     checksums = [checksum for (checksum,) in struct.iter_unpack(">I", body[_HEAD.size :])]
-    if (own := crc32(item.encode())) not in checksums:
+    if (own := _checksum(item)) not in checksums:
         return None
     return Listed._make((*_HEAD.unpack_from(body), checksums.index(own)))
 

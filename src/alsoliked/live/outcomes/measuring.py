@@ -14,7 +14,7 @@ from alsoliked.live.db import people, showings
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import NO_ONE, nonce, read_state, save_settings
-from alsoliked.live.outcomes import reporting
+from alsoliked.live.outcomes import reporting, retention
 from alsoliked.live.outcomes.list_ids import shelf_key
 from alsoliked.live.outcomes.results import Report
 from alsoliked.live.outcomes.serving import Server
@@ -40,7 +40,8 @@ class Measuring(Shelving):
         state, name = self._freshness.latest_state(), "" if user is None else clean_id(user)
         if without_point_zero(name) != name:
             name = self._database.use(people.known_user, state, name)
-        return self._server.serve(state, state.user_key(name) if name else NO_ONE, shelves, fill)
+        person = state.user_key(name) if name else NO_ONE
+        return self._server.serve(state, person, shelves, fill, self.counts_shelves)
 
     def shelf_forms(self, name: str) -> list[Shelf]:
         (shelf,) = super().shelf_forms(name)
@@ -81,7 +82,9 @@ class Measuring(Shelving):
             save_settings(session, old, replace(old, reports=new))
             return new
 
-        return self._database.write(change)
+        settings = self._database.write(change)
+        retention.prune_now(self._database)
+        return settings
 
     def experiment(
         self,

@@ -25,7 +25,8 @@ def first_kept_day(settings: StoredSettings) -> int:
 def prune(database: Database) -> Iterator[None]:
     """It yields after each short transaction, so that counts are written in between."""
     before = first_kept_day(database.read(read_state).settings)
-    database.write(_drop_old_experiments)
+    if database.read(_old_experiments):
+        database.write(_drop_old_experiments)
     for shelf in database.read(partial(showings.shelves_open_before, day=before)):
         for start in range(0, 2**63, _SLICE):
             people = range(start, start + _SLICE)
@@ -34,12 +35,27 @@ def prune(database: Database) -> Iterator[None]:
         database.write(partial(_close_days, shelf=shelf, before=before))
 
 
+def prune_now(database: Database) -> None:
+    """For a process that serves no shelf. Where nothing is old, it writes nothing."""
+    for _ in prune(database):
+        pass
+
+
+def _old_experiments(session: Session) -> list[int]:
+    """The shelves of those that still have their people."""
+    settings = read_state(session).settings
+    shelves = (
+        shelf_key(name)
+        for name, experiment in settings.experiments.items()
+        if experiment.stopped is not None and experiment.stopped < first_kept_day(settings) * DAY
+    )
+    return [shelf for shelf in shelves if showings.has_entrants(session, shelf)]
+
+
 def _drop_old_experiments(session: Session) -> None:
     session.take_turn(showings.TURN)
-    settings = read_state(session).settings
-    for name, experiment in settings.experiments.items():
-        if experiment.stopped is not None and experiment.stopped < first_kept_day(settings) * DAY:
-            showings.clear_entrants(session, shelf_key(name))
+    for shelf in _old_experiments(session):
+        showings.clear_entrants(session, shelf)
 
 
 def _delete_viewers(session: Session, shelf: int, before: int, people: range) -> None:

@@ -51,33 +51,34 @@ class Server:
         self._database, self.counts = database, Counts(database)
         self._splits: dict[str, Split] = {}
 
-    def serve(self, state: State, person: int, shelves: NamedShelves, fill: Fill) -> list[Page]:
+    def serve(
+        self, state: State, person: int, shelves: NamedShelves, fill: Fill, is_counted: bool
+    ) -> list[Page]:
         """A shelf with no name is a draft, and is not counted. Nor is any if `fill` fails."""
-        now, revision, entries = time.time(), state.revision, {}
+        now, revision = time.time(), state.revision
         chosen: NamedShelves = []
-        for name, shelf in shelves:
+        entries: list[tuple[int, Split, int]] = []
+        for place, (name, shelf) in enumerate(shelves):
             if name is None or (split := self.split(state, name, shelf)) is None:
                 chosen.append((name, shelf))
                 continue
             variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
-            entries[name] = split, variant
+            entries.append((place, split, variant))
             if (own := split.shelves[variant]) is not None:
                 chosen.append((name, own))
         pages = fill(chosen)
-        for page in pages:
+        for page in pages if is_counted else ():
             if page.name is not None:
                 key = list_ids.shelf_key(page.name)
                 items: list[Any] = [result.id for result in page]
                 page.id = list_ids.issue(state.salt, key, person, now, items)
-                self.counts.show(key, person, revision, now, items, len(page.fallbacks))
-        for place, (name, _) in enumerate(shelves if entries else ()):
-            if name in entries:
-                split, variant = entries[name]
-                if split.shelves[variant] is None:
-                    pages.insert(place, Page((), name))
-                pages[place].variant = split.experiment.names[variant]
-                if person != NO_ONE:
-                    self.counts.enter(split.experiment.seed, person, revision, now, variant)
+                self.counts.show((key, person, revision, now, items, len(page.fallbacks)))
+        for place, split, variant in entries:
+            if split.shelves[variant] is None:
+                pages.insert(place, Page((), shelves[place][0]))
+            pages[place].variant = split.experiment.names[variant]
+            if is_counted and person != NO_ONE:
+                self.counts.enter(split.experiment.seed, person, revision, now, variant)
         return pages
 
     def split(self, state: State, name: str, shelf: Shelf) -> Split | None:

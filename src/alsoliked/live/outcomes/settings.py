@@ -63,10 +63,16 @@ class Experiment(msgspec.Struct, frozen=True, dict=True):
     def _bounds(self) -> list[float]:
         return [share * 2**64 for share in accumulate(self.shares[:-1])]
 
+    @lazy
+    def _factor(self) -> int:
+        return int.from_bytes(blake2b(self.seed.to_bytes(8), digest_size=8).digest()) | 1
+
     def drawn_for(self, person: int) -> int:
-        """The number of a person's variant, unless they brought another from their guest."""
-        digest = blake2b((self.seed << 64 | person).to_bytes(16), digest_size=8).digest()
-        return bisect(self._bounds, int.from_bytes(digest))
+        """The number of a person's variant, unless they brought another from their guest.
+
+        Their key is a salted hash already, so a random odd factor is enough to split anew.
+        """
+        return bisect(self._bounds, person * self._factor & 2**64 - 1)
 
     def applied_to(self, shelf: Shelf) -> list[Shelf | None]:
         return [None if one is None else shelf.changed(**one) for one in self.variants.values()]

@@ -9,8 +9,15 @@ from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.showings import Tally
 from alsoliked.live.db.state import NO_ONE, State, read_state
 from alsoliked.live.outcomes.list_ids import shelf_key
+from alsoliked.live.outcomes.settings import DAY
 
 _PEOPLE, _LAST_SEEN = Tally._fields.index("people"), Tally._fields.index("last_seen")
+
+
+Shown = tuple[int, int, int, float, Sequence[str], int]
+"""A list's shelf, person, revision, time, items and number of fallbacks."""
+# The most people whose counts wait through an outage. Further lists count as shown to no one.
+MOST_PEOPLE = 250_000
 
 
 @dataclass
@@ -20,19 +27,38 @@ class Batch:
     The store's revision is in each key, so that lists from before and after a `forget` stay apart.
     """
 
-    views: dict[tuple[int, int, int, int], list[float]] = field(default_factory=dict)
+    views: dict[tuple[int, int, int, int], Row] = field(default_factory=dict)
     """By shelf, person, day and revision: the first time, lists, results and fallbacks."""
     items: dict[tuple[int, int], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """By shelf and day."""
     entries: dict[tuple[int, int, int], tuple[float, int]] = field(default_factory=dict)
     """By the experiment's seed, person and revision: the first time, and the variant."""
+    transaction: int | None = None
+    """The last that tried to write it, whose commit may have gone through unanswered."""
 
     def __bool__(self) -> bool:
         return bool(self.views or self.entries)
 
+    def add(self, lists: Iterable[Shown]) -> None:
+        views, is_full = self.views, len(self.views) >= MOST_PEOPLE
+        shown: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for shelf, person, revision, now, items, fallbacks in lists:
+            day = int(now) // DAY
+            key = shelf, NO_ONE if is_full else person, day, revision
+            if (old := views.get(key)) is None:
+                views[key] = now, 1, len(items), fallbacks
+            else:
+                views[key] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
+            shown[shelf, day] += items
+        for place, all_items in shown.items():
+            self.items[place].update(all_items)
+
 
 def write(session: Session, batch: Batch) -> None:
     session.take_turn(showings.TURN)
+    if batch.transaction is not None and showings.has_committed(session, batch.transaction):
+        return
+    batch.transaction = showings.transaction(session)
     keys = {key[1] for key in batch.views} | {key[1] for key in batch.entries}
     departures = people.departures(session, list(keys))
 
@@ -40,14 +66,14 @@ def write(session: Session, batch: Batch) -> None:
         """They may have been forgotten or merged while this waited."""
         return next((heir for heir, left in departures[person] if time <= left), person)
 
-    views: dict[int, dict[tuple[int, int], Sequence[float]]] = defaultdict(dict)
-    for (shelf, person, day, _), (time, *counts) in batch.views.items():
+    views: dict[int, dict[tuple[int, int], Row]] = defaultdict(dict)
+    for (shelf, person, day, _), (time, lists, results, fallbacks) in batch.views.items():
         if (key := owner(person, time) if person in departures else person) is not None:
-            if earlier := views[shelf].get((key, day)):
-                counts = [a + b for a, b in zip(counts, earlier, strict=True)]
-            views[shelf][key, day] = counts
+            if old := views[shelf].get((key, day)):
+                lists, results, fallbacks = lists + old[2], results + old[3], fallbacks + old[4]
+            views[shelf][key, day] = key, day, lists, results, fallbacks
     for shelf, rows in views.items():
-        _add_views(session, shelf, [(*key, *counts) for key, counts in rows.items()])
+        _add_views(session, shelf, list(rows.values()))
     showings.add_exposures(
         session,
         [

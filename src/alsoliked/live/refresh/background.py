@@ -14,6 +14,7 @@ from alsoliked.live.db.address import Address
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import read_state
+from alsoliked.live.outcomes import retention
 from alsoliked.live.refresh import building, training_data, worker
 from alsoliked.live.refresh.sizing import MOST_EVENTS
 from alsoliked.notices import notice
@@ -145,6 +146,7 @@ class Background:
             self._reported = state.failure.time
             report_failure(state.failure.message)
         if is_stale and worker.is_due(state) and time.monotonic() >= self._rest_until:
+            retention.prune_now(database)
             return database.use(self._rebuild, database)
         return is_stale
 

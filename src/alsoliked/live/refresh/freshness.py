@@ -11,6 +11,7 @@ A read checks that its view still holds. If not, `_next_view` moves to the next 
 import os
 import threading
 import weakref
+from contextlib import suppress
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id, without_point_zero
@@ -20,6 +21,7 @@ from alsoliked.live.db.people import known_user
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state
 from alsoliked.live.errors import StoreError, StoreUnavailableError
+from alsoliked.live.outcomes import retention
 from alsoliked.live.profiles import StoredProfiles
 from alsoliked.live.refresh import building, training_data
 from alsoliked.live.refresh.background import Background, report_failure
@@ -120,6 +122,8 @@ class Freshness:
             self._tables.stored = table
         self.background.error = None
         self._drop_old_view()
+        with suppress(StoreUnavailableError):
+            retention.prune_now(self._database)
 
     def last_error(self, state: State) -> str | None:
         """The store's own record, or else what this process could not put there."""

@@ -23,6 +23,9 @@ Fill = Callable[[NamedShelves], list[Page]]
 
 
 class Shelving(Asking, ShelfQuestions):
+    counts_shelves = True
+    """Set it to False to look at a store's shelves: nothing is counted, and a page has no id."""
+
     def set_shelf(self, name: str, shelf: Shelf | None = None, /, **settings: Any) -> Shelf:
         """Make a shelf, or replace one whole. The settings are `Shelf`'s, and are checked now."""
         new = Shelf.of(settings) if shelf is None else shelf.changed(**settings)
