@@ -55,7 +55,8 @@ def _shares_left(dealings: list[Dealing]) -> dict[int, float]:
 
 def _each_once(refunds: list[Dealing]) -> Iterator[Dealing]:
     """A refund that was recorded comes again in the export of its order."""
-    exported = Counter(one.basket for one in refunds if one.imported and one.basket is not None)
+    exported = Counter(one.basket for one in refunds if one.imported)
+    del exported[None]
     for refund in refunds:
         if refund.imported or not exported[refund.basket]:
             yield refund
