@@ -33,6 +33,7 @@ class SQLiteSession(Session):
         super().__init__(connection, options)
         self.cursor = connection.cursor(sqlite3.Cursor)
         self.cursor.row_factory = None
+        self._next_look = 0
         # What is deleted is overwritten. `forget` rests on this having always been on.
         settings = ["PRAGMA secure_delete = ON"]
         if not self.is_lent:
@@ -102,7 +103,8 @@ class SQLiteSession(Session):
 
     def commit(self, write: bool) -> None:
         self.execute("COMMIT")
-        if write and self.address is not None:
+        if write and self.address is not None and self.connection.total_changes >= self._next_look:
+            self._next_look = self.connection.total_changes + sqlite_wal.rows_between_looks()
             sqlite_wal.checkpoint_if_long(self.connection, self.address.location)
 
     def roll_back(self) -> None:

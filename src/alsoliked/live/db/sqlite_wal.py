@@ -25,6 +25,11 @@ def settings() -> tuple[str, ...]:
     return "PRAGMA wal_autocheckpoint = 0", f"PRAGMA journal_size_limit = {LOG_BYTES}"
 
 
+def rows_between_looks() -> int:
+    """Asking for the log's size slows the next commit. No row adds more than a megabyte to it."""
+    return LOG_BYTES >> 20
+
+
 def checkpoint_if_long(connection: sqlite3.Connection, path: str) -> None:
     if _log_bytes(path) > LOG_BYTES:
         # The commit stands whatever happens here, and the next one will try again.
