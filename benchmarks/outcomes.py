@@ -105,7 +105,7 @@ def fill(target):
         people, counts = (each.tolist() for each in np.unique(visits, return_counts=True))
         batch, now = tallying.Batch(), float(day * DAY)
         for key, n in zip(people, counts, strict=True):
-            batch.views[shelf, key, day, 0] = now, 3 * n, 30 * n, n
+            batch.views[shelf, day, 0][key] = now, 3 * n, 30 * n, n
             batch.entries[experiment.seed, key, 0] = now, key % 2
         batch.items[shelf, day] = Counter({f"sku-{n}": 10**5 // (n + 1) for n in range(ITEMS)})
         tallying.write(session, batch)

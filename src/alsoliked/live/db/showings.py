@@ -121,6 +121,11 @@ def clear_entrants(session: Session, shelf: int) -> None:
     session.run("DELETE FROM {entrants} WHERE shelf = ?", shelf)
 
 
+def departed_since(session: Session, revision: int) -> list[int]:
+    """A merge that had nothing to move began no new revision, so this one's own are included."""
+    return list({*session.column("SELECT person FROM {departed} WHERE revision >= ?", revision)})
+
+
 def variants_since(session: Session, shelf: int, revision: int) -> list[Row]:
     """Each person whom a merge or a forgetting has touched since, and their variant if any."""
     return session.rows(

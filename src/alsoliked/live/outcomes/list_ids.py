@@ -10,6 +10,7 @@ import hmac
 import os
 import random
 import struct
+from binascii import b2a_base64
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -20,6 +21,7 @@ MOST_ITEMS = 100
 _HEAD = struct.Struct(">qIq")
 _BODIES = [struct.Struct(f"{_HEAD.format}{n}I").pack for n in range(MOST_ITEMS + 1)]
 _SIGNATURE_BYTES = 12
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _LONGEST = 4 * (_HEAD.size + 4 * MOST_ITEMS + _SIGNATURE_BYTES) // 3
 # A list's number need only differ from others'. Asking the system for each would give up the GIL.
 _numbers = random.Random()
@@ -45,7 +47,7 @@ def shelf_key(name: str) -> int:
 def issue(salt: str, shelf: int, person: int, time: float, items: Sequence[str]) -> str:
     items, number = items[:MOST_ITEMS], _numbers.getrandbits(63)
     body = _BODIES[len(items)](shelf, int(time), number, *map(_checksum, items))
-    return base64.urlsafe_b64encode(body + _signature(salt, person, body)).rstrip(b"=").decode()
+    return b2a_base64(body + _signature(salt, person, body)).translate(_URL_SAFE, b"=\n").decode()
 
 
 @functools.lru_cache(maxsize=2**16)

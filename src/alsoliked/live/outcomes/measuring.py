@@ -8,12 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from alsoliked.data.event_types import PURCHASE, meaning_of
-from alsoliked.data.ids import Id, clean_id, without_point_zero
+from alsoliked.data.ids import Id
 from alsoliked.errors import InputError, suggestion
-from alsoliked.live.db import people, showings
+from alsoliked.live.db import showings
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Session
-from alsoliked.live.db.state import NO_ONE, nonce, read_state, save_settings
+from alsoliked.live.db.state import nonce, read_state, save_settings
 from alsoliked.live.outcomes import reporting, retention
 from alsoliked.live.outcomes.list_ids import shelf_key
 from alsoliked.live.outcomes.results import Report
@@ -37,10 +37,7 @@ class Measuring(Shelving):
     _server: Server
 
     def served(self, shelves: NamedShelves, user: Id | None, fill: Fill) -> list[Page]:
-        state, name = self._freshness.latest_state(), "" if user is None else clean_id(user)
-        if without_point_zero(name) != name:
-            name = self._database.use(people.known_user, state, name)
-        person = state.user_key(name) if name else NO_ONE
+        state, person = self._freshness.keyed(user)
         return self._server.serve(state, person, shelves, fill, self.counts_shelves)
 
     def shelf_forms(self, name: str) -> list[Shelf]:

@@ -55,17 +55,19 @@ class Server:
         self, state: State, person: int, shelves: NamedShelves, fill: Fill, is_counted: bool
     ) -> list[Page]:
         """A shelf with no name is a draft, and is not counted. Nor is any if `fill` fails."""
-        now, revision = time.time(), state.revision
-        chosen: NamedShelves = []
+        now, revision, chosen = time.time(), state.revision, shelves
         entries: list[tuple[int, Split, int]] = []
         for place, (name, shelf) in enumerate(shelves):
-            if name is None or (split := self.split(state, name, shelf)) is None:
-                chosen.append((name, shelf))
-                continue
-            variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
-            entries.append((place, split, variant))
-            if (own := split.shelves[variant]) is not None:
-                chosen.append((name, own))
+            if name in state.settings.experiments and (split := self.split(state, name, shelf)):
+                variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
+                entries.append((place, split, variant))
+        if entries:
+            chosen = shelves.copy()
+            for place, split, variant in reversed(entries):
+                if (own := split.shelves[variant]) is None:
+                    del chosen[place]
+                else:
+                    chosen[place] = chosen[place][0], own
         pages = fill(chosen)
         for page in pages if is_counted else ():
             if page.name is not None:

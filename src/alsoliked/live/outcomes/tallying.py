@@ -1,8 +1,9 @@
 """Writing counts to the store, and taking a person's out again. Each runs in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from alsoliked.live.db import credits, people, showings
 from alsoliked.live.db.session import Row, Session
@@ -27,8 +28,10 @@ class Batch:
     The store's revision is in each key, so that lists from before and after a `forget` stay apart.
     """
 
-    views: dict[tuple[int, int, int, int], Row] = field(default_factory=dict)
-    """By shelf, person, day and revision: the first time, lists, results and fallbacks."""
+    views: dict[tuple[int, int, int], dict[int, Row]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """By shelf, day and revision, each person's first time, lists, results and fallbacks."""
     items: dict[tuple[int, int], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """By shelf and day."""
     entries: dict[tuple[int, int, int], tuple[float, int]] = field(default_factory=dict)
@@ -40,18 +43,19 @@ class Batch:
         return bool(self.views or self.entries)
 
     def add(self, lists: Iterable[Shown]) -> None:
-        views, is_full = self.views, len(self.views) >= MOST_PEOPLE
-        shown: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for shelf, person, revision, now, items, fallbacks in lists:
-            day = int(now) // DAY
-            key = shelf, NO_ONE if is_full else person, day, revision
-            if (old := views.get(key)) is None:
-                views[key] = now, 1, len(items), fallbacks
-            else:
-                views[key] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
-            shown[shelf, day] += items
-        for place, all_items in shown.items():
-            self.items[place].update(all_items)
+        is_full = sum(map(len, self.views.values())) >= MOST_PEOPLE
+        groups: dict[tuple[int, int, int], list[Shown]] = defaultdict(list)
+        for one in lists:
+            groups[one[0], int(one[3]) // DAY, one[2]].append(one)
+        for (shelf, day, revision), group in groups.items():
+            views, shown = self.views[shelf, day, revision], list[str]()
+            for _, person, _, now, items, fallbacks in group:
+                if (old := views.get(key := NO_ONE if is_full else person)) is None:
+                    views[key] = now, 1, len(items), fallbacks
+                else:
+                    views[key] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
+                shown += items
+            self.items[shelf, day].update(shown)
 
 
 def write(session: Session, batch: Batch) -> None:
@@ -59,21 +63,23 @@ def write(session: Session, batch: Batch) -> None:
     if batch.transaction is not None and showings.has_committed(session, batch.transaction):
         return
     batch.transaction = showings.transaction(session)
-    keys = {key[1] for key in batch.views} | {key[1] for key in batch.entries}
-    departures = people.departures(session, list(keys))
+    revision = min(key[2] for key in chain(batch.views, batch.entries))
+    departures = people.departures(
+        session, _in_batch(batch, showings.departed_since(session, revision))
+    )
 
     def owner(person: int, time: float) -> int | None:
         """They may have been forgotten or merged while this waited."""
         return next((heir for heir, left in departures[person] if time <= left), person)
 
-    views: dict[int, dict[tuple[int, int], Row]] = defaultdict(dict)
-    for (shelf, person, day, _), (time, lists, results, fallbacks) in batch.views.items():
-        if (key := owner(person, time) if person in departures else person) is not None:
-            if old := views[shelf].get((key, day)):
-                lists, results, fallbacks = lists + old[2], results + old[3], fallbacks + old[4]
-            views[shelf][key, day] = key, day, lists, results, fallbacks
-    for shelf, rows in views.items():
-        _add_views(session, shelf, list(rows.values()))
+    for (shelf, day, _), views in batch.views.items():
+        gone = {person: owner(person, views[person][0]) for person in views.keys() & departures}
+        _add_views(
+            session, shelf, day, {p: views[p] for p in views.keys() - gone} if gone else views
+        )
+        for person, heir in gone.items():
+            if heir is not None:
+                _add_views(session, shelf, day, {heir: views[person]})
     showings.add_exposures(
         session,
         [
@@ -93,26 +99,28 @@ def write(session: Session, batch: Batch) -> None:
     showings.add_entrants(session, [key + entry for key, entry in entries.items()])
 
 
-def _add_views(session: Session, shelf: int, rows: list[Row]) -> None:
-    """Each row is a person, a day, and their lists, results and fallbacks."""
-    last_days = showings.last_days(session, shelf, [row[0] for row in rows])
-    days = _no_tallies()
-    for person, day, lists, results, fallbacks in rows:
-        tally = days[day]
-        tally[0] += lists
-        tally[1] += results
-        tally[2] += fallbacks
-        if person == NO_ONE or (last := last_days.get(person)) == day:
-            continue
-        if last is not None and last > day:
-            tally[_PEOPLE] += not showings.was_seen(session, shelf, person, day)
-            continue
-        tally[_PEOPLE] += 1
-        tally[_LAST_SEEN] += 1
-        last_days[person] = day
-        if last is not None:
-            days[last][_LAST_SEEN] -= 1
-    showings.add_viewers(session, [(shelf, *row) for row in rows if row[0] != NO_ONE])
+def _in_batch(batch: Batch, keys: list[int]) -> list[int]:
+    """One `forget` may be of very many people."""
+    served = {key[1] for key in batch.entries}.union(*batch.views.values()) if keys else ()
+    return [key for key in keys if key in served]
+
+
+def _add_views(session: Session, shelf: int, day: int, views: Mapping[int, Row]) -> None:
+    """Each row is as in `Batch.views`, though its time is not used."""
+    if not views:
+        return
+    rows = [(shelf, key, day, a, b, c) for key, (_, a, b, c) in views.items() if key != NO_ONE]
+    last_days, days = showings.last_days(session, shelf, list(views)), _no_tallies()
+    days[day][:3] = map(sum, list(zip(*views.values(), strict=True))[-3:])
+    later = [person for person, last in last_days.items() if last > day]
+    earlier = Counter(last for last in last_days.values() if last < day)
+    days[day][_LAST_SEEN] = newly_last = len(rows) - len(last_days) + earlier.total()
+    days[day][_PEOPLE] = newly_last + sum(
+        not showings.was_seen(session, shelf, person, day) for person in later
+    )
+    for last, count in earlier.items():
+        days[last][_LAST_SEEN] -= count
+    showings.add_viewers(session, rows)
     showings.add_tallies(session, shelf, days)
 
 
@@ -146,8 +154,8 @@ def move(session: Session, guest: int, account: int) -> bool:
     session.take_turn(showings.TURN)
     credits.move(session, guest, account)
     for shelf in showings.shelves(session):
-        if rows := _take_views(session, shelf, [guest]):
-            _add_views(session, shelf, [(account, *row[1:]) for row in rows])
+        for _, day, *counts in _take_views(session, shelf, [guest]):
+            _add_views(session, shelf, day, {account: (None, *counts)})
     return _carry_variants(session, read_state(session), guest, account)
 
 

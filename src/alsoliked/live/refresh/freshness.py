@@ -19,7 +19,7 @@ from alsoliked.live.db import own_events, rebuilds
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.people import known_user
 from alsoliked.live.db.session import Session
-from alsoliked.live.db.state import State, read_state
+from alsoliked.live.db.state import NO_ONE, State, read_state
 from alsoliked.live.errors import StoreError, StoreUnavailableError
 from alsoliked.live.outcomes import retention
 from alsoliked.live.profiles import StoredProfiles
@@ -52,6 +52,7 @@ class Freshness:
         self._sources = Sources(self.profiles, self._demand)
         self._failures: dict[int, str] = {}
         self._view: View | None = None
+        self._last_keyed: tuple[Id | None, State | None, int] = None, None, NO_ONE
         self._lock = threading.Lock()
         _everyone.add(self)
 
@@ -73,16 +74,28 @@ class Freshness:
         """As the last read found it."""
         return (self._view or self.view()).state
 
+    def keyed(self, user: Id | None) -> tuple[State, int]:
+        """The latest state and a person's key, which the read that was just made has worked out."""
+        state, (asked, asked_in, key) = self.latest_state(), self._last_keyed
+        if asked is user and asked_in is state:
+            return state, key
+        name = "" if user is None else self._known_name(state, user)
+        return state, state.user_key(name) if name else NO_ONE
+
+    def _known_name(self, state: State, user: Id) -> str:
+        if without_point_zero(name := clean_id(user)) == name:
+            return name
+        return self._database.use(known_user, state, name)
+
     def person(self, user: Id, with_timeline: bool = False) -> tuple[Snapshot, Histories]:
         view = self._view
         if view is None or view.phase not in _STEADY:
             view = self.view()
             if view.is_small:
                 return view.snapshot, view.snapshot.history(user)
-        name, state = clean_id(user), view.state
-        if without_point_zero(name) != name:
-            name = self._database.use(known_user, state, name)
+        name = self._known_name(state := view.state, user)
         key = state.user_key(name)
+        self._last_keyed = user, state, key if name else NO_ONE
         # Changes count from the stored table.
         fetch = own_events.whole if view.phase is Phase.LOADING else own_events.changed
         etag, is_stale, are_all, rows = self._database.use(fetch, key)
