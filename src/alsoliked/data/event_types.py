@@ -59,7 +59,8 @@ _SYNONYMS = {
     PURCHASE: "purchases purchased buy bought order orders ordered sale transaction converted "
     "conversion order_completed completed_order order_placed placed_order ordered_product "
     "checkout_completed purchase_complete",
-    REFUND: "refunded order_refunded order_cancelled order_canceled",
+    REFUND: "refunded return returned cancel cancelled canceled cancellation chargeback "
+    "order_returned order_refunded order_cancelled order_canceled",
     "play": "played listen listened watch watched",
     "review": "reviewed product_reviewed",
     DISLIKE: "disliked downvote thumbs_down not_interested",
