@@ -12,6 +12,7 @@ from alsoliked.kernels.jit import lean_kernel
 from alsoliked.kernels.pairs import prefetch
 
 _MIXER, _AHEAD = np.uint64(0x9E3779B97F4A7C15), 12
+_MANY_SLOTS = 1 << 20
 
 
 @dataclass
@@ -70,7 +71,9 @@ def _number(
     firsts: Array,
     known: int,
 ) -> tuple[int, int]:
-    """Open addressing. Stops early when the table is a fifth full; returns where, and the count."""
+    """Open addressing. Stops early when the table is too full; returns where, and the count."""
+    # In a large table, fresh memory costs more than collisions do.
+    most = len(slots) // (5 if len(slots) < _MANY_SLOTS else 2)
     one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
     for row in range(start, len(keys)):
         if row + _AHEAD < len(keys):
@@ -80,7 +83,7 @@ def _number(
         while slots[slot, 1] and slots[slot, 0] != key:
             slot = (slot + one) & mask
         if not slots[slot, 1]:
-            if 5 * count > len(slots):
+            if count > most:
                 return row, count
             firsts[count - known] = row
             count += 1
