@@ -11,7 +11,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array, Mask, spans, starts_of
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import row_sums, taken, transposed, where
-from alsoliked.models.row_cache import MOST_ENTRIES, Remembered
+from alsoliked.models.row_cache import MOST_ENTRIES, RowCache
 from alsoliked.models.scorer import (
     MEAN_BY_TABLE,
     SUM,
@@ -160,7 +160,7 @@ class ItemTable(Scorer):
                 self._full_by_filter.clear()
             among = self.unpruned().among(allowed)
             rows = partial(self.unpruned().positive_rows, among=among)
-            remembered, reach = Remembered(rows, height, height), self.unpruned().reach
+            remembered, reach = RowCache(rows, height, height), self.unpruned().reach
             full = self._full_by_filter[key] = FullRows(remembered.rows, reach, len(among.numbers))
         return full
 

@@ -10,7 +10,7 @@ from alsoliked.kernels.workspaces import WorkspacePool
 MOST_ENTRIES = 4_000_000
 
 
-class _Shelf:
+class _Buffer:
     """Rows are only ever added, so a table that was handed out stays true."""
 
     def __init__(self, height: int, width: int) -> None:
@@ -29,23 +29,23 @@ class _Shelf:
         return True
 
 
-class Remembered:
+class RowCache:
     """`compute` gives some rows of the table. Ask for one, or for `MOST_ENTRIES` at most."""
 
     def __init__(self, compute: Callable[[Array], CSR], height: int, width: int) -> None:
         self._compute, self._shape = compute, (height, width)
-        self._shelves = WorkspacePool(lambda: _Shelf(height, width))
+        self._buffers = WorkspacePool(lambda: _Buffer(height, width))
 
     def rows(self, numbers: Array) -> tuple[CSR, Array]:
         """A table that holds these rows, and where each is in it."""
-        shelf = self._shelves.take()
-        while not (slots := shelf.slots[numbers]).all():
+        buffer = self._buffers.take()
+        while not (slots := buffer.slots[numbers]).all():
             missing = np.unique(numbers[slots == 0])
-            if not shelf.add(missing, self._compute(missing)):
-                assert shelf.count > 1
-                shelf = _Shelf(*self._shape)
-        table = CSR(shelf.starts[: shelf.count + 1], shelf.columns, shelf.values)
-        # However many threads come at once, two shelves are all that is kept.
-        if len(self._shelves) < 2:
-            self._shelves.append(shelf)
+            if not buffer.add(missing, self._compute(missing)):
+                assert buffer.count > 1
+                buffer = _Buffer(*self._shape)
+        table = CSR(buffer.starts[: buffer.count + 1], buffer.columns, buffer.values)
+        # However many threads come at once, two buffers are all that is kept.
+        if len(self._buffers) < 2:
+            self._buffers.append(buffer)
         return table, slots

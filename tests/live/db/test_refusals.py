@@ -15,7 +15,7 @@ from tests.servers import PASSWORD, free_port
 KEPT = Path(__file__).parents[1] / "stores"
 
 
-@pytest.mark.parametrize("format", range(1, schema.FORMAT))
+@pytest.mark.parametrize("format", range(1, schema.FORMAT + 1))
 def test_a_store_of_each_format_still_opens(tmp_path, format):
     """Each file holds the shop, with cy forgotten and ed's like of Dune not yet in its table."""
     path = shutil.copy(KEPT / f"format-{format}.sqlite", tmp_path)

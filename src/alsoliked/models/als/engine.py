@@ -15,7 +15,7 @@ from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.als.settings import ALS
-from alsoliked.models.content.new_items import lend_factors
+from alsoliked.models.content.new_items import borrow_factors
 from alsoliked.models.engine import Engine
 from alsoliked.models.scorer import EVERY_ITEM, Contributions, Scorer, Wanted
 from alsoliked.models.strengths import Strengths
@@ -56,7 +56,7 @@ def fit(engine: Engine) -> Scorer:
         by_user = strengths.rows(data.preferences.for_tables.histories.liked)
         loss = Loss.of(model, by_user)
         factors, ridges = item_factors(model, loss, by_user, len(data.items), data.rules.threads)
-        lend_factors(factors, data)
+        borrow_factors(factors, data)
         data.kept.update({"als.loss": np.array(loss), "als.ridges": ridges, "als.factors": factors})
     loss, factors = Loss(*data.kept["als.loss"].tolist()), data.kept["als.factors"]
     return FactorScorer(model.name, strengths, loss, factors, data.kept["als.ridges"])

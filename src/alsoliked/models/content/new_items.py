@@ -13,7 +13,7 @@ from alsoliked.models.knn.sums import ByContent, Sum
 # An item whose cosines with all others add up to this gets half weight. Otherwise one with only
 # a broad category would be pushed by every long history.
 BROAD = 200
-LENDERS = 20
+NEAREST_OLD_ITEMS = 20
 
 
 def with_newcomers(table: CSR, data: Dataset, weight: float, neighbours: int) -> CSR:
@@ -34,12 +34,12 @@ def with_newcomers(table: CSR, data: Dataset, weight: float, neighbours: int) ->
     return CSR(summed.indptr.astype(np.int64), summed.indices.astype(np.int32), summed.data)
 
 
-def lend_factors(factors: Array, data: Dataset) -> None:
+def borrow_factors(factors: Array, data: Dataset) -> None:
     """Give each new item a shrunk mean of the factors of the old ones nearest in content."""
     if (terms := data.terms) is None or not (is_new := _are_new(data)).any():
         return
     new = np.flatnonzero(is_new)
-    near = _by_content(terms, data).table(LENDERS, ~is_new, new)
+    near = _by_content(terms, data).table(NEAREST_OLD_ITEMS, ~is_new, new)
     factors[new] = times(
         near.with_values(near.values / near.per_entry(1 + row_sums(near))), factors
     )

@@ -16,7 +16,7 @@ from alsoliked.kernels.workspaces import WorkspacePool
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.knn.settings import KNN, UserKNN
 from alsoliked.models.measures import resolve
-from alsoliked.models.row_cache import Remembered
+from alsoliked.models.row_cache import RowCache
 from alsoliked.models.settings import neighbour_count
 
 
@@ -84,11 +84,11 @@ class NeighbourPredictor(Predictor):
         return table.part(slot, slot + 1)
 
     @lazy
-    def _remembered(self) -> Remembered:
+    def _remembered(self) -> RowCache:
         """A single prediction would spend most of its time on a popular item's row."""
         similarity, count = self._similarity, len(self._basis.data.items)
         rows = partial(similarity.positive_rows, among=similarity.among(None))
-        return Remembered(rows, count, count)
+        return RowCache(rows, count, count)
 
     def _grouped(
         self, similarities: Callable[[Array], CSR], targets: Array, offsets: CSR, rows: Array
