@@ -99,8 +99,11 @@ def test_a_click_is_recorded_once_though_it_leaves_the_page(page, visit, api):
     assert events_of(api, "clicker") == [("click", item) for item in ways]
 
 
-def test_a_click_and_the_purchase_after_it_are_credited_to_the_shelf(page, visit, api):
+def test_a_click_and_the_purchase_after_it_are_credited_to_the_shelf(page, visit, site, api):
     visit('<also-liked shelf="counted"></also-liked>', token=token_for("buyer"))
+    loaded(page)
+    # The page that the link leads to must not show the shelf again.
+    site.own_page = b"<!doctype html><p>Honey"
     page.get_by_role("link").click()
     wait_until(lambda: events_of(api, "buyer"), 10)
     api.post(
