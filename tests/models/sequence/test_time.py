@@ -63,6 +63,11 @@ def test_what_is_rising_is_a_reason_and_the_reasons_add_up(fashion):
     assert "trending" in {reason.kind for reason in results[0].because}
 
 
+def test_an_item_whose_day_is_over_is_not_said_to_be_trending(fashion):
+    results = fashion.recommend(items=["i30"], only=[f"i{n}" for n in range(60)], explain=True)
+    assert {reason.kind for result in results[:5] for reason in result.because[:1]} == {"item"}
+
+
 def test_a_cart_is_the_latest_step_however_long_the_history():
     shop = alsoliked.fit(drifting())
     for user in ("u1", "u2", "u3"):

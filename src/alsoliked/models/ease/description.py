@@ -4,7 +4,7 @@ from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.engine import timing_for
 from alsoliked.models.ease.settings import EASE
 from alsoliked.models.engine import follows_time
-from alsoliked.models.sequence.for_you import FIXED, STEP_HALF_LIFE
+from alsoliked.models.sequence.for_you import FIXED, RISING_ITEMS, STEP_HALF_LIFE
 from alsoliked.models.sequence.trending import trending
 from alsoliked.models.settings import Model
 
@@ -31,8 +31,9 @@ def learnt_of_time(model: Model, data: Dataset) -> list[str]:
         if is_learnt
         else "There is too little to learn from, so fixed settings apply.",
         *lines,
-        "An item that twice as many people have liked lately scores "
-        f"{2 ** weights[6:10].sum():.2f} times as much.",
+        f"Taste counts {2 ** weights[6:10].sum():.2f} times as much for an item that twice as many "
+        "people have liked lately.",
+        *[f"The {RISING_ITEMS} items most liked lately also score on their own."] * bool(is_learnt),
         f"In trending, a like fades by half in {_duration(data.kept['trending.days'].item())}.",
     ]
 

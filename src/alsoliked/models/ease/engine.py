@@ -22,8 +22,9 @@ from alsoliked.models.strengths import Strengths
 from alsoliked.models.weight_table import WeightTable
 
 NEWCOMER_SHARE, FEWEST_NEWCOMERS = 0.25, 10
-# From this lift on, an item's reasons say that it is rising.
-NOTABLE_LIFT = 1.2
+# From this rise on, an item's reasons say that it is rising.
+NOTABLE_RISE = 1.2
+TIMING_KEPT = "weights", "lifts", "rises"
 
 
 def fit(engine: Engine) -> Scorer:
@@ -42,7 +43,7 @@ def fit(engine: Engine) -> Scorer:
 
     def build_with_time() -> CSR:
         timing = timing_for(model, data)
-        data.kept.update({"for_you.weights": timing.weights, "for_you.lifts": timing.lifts})
+        data.kept.update({f"for_you.{name}": getattr(timing, name) for name in TIMING_KEPT})
         table = build(timing.new_share)
         table.values[:] *= timing.lifts[table.columns]
         return stacked([table, timing.rising])
@@ -73,7 +74,7 @@ class TimedTable(WeightTable):
         data: Dataset,
     ) -> None:
         super().__init__(source, table, len(data.items), neighbours, unpruned, strengths)
-        self.weights, self.lifts = data.kept["for_you.weights"], data.kept["for_you.lifts"]
+        self.weights, self.lifts, self._rises = (data.kept[f"for_you.{n}"] for n in TIMING_KEPT)
         self._settings = step_weights(strengths, self.weights[0], self.weights[1], self.width)
 
     def rows(self, histories: Histories) -> CSR:
@@ -84,9 +85,9 @@ class TimedTable(WeightTable):
         return lifted.with_values(lifted.values / self.lifts[lifted.columns])
 
     def _reasons(self, item: int, rows: Array, parts: Array) -> list[Contributions]:
-        """The row of rising items is one reason, with whatever a notable lift has added."""
-        is_own, lift = rows < self.width, self.lifts[item]
-        own = parts[is_own] / (lift if lift >= NOTABLE_LIFT and parts[is_own].sum() > 0 else 1)
+        """The row of rising items is one reason, with whatever a notable rise has added."""
+        is_own, rise = rows < self.width, self._rises[item]
+        own = parts[is_own] / (rise if rise >= NOTABLE_RISE and parts[is_own].sum() > 0 else 1)
         found = super()._reasons(item, rows[is_own], own)
         if (rising := parts.sum() - own.sum()) > 0:
             found.append(Contributions("trending", np.array([item]), np.array([rising])))

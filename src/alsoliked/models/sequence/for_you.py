@@ -53,6 +53,8 @@ class Timing(NamedTuple):
     weights: Array
     """As in `FIXED`."""
     lifts: Array
+    rises: Array
+    """The part of each lift that is owed to a rise. The rest is for being well known, or not."""
     rising: CSR
     """One row, lifted."""
     new_share: float = 1
@@ -80,9 +82,8 @@ def timing_of(
 ) -> Timing:
     width = len(population.preferences.items)
     if not population.preferences.for_tables.has_times:
-        return Timing(
-            FIXED * (np.arange(len(FIXED)) < 2), np.ones(width, np.float32), _one_row(np.zeros(0))
-        )
+        ones = np.ones(width, np.float32)
+        return Timing(FIXED * (np.arange(len(FIXED)) < 2), ones, ones, _one_row(np.zeros(0)))
     clock, preferences = population.clock(is_first=True), population.sample
     everyone = preferences.histories._replace(timelines=preferences.timelines)
     some = learning.people_with(everyone, MOST_LIKES_TO_LEARN_FROM)
@@ -100,7 +101,8 @@ def timing_of(
     weights[1] = max(weights[1], LEAST_RECENCY * weights[0])
     features, counts = _signals(clock)
     lifts = np.exp(features @ weights[6:], dtype=np.float32)
-    return Timing(weights, lifts, _one_row(lifts * (counts @ weights[2:6])), new_share)
+    rises = np.minimum(lifts, np.exp(features[:, 2] - features[:, 4], dtype=np.float32))
+    return Timing(weights, lifts, rises, _one_row(lifts * (counts @ weights[2:6])), new_share)
 
 
 def _new_share(clock: Clock) -> float:
