@@ -43,7 +43,7 @@ def similar(
 def top(
     among: "Among[Instance]", n: int = 10, *, offset: int = 0, fallback: bool = True, **options: Any
 ) -> list[Instance]:
-    """The best liked by share of votes, so that 9 of 10 beats 1 of 1. Then the most popular."""
+    """By share of likes, so that 9 of 10 beats 1 of 1. Then trending or popular objects."""
     return ask("top_rated", Candidates(among), n, offset, fallback=fallback, **options)
 
 
