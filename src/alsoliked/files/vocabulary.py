@@ -162,6 +162,7 @@ MONEY_NAMES: Vocabulary = {
     ),
     "price": (_names("unit lineitem item product sale", "price") | _names("price itemcost"),),
 }
+ORDER_TOTAL = _names("order invoice grand", "total", "totalamount", "value")
 
 # Columns that say whether an order stood. Each may rule it out, so all of them are read.
 CANCELLED_AT = _names("cancelled canceled", "at", "on")

@@ -193,7 +193,7 @@ def test_positions(saved, text, positions):
     [
         ('price,total\n1,a,2,"$1,299.99",9\n1,b,1,0.10,9\n', {}, [2599.98, 0.1]),
         ("price,line_total\n1,a,2,5,9\n1,b,1,5,4\n", {}, [9, 4]),
-        ("total\n1,a,2,13\n1,b,1,13\n", {}, None),
+        ("total\n1,a,2,12\n1,b,1,12\n", {}, [8, 4]),
         ("total\n1,a,2,9\n1,b,1,4\n", {}, [9, 4]),
         ("Umsatz\n1,a,2,9\n", {"revenue_column": "umsatz"}, [9]),
     ],
@@ -314,3 +314,11 @@ def test_a_refund_stands_whichever_export_is_read_first(saved):
     january = saved(header + "1,a,x,completed\n2,b,y,failed\n", "jan.csv")
     february = saved(header + "1,a,x,refunded\n3,c,z,completed\n", "feb.csv")
     assert rows([february, january], "item") == rows([january, february], "item") == ["z"]
+
+
+@pytest.mark.parametrize(("name", "again"), [("total", "$12.00"), ("Order Total", "")])
+def test_an_orders_total_is_shared_among_its_lines(saved, name, again):
+    lines = f"ada,1,tea,1,$12.00\nada,1,pot,3,{again}\nbo,1,tea,2,$5.00\nbo,2,cup,1,$7.00\n"
+    lines = lines.replace("bo,1", "bo,3") if again else lines
+    path = saved(f"customer,order_id,sku,qty,{name}\n{lines}")
+    assert read_events(path, ReadOptions(), revenue=True).events.revenue.tolist() == [3, 9, 5, 7]

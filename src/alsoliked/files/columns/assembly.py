@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from alsoliked.data.events import RATING, UNTYPED, Events
+from alsoliked.data.event_types import PURCHASE, meaning_of
+from alsoliked.data.events import RATING, UNTYPED, Events, order_numbers
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError
 from alsoliked.files.columns import baskets as basket_names
@@ -125,9 +126,28 @@ def _revenue(rows: ParsedTable) -> Array | None:
     if "price" in numbers and "revenue" not in numbers:
         quantity = np.nan_to_num(numbers["amount"], nan=1) if "amount" in numbers else 1
         numbers["revenue"] = np.round(numbers["price"] * quantity, 4)
+    if "order_total" in numbers:
+        # Until `_shared` divides it among the order's lines.
+        numbers["revenue"] = numbers["order_total"]
     if "revenue" not in numbers or rows.is_exact:
         return numbers.get("revenue")
     return np.where(rows.purchases(), numbers["revenue"], np.nan)
+
+
+def _shared(events: Events) -> Array:
+    """Each order's total, which one or all of its lines hold, divided among them by quantity."""
+    assert events.revenue is not None and events.basket is not None and events.baskets is not None
+    numbers = order_numbers(events.user, events.basket, len(events.baskets))
+    # A line of no order is one by itself.
+    numbers = np.where(numbers < 0, -1 - np.arange(len(events)), numbers)
+    orders = np.unique(numbers, return_inverse=True)[1]
+    totals = np.full(len(events), np.nan)
+    np.fmax.at(totals, orders, events.revenue)
+    sizes = np.ones(len(events)) if events.value is None else np.nan_to_num(events.value, nan=1)
+    sizes = np.abs(sizes) * events.of_types([n for n in events.types if meaning_of(n) == PURCHASE])
+    with np.errstate(invalid="ignore"):
+        shares = np.where(sizes > 0, sizes / np.bincount(orders, sizes)[orders], np.nan)
+    return np.asarray(totals[orders] * shares)
 
 
 def part_of(rows: ParsedTable, options: ReadOptions) -> Part:
@@ -146,6 +166,8 @@ def part_of(rows: ParsedTable, options: ReadOptions) -> Part:
     events = Events(users, items, user, item, tuple(names), kind, value, time, baskets, basket)
     position = rows.numbers["position"].values if "position" in rows.numbers else None
     events = replace(events, position=_kept(position, rows), revenue=_kept(revenue, rows))
+    if "order_total" in rows.numbers:
+        events = replace(events, revenue=_shared(events))
     rows.report.rows = len(events)
     if "user" in ids and basket is not None:
         rows.report.without_user = int(np.count_nonzero(user < 0))

@@ -175,7 +175,7 @@ class Numbers:
             # Nothing that writes 2 for two would write 1.200 for one and a fifth.
             if mark is None and "." in text and not (self._whole_seen and text.endswith("0")):
                 mark = self._usual_mark
-            if mark is None and self._role in ("price", "revenue"):
+            if mark is None and self._role in ("price", "revenue", "order_total"):
                 # Money seldom has a third decimal.
                 mark = "comma" if "." in text else "point"
             if mark is None and self._grouped:

@@ -31,7 +31,7 @@ GUEST_FACTOR = 3
 GUEST_WORD = f"{NULL_WORD}|^(?i:guest|anonymous|undefined|unknown)$"
 _MAYBE_GUEST = f"^(0|-1)?$|{GUEST_WORD}"
 # These never decide a list, so a value that cannot be read is a blank unless its column was named.
-_PRECISE = ("position", "revenue", "price")
+_PRECISE = ("position", "revenue", "price", "order_total")
 
 
 def bad_row(table: Table, place: int, what: str, options: ReadOptions) -> str:
@@ -153,7 +153,7 @@ class ParsedTable:
             found = numbers.finish(
                 role in _PRECISE or (self.table.nan_is_blank and len(telling) > 1)
             )
-            if role not in _PRECISE or getattr(self._options, f"{role}_column"):
+            if role not in _PRECISE or getattr(self._options, f"{role}_column", None):
                 faults.append((role, found))
         for rows in self._empty:
             self.skip(rows, None)

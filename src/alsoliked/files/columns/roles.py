@@ -316,10 +316,16 @@ class _Chooser:
         totals, unsure = (named(near, tier) for tier in MONEY_NAMES["revenue"])
         prices = named(near, MONEY_NAMES["price"][0])
         # An order's total is the same on each of its lines, or is on the first alone.
+        of_orders: list[str] = []
         if not names.is_store_export(table.columns):
             totals += [] if prices or self.of_order else unsure
-            totals = [name for name in totals if not (basket and describes(table, name, basket))]
-        self._first(*(("revenue", totals) if totals else ("price", prices)))
+            repeated = [name for name in totals if basket and describes(table, name, basket)]
+            of_orders = repeated + named(near, names.ORDER_TOTAL) if basket else []
+            totals = [name for name in totals if name not in repeated]
+        for role, found in (("revenue", totals), ("price", prices), ("order_total", of_orders)):
+            if found:
+                self.chosen[role] = found[0]
+                break
 
 
 def _is_epoch(text: str) -> bool:
