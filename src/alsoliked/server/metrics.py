@@ -16,8 +16,8 @@ HEADERS = headers_for("text/plain; version=0.0.4; charset=utf-8")
 SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 FALLBACK_SOURCES = frozenset({"popular", "trending", "people-like-you"})
 COUNTERS = {
-    "results": "Results given in shelves, and in lists that popular items may fill.",
-    "fallback_results": "Those of them that were popular items, for want of better.",
+    "results": "Results given in shelves, and in lists that the fallback may fill.",
+    "fallback_results": "Those of them that came from the fallback, for want of better.",
 }
 # Each is a field of the status: its metric's name, and what it means.
 GAUGES = {
