@@ -89,7 +89,8 @@ def test_long_work_shows_a_bar_and_stops_at_ctrl_c(tmp_path):
     # Everyone shares an item, so comparing all the people would take minutes.
     users = np.arange(400_000)
     pl.DataFrame({"user": users, "item": users * 0}).write_parquet(tmp_path / "crowd.parquet")
-    arguments = ["similar-users", tmp_path / "crowd.parquet", "--all", "-o", tmp_path / "out.csv"]
+    arguments = ["recommend", tmp_path / "crowd.parquet", "--model", "user-knn", "--all"]
+    arguments += ["-o", tmp_path / "out.csv"]
     screen, terminal = pty.openpty()
     process = subprocess.Popen(
         [sys.executable, "-m", "alsoliked", *arguments],
@@ -99,7 +100,7 @@ def test_long_work_shows_a_bar_and_stops_at_ctrl_c(tmp_path):
     )
     try:
         shown = b""
-        while b"Finding neighbours" not in shown:
+        while b"Recommending" not in shown:
             assert select.select([screen], [], [], 90)[0], shown
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
