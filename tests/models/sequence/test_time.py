@@ -7,6 +7,7 @@ import pytest
 
 import alsoliked
 from alsoliked.cli.app import application
+from alsoliked.models.ease.description import learnt_of_time
 from tests.helpers import ids
 from tests.models.sequence.planted import DAY, START, chains, drifting, event, fashions, groceries
 
@@ -49,11 +50,15 @@ def test_the_default_foretells_the_future_far_better_than_taste_alone(rows, leas
     assert hit_rate(rows()) > least * hit_rate(rows(), "ease")
 
 
-def test_times_that_say_nothing_cost_next_to_nothing():
+def test_times_that_say_nothing_leave_taste_alone():
     rows = drifting()
     times = np.random.default_rng(0).permutation([row["time"] for row in rows])
     rows = [row | {"time": time} for row, time in zip(rows, times.tolist(), strict=True)]
+    default, plain = alsoliked.fit(rows), alsoliked.fit(rows, "ease")
+    for user in ("u1", "u2", "u3"):
+        assert ids(default.recommend(user)) == ids(plain.recommend(user))
     assert hit_rate(rows) > 0.95 * hit_rate(rows, "ease")
+    assert "taste alone" in learnt_of_time(default.model, default.snapshot().data)[0]
 
 
 def test_what_is_rising_is_a_reason_and_the_reasons_add_up(fashion):

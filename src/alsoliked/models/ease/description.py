@@ -18,6 +18,8 @@ def learnt_of_time(model: Model, data: Dataset) -> list[str]:
         return []
     weights = data.kept.get("for_you.weights")
     weights = timing_for(model, data).weights if weights is None else weights
+    if not weights[1:].any():
+        return ["The times foretold nothing of the latest likes, so taste alone counts."]
     lines = [
         f"A person's latest steps count {weights[1] / weights[0]:.2g} times as much as their whole "
         f"history, and fade by half in {STEP_HALF_LIFE} steps."

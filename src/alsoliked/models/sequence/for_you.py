@@ -35,6 +35,10 @@ PRIOR = learning.Prior(
 FIXED = np.array([1, np.exp(PRIOR.means[1]), 0, 0, 0, 0, *PRIOR.means[6:11]])
 # So that a cart or a view always moves the list.
 LEAST_RECENCY = 0.25
+# For data whose times foretell nothing. There, the least recency and the lifts would be noise.
+TASTE_ALONE = np.eye(len(FIXED))[0]
+# Likes follow no trend if those held out go to items that had surely risen by less than this.
+FAINTEST_TREND = 1.1
 # Shares of the clock to hold out. One alone would tell too much of the few items that rose then.
 HELD_OUT = (0.1, 0.06, 0.03)
 # People are judged in step with the likes, so that learning costs no more than the fit.
@@ -98,11 +102,24 @@ def timing_of(
     weights = learning.learn(list(_trials(some, theirs, strengths, fit_proxy, threads)), PRIOR)
     new_share = 1.0 if weights is None else _new_share(clock)
     weights = FIXED.copy() if weights is None else weights
-    weights[1] = max(weights[1], LEAST_RECENCY * weights[0])
+    if weights[1] < LEAST_RECENCY * weights[0]:
+        weights[1] = LEAST_RECENCY * weights[0]
+        weights = weights if _may_have_trends(theirs) else TASTE_ALONE.copy()
     features, counts = _signals(clock)
     lifts = np.exp(features @ weights[6:], dtype=np.float32)
     rises = np.minimum(lifts, np.exp(features[:, 2] - features[:, 4], dtype=np.float32))
     return Timing(weights, lifts, rises, _one_row(lifts * (counts @ weights[2:6])), new_share)
+
+
+def _may_have_trends(clock: Clock) -> bool:
+    """By chance alone, a later like's item has the same share of recent votes as of all."""
+    is_late = clock.ages <= clock.cut(HELD_OUT[0])
+    past, items = clock.where(~is_late), clock.items[is_late]
+    recent, ever = past.counts(max(SHARES[2] * len(past), FEWEST_LIKES[2])), past.votes_ever
+    if len(items := items[ever[items] > 0]) < learning.FEWEST_PEOPLE:
+        return True
+    rises = recent[items] / ever[items] * (ever.sum() / recent.sum())
+    return bool(rises.mean() + 2 * rises.std() / np.sqrt(len(rises)) > FAINTEST_TREND)
 
 
 def _new_share(clock: Clock) -> float:
