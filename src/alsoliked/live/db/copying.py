@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from alsoliked.live.db import batches
 from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import note_changes
 from alsoliked.notices import progress
 
 ROWS_AT_ONCE = 50_000
@@ -29,6 +31,8 @@ def copy_tables(source: Session, target: Session, tables: Iterable[str]) -> None
                 advance(len(rows))
             if target.dialect == "postgresql":
                 _continue_numbering(target, table, types)
+    # A read on PostgreSQL looks only for a person's own changes.
+    note_changes(target, dict.fromkeys(batches.people(source), 0))
 
 
 def _column_types(session: Session, table: str) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """The SQL that adds and removes events, and keeps what is needed of those that have left."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from alsoliked.live.db import batches
 from alsoliked.live.db.session import Row, Session, in_chunks
-from alsoliked.live.db.state import NO_ONE, nonce
+from alsoliked.live.db.state import NO_ONE, nonce, note_changes
 
 Cause = Literal["removed", "undone", "overruled", "cancelled", "deleted", "pruned"]
 Pair = tuple[int, str]
@@ -127,19 +129,20 @@ def blank(name: str) -> str:
 
 
 def add(session: Session, events: Sequence[StoredEvent]) -> None:
-    sizes: dict[int, tuple[str, int]] = {}
-    for event in events:
-        person, item = event.person, event.item
-        sole_item, size = sizes.get(person, (item, 0))
-        sizes[person] = item if item == sole_item else "", size + 1
-    if events:
-        # The drivers take longer over a None than over a value.
-        columns = zip(_COLUMNS, zip(*events, strict=True), strict=False)
-        filled = {name: values for name, values in columns if values.count(None) < len(events)}
-        session.insert("events", list(filled), zip(*filled.values(), strict=True))
-        change = nonce()
-        rows = ((person, item, change, size) for person, (item, size) in sizes.items())
-        session.insert("changes", ("person", "item", "nonce", "size"), rows)
+    if not events:
+        return
+    columns = dict(zip(_COLUMNS, zip(*events, strict=True), strict=False))
+    sizes = Counter(columns["person"])
+    if session.dialect == "sqlite" and len(sizes) >= batches.FEWEST_PEOPLE:
+        batches.note(session, last_arrival(session) + 1, len(events))
+    else:
+        sole_items: dict[int, str] = {}
+        for person, item in zip(columns["person"], columns["item"], strict=True):
+            sole_items[person] = item if sole_items.get(person, item) == item else ""
+        note_changes(session, sizes, sole_items)
+    # The drivers take longer over a None than over a value.
+    filled = {name: values for name, values in columns.items() if values.count(None) < len(events)}
+    session.insert("events", list(filled), zip(*filled.values(), strict=True))
 
 
 def _where(session: Session, condition: str, *parameters: Any) -> list[StoredEvent]:

@@ -1,5 +1,6 @@
 """The one query of a read: the store's etag, and what the table lacks of a person's events."""
 
+from alsoliked.live.db import batches
 from alsoliked.live.db.people import key_of
 from alsoliked.live.db.rebuilds import IS_STALE
 from alsoliked.live.db.session import Row, Session
@@ -21,6 +22,7 @@ _CHANGED = (
     " LEFT JOIN {events} ON person = ? AND {events}.item = changed.item"
     f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
 )
+_CHANGED_IN_SQLITE = f"{_CHANGED.replace('?', '?1')} UNION ALL {_EVENTS} WHERE {batches.OWN_ITEMS}"
 CHANGED_ROUTINE = f"""(int8) RETURNS TABLE (
     item_ text, arrival_ int8, type_ text, value_ float8, time_ float8, position_ float8,
     basket_ text
@@ -35,15 +37,17 @@ def changed(session: Session, key: int) -> Fetched:
 
     If the changes do not say which items, then all the events.
     """
-    if session.keeps_plans:
+    if session.dialect == "sqlite":
+        found = session.rows(_CHANGED_IN_SQLITE, key)
+    elif session.keeps_plans:
         found = session.rows(_CHANGED, key, key, key, key)
     else:
         # Planning this takes several times as long as running it.
         found = session.rows("SELECT * FROM {changed}(?)", key)
     (_, etag, are_all, is_stale, *_), *rows = sorted(found)
-    if are_all:
-        # Those of the changed items have come twice.
-        rows = [row for row in dict.fromkeys(rows) if row[2] is not None]
+    if rows:
+        # An event comes once for each kind of change that covers it.
+        rows = [row for row in dict.fromkeys(rows) if row[2] is not None or not are_all]
     return etag, is_stale, bool(are_all), rows
 
 

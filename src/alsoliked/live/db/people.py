@@ -60,13 +60,13 @@ def enrol(session: Session, names: Mapping[int, str], lock: str) -> list[int]:
     keys = sorted(names)
     query = "SELECT person, substr(name, 1, 1) = ' ' FROM {people} WHERE person IN ?"
     if session.dialect == "sqlite":
-        session.run_each("INSERT OR IGNORE INTO {people} VALUES (?, ?)", names.items())
-    else:
-        add = (
-            "INSERT INTO {people} SELECT * FROM unnest(?::int8[], ?::text[]) ON CONFLICT DO NOTHING"
-        )
-        session.run(add, keys, [names[key] for key in keys])
-        query += f" ORDER BY person FOR {lock}"
+        known = dict(session.rows(query, session.many(keys)))
+        new = (row for row in names.items() if row[0] not in known)
+        session.insert("people", ("person", "name"), new)
+        return [key for key in keys if known.get(key, names[key][:1] == " ")]
+    add = "INSERT INTO {people} SELECT * FROM unnest(?::int8[], ?::text[]) ON CONFLICT DO NOTHING"
+    session.run(add, keys, [names[key] for key in keys])
+    query += f" ORDER BY person FOR {lock}"
     return [key for key, is_erased in session.rows(query, session.many(keys)) if is_erased]
 
 

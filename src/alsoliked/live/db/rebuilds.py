@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from alsoliked.live.db import blobs
+from alsoliked.live.db import batches, blobs
 from alsoliked.live.db.session import Row, Session, in_chunks
 from alsoliked.live.db.state import (
     ETAG,
@@ -35,7 +35,8 @@ class Pending(NamedTuple):
 
 
 def pending(session: Session) -> Pending:
-    query = f"SELECT count(*), coalesce(sum(size), 0), {_CHECKSUM} FROM {{changes}}"
+    count = f"coalesce(sum(CASE WHEN {batches.IS_BATCH} THEN size ELSE 1 END), 0)"
+    query = f"SELECT {count}, coalesce(sum(size), 0), {_CHECKSUM} FROM {{changes}}"
     return Pending(*map(int, session.rows(query)[0]))
 
 
@@ -59,7 +60,7 @@ def has_changed_by(session: Session, events: int) -> bool:
 def changes(session: Session) -> tuple[set[int], set[int]]:
     """The people who have changed, and the nonces of their changes."""
     rows = session.rows("SELECT person, nonce FROM {changes}")
-    return {row[0] for row in rows}, {row[1] for row in rows}
+    return {row[0] for row in rows}.union(batches.people(session)), {row[1] for row in rows}
 
 
 def are_all_pending(session: Session, nonces: set[int]) -> bool:

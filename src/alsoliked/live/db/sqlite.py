@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +23,7 @@ PAUSE_SECONDS = 0.02
 BULK_CACHE_KILOBYTES = 256_000
 # A batch dirties a page or two for each event. These let it do so once, not over and over.
 CACHE_KILOBYTES = 16_000
+ROWS_A_STATEMENT = 50
 
 
 class SQLiteSession(Session):
@@ -125,8 +127,12 @@ class SQLiteSession(Session):
         return msgspec.json.encode(list(values)).decode()
 
     def insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
-        marks = ", ".join("?" * len(columns))
-        self.run_each(f"INSERT INTO {{{table}}} ({', '.join(columns)}) VALUES ({marks})", rows)
+        # With FAIL, no page is copied so as to undo the one statement. The transaction is undone.
+        head = f"INSERT OR FAIL INTO {{{table}}} ({', '.join(columns)}) VALUES "
+        rows, marks = iter(rows), f"({', '.join('?' * len(columns))})"
+        while len(some := list(islice(rows, ROWS_A_STATEMENT))) == ROWS_A_STATEMENT:
+            self.run(head + ", ".join([marks] * ROWS_A_STATEMENT), *chain.from_iterable(some))
+        self.run_each(head + marks, some)
 
     def table_names(self) -> list[str]:
         names = self.column("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")

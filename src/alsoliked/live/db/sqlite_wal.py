@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-LOG_BYTES = 32 << 20
+# A checkpoint copies each page once, however many batches have written it.
+LOG_BYTES = 128 << 20
 WAIT_SECONDS = 0.02
 # The log's header and one frame's.
 _HEADER_BYTES = 32 + 24

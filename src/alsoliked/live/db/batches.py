@@ -1,0 +1,29 @@
+"""One change that stands for a batch of many people's events, on SQLite.
+
+A row for each person would lie on a page of its own, and a commit writes whole pages. So such a
+batch leaves one row, of no one, whose item is its first arrival: whoever has an event from there on
+has changed. The index by person holds arrivals, so a read finds those without opening the events.
+"""
+
+from alsoliked.live.db.session import Session
+from alsoliked.live.db.state import NO_ONE, nonce
+
+FEWEST_PEOPLE = 100
+IS_BATCH = f"person = {NO_ONE} AND item > ''"
+_EARLIEST = f"FROM {{changes}} WHERE {IS_BATCH} ORDER BY item LIMIT 1"
+_IS_SINCE = f"arrival >= (SELECT CAST(item AS BIGINT) {_EARLIEST})"
+OWN_ITEMS = (
+    f"person = (SELECT ?1 {_EARLIEST}) "
+    f"AND item IN (SELECT item FROM {{events}} WHERE person = ?1 AND +{_IS_SINCE})"
+)
+"""Of events: they are the first parameter's, and of an item that a batch may have touched."""
+
+
+def note(session: Session, first_arrival: int, size: int) -> None:
+    # Padded, so that the earliest sorts first.
+    row = NO_ONE, f"{first_arrival:019}", nonce(), size
+    session.run("INSERT INTO {changes} VALUES (?, ?, ?, ?)", *row)
+
+
+def people(session: Session) -> list[int]:
+    return session.column(f"SELECT DISTINCT +person FROM {{events}} WHERE {_IS_SINCE}")
