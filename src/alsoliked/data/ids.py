@@ -20,13 +20,16 @@ Id: TypeAlias = str | int
 
 MAX_ID_LENGTH = 4096
 SEARCHES_WITHOUT_A_DICT = 4
-# What a whole number looks like after a trip through a spreadsheet or a float column.
-WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
+# What a whole number gains on a trip through a spreadsheet or a float column.
+POINT_ZERO = ".0"
+WHOLE_FLOAT = re.compile(f"-?[0-9]+{re.escape(POINT_ZERO)}")
+WHOLE_NUMBER = f"^(-?[0-9]+)(?:{re.escape(POINT_ZERO)})?$"
 
 
 def without_point_zero(text: str) -> str:
     """`17850` for `17850.0`. An id that is not known as it is written is looked up like this."""
-    return text[:-2] if text.endswith(".0") and WHOLE_FLOAT.fullmatch(text) else text
+    whole = text.removesuffix(POINT_ZERO)
+    return whole if whole != text and WHOLE_FLOAT.fullmatch(text) else text
 
 
 def clean_id(value: object) -> str:
@@ -43,6 +46,11 @@ def clean_id(value: object) -> str:
     if isinstance(value, Iterable):
         raise InputError(f"An id is text or a whole number, not a {type(value).__name__}.")
     return clean_id(str(value))
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_ID_LENGTH:
+        raise InputError(f'The id "{text[:40]}..." is longer than {MAX_ID_LENGTH:,} characters.')
 
 
 class Ids:
@@ -70,11 +78,8 @@ class Ids:
             numeric = bool(kinds) and all(issubclass(kind, Real) for kind in kinds)
             integer = numeric and all(text.lstrip("-").isdigit() for text in texts if text)
             if column and all(WHOLE_FLOAT.fullmatch(text) for text in texts if text):
-                texts = [text[:-2] for text in texts]
-        if len(longest := max(texts, key=len, default="")) > MAX_ID_LENGTH:
-            raise InputError(
-                f'The id "{longest[:40]}..." is longer than {MAX_ID_LENGTH:,} characters.'
-            )
+                texts = list(map(without_point_zero, texts))
+        check_length(max(texts, key=len, default=""))
         if texts and texts[0] and all(map(lt, texts, texts[1:])):
             return cls(texts, integer), np.arange(len(texts), dtype=np.int32)
         ids = cls(sorted(set(texts) - {""}), integer)

@@ -11,7 +11,6 @@ PLAIN_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
 # What the reader may take for something other than an id, unless an apostrophe stands before it.
 # A null word is a missing value only where every other value is a whole number.
 NULL_WORD = r"^(?:NULL|null|\\N|NaN|nan|None|NA|N/A|n/a|#N/A|<NA>)$"
-WHOLE_NUMBER = r"^(-?[0-9]+)(?:\.0)?$"
 ROUNDED = r"^[0-9](?:[.,][0-9]+)?E\+1[0-9]$"
 SHEET_ERROR = r"^#(?:REF!|VALUE!|NAME\?|DIV/0!|NUM!)$"
 TOTAL = (

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyspark import TaskContext
 
 from alsoliked.data.events import Events
+from alsoliked.data.ids import POINT_ZERO
 from alsoliked.data.preferences import Summary
 from alsoliked.errors import InputError
 from alsoliked.files.columns.assembly import merge, part_of, tidy
@@ -187,7 +188,7 @@ def _add_items(stats: Statistics, events: Events, given: pl.Series) -> None:
     id_format = format_of(cleaned(given)[0], given.dtype)
     items = pl.Series(events.items.texts, dtype=pl.String)
     # Only the whole column can say whether the `.0` is to go, so it is put back.
-    stats.items = items + ".0" if id_format.whole_floats else items
+    stats.items = items + POINT_ZERO if id_format.whole_floats else items
     stats.id_formats["item"] = id_format
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from msgspec import field
 
+from alsoliked.data.ids import POINT_ZERO
 from alsoliked.data.preferences import Summary
 from alsoliked.kernels.arrays import Array
 
@@ -23,7 +24,7 @@ class IdFormat(NamedTuple):
     whole_floats: bool
 
     def normalised(self, texts: pl.Series) -> pl.Series:
-        return texts.str.strip_suffix(".0") if self.whole_floats else texts
+        return texts.str.strip_suffix(POINT_ZERO) if self.whole_floats else texts
 
 
 class Sample(NamedTuple):

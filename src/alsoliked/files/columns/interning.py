@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.jit import lean_kernel
+from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.pairs import prefetch
 
 _MIXER, _AHEAD = np.uint64(0x9E3779B97F4A7C15), 12
@@ -52,13 +52,32 @@ class Interner:
             self._grow()
 
     def _grow(self) -> None:
-        used = self._slots[self._slots[:, 1] > 0]
-        keys = np.empty(self.count, np.uint64)
-        keys[used[:, 1] - 1] = used[:, 0]
-        keys.flags.writeable = False
-        self._slots = np.zeros((2 * len(self._slots), 2), np.uint64)
-        spare = np.empty(self.count, np.int32)
-        _number(keys, 0, self._slots, 0, spare, spare, 0)
+        old = self._slots
+        self._slots = np.zeros(((4 if len(old) < _MANY_SLOTS else 2) * len(old), 2), np.uint64)
+        _move(old, self._slots)
+
+
+@lean_kernel
+def _move(old: Array, slots: Array) -> None:
+    for row in range(len(old)):
+        if old[row, 1]:
+            slot = _slot_of(slots, old[row, 0])
+            slots[slot, 0], slots[slot, 1] = old[row, 0], old[row, 1]
+
+
+@step
+def _mixed(key: np.uint64) -> np.uint64:
+    return key * _MIXER >> np.uint64(32)
+
+
+@step
+def _slot_of(slots: Array, key: np.uint64) -> np.uint64:
+    """The key's slot, or the free one that it would have."""
+    mask = np.uint64(len(slots) - 1)
+    slot = _mixed(key) & mask
+    while slots[slot, 1] and slots[slot, 0] != key:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
 
 
 @lean_kernel
@@ -74,14 +93,12 @@ def _number(
     """Open addressing. Stops early when the table is too full; returns where, and the count."""
     # In a large table, fresh memory costs more than collisions do.
     most = len(slots) // (5 if len(slots) < _MANY_SLOTS else 2)
-    one, half, mask = np.uint64(1), np.uint64(32), np.uint64(len(slots) - 1)
+    one, mask = np.uint64(1), np.uint64(len(slots) - 1)
     for row in range(start, len(keys)):
         if row + _AHEAD < len(keys):
-            prefetch(slots, (keys[row + _AHEAD] * _MIXER >> half & mask) << one)
+            prefetch(slots, (_mixed(keys[row + _AHEAD]) & mask) << one)
         key = keys[row]
-        slot = key * _MIXER >> half & mask
-        while slots[slot, 1] and slots[slot, 0] != key:
-            slot = (slot + one) & mask
+        slot = _slot_of(slots, key)
         if not slots[slot, 1]:
             if count > most:
                 return row, count

@@ -42,7 +42,7 @@ def item_splitter(table: Table, column: str) -> tuple[Splitter, str | None] | No
         if is_first:
             count, joint, marked = f"^{mark}", f"{_BETWEEN}({mark})", f"{LIST_MARK}$1"
         # One item may be called `4 x 4 Frame`, but hardly all of them.
-        counted = [cell for cell in cells if re.search(count, cell)]
+        counted = list(filter(re.compile(count).search, cells))
         sure = is_plural or any(re.search(joint, cell) or "\u00d7" in cell for cell in counted)
         if sure and 10 * len(counted) >= 8 * len(cells):
             return lambda texts: texts.str.replace_all(joint, marked).str.split(LIST_MARK), count  # noqa: B023

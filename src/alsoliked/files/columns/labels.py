@@ -1,14 +1,16 @@
 """A column of ids or event types. Each distinct value is cleaned and checked once."""
 
 import math
+import re
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alsoliked.data.ids import MAX_ID_LENGTH, WHOLE_FLOAT, Ids
+from alsoliked.data.ids import MAX_ID_LENGTH, WHOLE_FLOAT, WHOLE_NUMBER, Ids, clean_id
 from alsoliked.files.columns.interning import Fault, Growing, Interner, renumber
-from alsoliked.files.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR, WHOLE_NUMBER
+from alsoliked.files.columns.ordering import sorted_ids
+from alsoliked.files.escapes import ESCAPED, NULL_WORD, ROUNDED, SHEET_ERROR
 from alsoliked.files.formats.table import (
     INEXACT_MARK,
     INFINITE_MARK,
@@ -21,6 +23,8 @@ from alsoliked.kernels.arrays import Mask
 
 # What Google Analytics writes for a blank.
 _NOT_SET = "(not set)"
+# One pass shows that most ids need no cleaning, and hold none of the marks below.
+_PLAIN = "^[0-9A-Za-z](?:[ -~]*[!-~])?$"
 _LOST_DIGITS = "has lost digits, as a long id does when it is stored as a decimal number"
 _COMPLAINTS = {
     f"^{LIST_MARK}": "is a list or an object, not one value",
@@ -71,7 +75,7 @@ class Labels:
         self._escaped = [pl.Series([], dtype=pl.Boolean)]
         self._codes = Growing(np.int32)
         self._blank_codes: list[int] = []
-        self._integer = True
+        self._integer = self._is_plain = True
         self.blanked: set[str] = set()
 
     def add(self, values: pl.Series) -> Mask | None:
@@ -81,23 +85,30 @@ class Labels:
         codes, new = self._interner.add(values)
         self._codes.add(codes)
         if len(new):
-            texts = as_text(new, self._sheet_like)
-            self._distinct.append(texts)
-            escaped = as_strings(new).str.starts_with("'") if self._sheet_like else texts.is_null()
-            self._escaped.append(escaped.fill_null(False))
-            doubted = texts.str.contains(self._doubted) if self._doubted else texts == ""
-            blank = doubted.arg_true().to_numpy()
-            self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
-            self._integer &= new.dtype.is_numeric() or (texts == "").all()
+            self._add_distinct(new)
         return np.isin(codes, self._blank_codes, kind="sort") if self._blank_codes else None
+
+    def _add_distinct(self, new: pl.Series) -> None:
+        texts, escaped = as_strings(new), pl.Series(np.zeros(len(new), bool))
+        if new.dtype.is_float() or not texts.str.contains(_PLAIN).all(ignore_nulls=False):
+            self._is_plain = False
+            escaped = texts.str.starts_with("'").fill_null(False) & self._sheet_like
+            texts = as_text(new, self._sheet_like)
+        self._distinct.append(texts)
+        self._escaped.append(escaped)
+        doubted = texts.str.contains(self._doubted) if self._doubted else texts == ""
+        blank = np.flatnonzero(doubted.to_numpy())
+        self._blank_codes += (blank + (self._interner.count - len(new))).tolist()
+        self._integer &= new.dtype.is_numeric() or (texts == "").all()
 
     def finish(self) -> list[Fault]:
         self.codes = self._codes.array
         self.texts = texts = pl.concat(self._distinct, rechunk=True)
-        doubted, complaints = texts, _COMPLAINTS
+        doubted, complaints = texts, {} if self._is_plain else _COMPLAINTS
         self.escaped = pl.concat(self._escaped, rechunk=True)
         if self._sheet_like:
-            doubted, complaints = texts.set(self.escaped, "'"), _SHEET_COMPLAINTS
+            doubted = texts if self._is_plain else texts.set(self.escaped, "'")
+            complaints = _SHEET_COMPLAINTS
             self.make_blank(stands_for_null(doubted))
             texts = self.texts
         checks = {why: doubted.str.contains(pattern) for pattern, why in complaints.items()}
@@ -134,6 +145,7 @@ class Labels:
             used = np.zeros(len(other.texts), bool)
             used[other.codes[blank]] = True
             self._integer &= (other.texts.filter(used) == "").all()
+            self._is_plain &= other._is_plain
             self.codes[blank] = other.codes[blank] + len(self.texts)
             self.texts = pl.concat([self._respelt(self.texts), other.texts])
             self.escaped = pl.concat([self.escaped, other.escaped])
@@ -149,20 +161,27 @@ class Labels:
             seen = np.zeros(len(used), bool)
             seen[codes] = True
             used &= seen
-        positions = np.flatnonzero(used)
-        positions = positions[self.texts.gather(positions).arg_sort().to_numpy()]
-        texts = self.texts.gather(positions)
-        ids, places = Ids.intern(self._respelt(texts).to_list(), column=False)
+        texts, numbers = self.texts.filter(used), np.full(len(used), -1, np.int32)
+        spelt = self._respelt(texts)
+        ids, numbers[used] = sorted_ids(spelt if self._is_plain else _composed(spelt))
         ids.integer = self._integer and bool(texts.str.contains("^-?[0-9]+$").all())
-        numbers = np.full(len(used), -1, np.int32)
-        numbers[positions] = places
         return ids, renumber(codes, numbers)
+
+
+def _composed(texts: pl.Series) -> pl.Series:
+    """Through `clean_id`, as every id that is looked up will be."""
+    is_odd = texts.str.contains("[^ -~]|^ | $")
+    cleaned = pl.Series(list(map(clean_id, texts.filter(is_odd).to_list())), dtype=pl.String)
+    return texts.clone().scatter(is_odd.arg_true(), cleaned)
 
 
 def _as_whole_numbers(texts: pl.Series, sheet_like: bool) -> pl.Series:
     """Where a whole column was written as 17850.0 or, by a spreadsheet, 17850,00 or 1.785E+04."""
     pattern = WHOLE_FLOAT.pattern + r"|[0-9]+[.,]00?|[0-9]([.,][0-9]+)?E\+0[0-9]" * sheet_like
-    if not all(some.str.contains(f"^(?:{pattern})?$").all() for some in (texts[:10], texts)):
+    pattern = f"^(?:{pattern})?$"
+    if not (
+        re.match(pattern, texts[0] if len(texts) else "") and texts.str.contains(pattern).all()
+    ):
         return texts
     if not texts.str.contains("E").any():
         return texts.str.replace("[.,]0+$", "")

@@ -106,8 +106,6 @@ class Dialect:
 def find_dialect(
     head: bytes, name: str, options: ReadOptions, is_header: Callable[[list[str]], bool]
 ) -> Dialect:
-    import clevercsv
-
     sample = head.lstrip()[:_SAMPLE_BYTES].decode(errors="ignore").replace("::", STAND_IN)
     lines = [line for line in sample.split("\n")[:-1] or [sample] if line.strip()][:_SAMPLE_LINES]
     if (separator := options.separator) is not None:
@@ -117,8 +115,12 @@ def find_dialect(
         candidates = [Dialect(separator).byte]
     else:
         candidates = _candidates(lines, options.baskets, is_header)
-    sample = "\n".join(lines)
-    found = clevercsv.Detector().detect(sample, delimiters=candidates)
+    sample, found = "\n".join(lines), None
+    # Importing it takes as long as reading two million rows, so only where there is a choice.
+    if len(candidates) > 1 or "'" in sample or '\\"' in sample:
+        import clevercsv
+
+        found = clevercsv.Detector().detect(sample, delimiters=candidates)
     if not (found and found.delimiter) and len(candidates) > 1:
         raise InputError(f"Cannot tell what separates the columns of {name}. Pass --separator.")
     mark = (found and found.delimiter) or candidates[0]

@@ -26,7 +26,8 @@ from alsoliked.notices import notice
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 # A spreadsheet set to split at semicolons or tabs would find a formula inside a bare cell.
-_INNER_FORMULA = r"[;\t] *[=+\-@]"
+_INNER_MARKS = ";\t"
+_INNER_FORMULA = rf"[{_INNER_MARKS}] *[=+\-@]"
 
 
 def csv_slices(frame: pl.DataFrame, size: int) -> Iterator[bytes]:
@@ -35,7 +36,8 @@ def csv_slices(frame: pl.DataFrame, size: int) -> Iterator[bytes]:
         column = _flat(column)
         if column.dtype in _TEXT:
             distinct = _distinct(column)
-            has_inner |= distinct.str.contains(_INNER_FORMULA).any()
+            if any(distinct.str.contains(mark, literal=True).any() for mark in _INNER_MARKS):
+                has_inner |= distinct.str.contains(_INNER_FORMULA).any()
             if len(risky := _risky(column, distinct, leads=not position)):
                 text = column.cast(pl.String)
                 chosen = text.is_in(risky.implode()).fill_null(False)
