@@ -93,6 +93,90 @@ def test_a_recorded_purchase_and_its_exported_line_are_one(store, first, exporte
     assert (store.import_events(export).added, quantities(store)) == (0, [])
 
 
+@pytest.mark.parametrize(("recorded", "exported"), [(1001, "#1001"), ("#1001", "0001001")])
+@pytest.mark.parametrize("first", ["record", "import"])
+def test_an_orders_number_is_the_same_however_it_is_spelt(store, first, recorded, exported):
+    store.record("ada", "tea", "purchase", basket=11001, time="2024-01-05")
+    for way in (first, "import", "record", "import"):
+        if way == "record":
+            store.record("ada", "tea", "purchase", basket=recorded)
+        else:
+            store.import_events([line(2, exported)])
+    assert sorted(quantities(store)) == [(exported, 2), ("11001", None)]
+    store.import_events([line(2, exported, status="cancelled")])
+    assert not store.record("ada", "tea", "purchase", basket=recorded)
+    assert quantities(store) == [("11001", None)]
+
+
+def test_a_basket_is_undone_by_its_own_spelling_and_counts_once_with_no_customer(store):
+    store.add_basket(["tea"], user="ada", id=17)
+    store.add_basket(["tea"], id=18)
+    store.import_events([line(1, "#17"), line(1, "#18")])
+    assert (store.undo(17), store.status().events, quantities(store)) == (True, 1, [("#18", 1)])
+
+
+@pytest.mark.parametrize("exported_id", [{}, {"event_id": "credit 1"}], ids=["no id", "an id"])
+def test_a_recorded_refund_and_its_credit_note_are_one(store, exported_id):
+    def refund(day):
+        return store.record("ada", "tea", "refund", value=1, basket=17, time=day, id=day)
+
+    store.import_events([line(3)])
+    refund("2024-01-09")
+    rows = [line(3), line(-1, "C90", date="2024-01-10", **exported_id)]
+    assert store.import_events(rows).added == store.import_events(rows).added == 0
+    assert (refund("2024-01-09"), quantities(store)) == (False, [("C90", -1), ("17", 3)])
+    refund("2024-01-11")
+    assert store.import_events([*rows, line(-1, "C99", date="2024-03-01")]).added == 1
+    assert quantities(store) == [("C99", -1), ("17", 1), ("C90", -1), ("17", 3)]
+
+
+def test_a_refunded_order_takes_its_recorded_refund_along_and_no_other(store):
+    store.import_events([line(2), line(1, "18", date="2024-02-01")])
+    store.record("ada", "tea", "refund", value=1, basket="R1", time="2024-01-09")
+    store.record("ada", "tea", "refund", value=1, basket="R2", time="2024-02-09")
+    store.import_events([line(1, "18", date="2024-02-01", status="refunded")])
+    assert quantities(store) == [("R1", 1), ("17", 2)]
+
+
+@pytest.mark.parametrize("others", [[], [line(1, "5", user="bo")]], ids=["no column", "blank"])
+def test_a_line_with_no_customer_is_that_of_the_guest_who_was_recorded_with_it(store, others):
+    def export(**more):
+        row = {name: value for name, value in line(2, "#17", **more).items() if name != "user"}
+        store.import_events([*others, row])
+        return store.export().filter(basket="#17")["user", "value"].rows(), store.status().events
+
+    store.record("guest 41", "tea", "purchase", basket=17)
+    store.record("cy", "tea", "purchase", basket=170)
+    assert export() == export() == ([("guest 41", 2)], 2 + len(others))
+    assert export(status="cancelled") == export(status="paid") == ([], 1 + len(others))
+
+
+def test_a_cancelled_order_with_no_customer_takes_the_guests_purchase(store):
+    store.record("guest 41", "tea", "purchase", basket=17)
+    store.import_events([line(1, user=None, status="cancelled"), line(1, "18", status="paid")])
+    assert (store.users, store.status().events) == (["ada"], 1)
+
+
+def test_a_receipt_with_no_customer_is_not_another_days_or_another_rows(store):
+    for rows in [[line(1), line(5, user=None)]] * 2:
+        store.import_events(rows)
+    store.import_events([line(1, "18")])
+    store.import_events([line(1, "19"), line(7, "18", user=None, date="2024-01-06")])
+    assert sorted(quantities(store)) == [("17", 1), ("18", 1), ("19", 1)]
+    assert store.status().events == 5
+
+
+def test_an_export_with_no_dates_keeps_a_lines_time_and_brings_back_no_pruned_one(store, target):
+    store.record("ada", "tea", "purchase", basket=17, time=5)
+    rows = [{"order": "#17", "user": user, "item": "tea", "quantity": 2} for user in ("ada", "bo")]
+    store.import_events(rows[:1])
+    assert [(event.value, event.time) for event in store.events_of("ada")] == [(2, 5)]
+    assert store.prune(before=6) == 1
+    assert (store.import_events(rows).added, store.users) == (1, ["bo"])
+    store.forget("ada")
+    assert sql(target, "SELECT * FROM alsoliked_tombstones WHERE person <> 0") == []
+
+
 def test_two_lines_of_one_item_in_an_order_are_both_kept(store):
     store.add_basket(["tea", "tea"], user="ada", id=17)
     for number in (1, 2):
@@ -192,7 +276,7 @@ def test_others_write_while_prune_is_at_work(store, target, monkeypatch):
     store.record_many({"user": n % 3, "item": n, "time": n} for n in range(250))
     monkeypatch.setattr(pruning, "FIRST_BATCH", 100)
     monkeypatch.setattr(pruning, "BATCH_SECONDS", 0)
-    older_than, counts = pruning.sql.older_than, []
+    older_than, counts = pruning.orders.older_than, []
 
     def write_and_look(*arguments):
         with closing(driver(target)) as other:
@@ -201,6 +285,6 @@ def test_others_write_while_prune_is_at_work(store, target, monkeypatch):
             counts.append(other.execute("SELECT count(*) FROM alsoliked_events").fetchone()[0])
         return older_than(*arguments)
 
-    monkeypatch.setattr(pruning.sql, "older_than", write_and_look)
+    monkeypatch.setattr(pruning.orders, "older_than", write_and_look)
     assert store.prune(before=240) == 240
     assert (counts, store.status().events) == ([251, 152, 53, 14], 14)

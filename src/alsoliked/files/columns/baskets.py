@@ -8,6 +8,8 @@ import numpy as np
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 
+ORDER = "order:"
+
 
 def lines_of_file(events: Events, number: int) -> Events:
     """Line 1 of two files is two baskets."""
@@ -32,4 +34,4 @@ def lines_by_content(events: Events) -> Events:
 
 def orders(events: Events) -> Events:
     """Order 17 is not customer 17."""
-    return replace(events, users=Ids([f"order:{name}" for name in events.users.texts]))
+    return replace(events, users=Ids([ORDER + name for name in events.users.texts]))

@@ -7,6 +7,7 @@ bookkeeping here.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from alsoliked.live.db.events import ORDER_OF
 from alsoliked.live.db.session import Row, Session
 
 PURCHASE_TURN = 0
@@ -22,7 +23,8 @@ _OF_DAYS = "FROM {credits} WHERE shelf = ? AND day >= ? AND day < ?"
 _CREDITED_DAY = f"""
 SELECT CASE WHEN shelf = ? THEN day END FROM {{credits}} AS c
 WHERE c.person = e.person AND c.item = e.item AND CASE
-    WHEN turn = {PURCHASE_TURN} THEN coalesce(c.basket = e.basket, c.time = e.time)
+    WHEN turn = {PURCHASE_TURN} THEN coalesce({ORDER_OF % "c.basket"} = {ORDER_OF % "e.basket"},
+        c.time = e.time)
     ELSE c.time <= {_LATEST} AND c.time >= e.time - ? END
 ORDER BY turn = {PURCHASE_TURN} DESC, c.time DESC, list LIMIT 1
 """
@@ -64,8 +66,7 @@ class Dealing(NamedTuple):
     item: str
     arrival: int
     is_refund: bool
-    imported: int | None
-    basket: str | None
+    order: str | None
     time: float | None
     latest: float | None
     quantity: float | None
@@ -158,8 +159,9 @@ def dealings_with_refunds(
     (events, given), kinds = _events_in(scope), (session.many(refund_types), session.many(types))
     is_refund = f"(e.type IN ? OR ({_IS_NEGATIVE} AND {_IS_BOUGHT}))"
     rows = session.rows(
-        f"SELECT person, item, arrival, {is_refund}, imported, basket, time, {_LATEST}, value, "
-        f"revenue FROM {{events}} AS e WHERE (person, item) IN (SELECT person, item {events} "
+        f"SELECT person, item, arrival, {is_refund}, {ORDER_OF % 'basket'}, time, {_LATEST}, "
+        "value, revenue FROM {events} AS e "
+        f"WHERE (person, item) IN (SELECT person, item {events} "
         f"AND {is_refund}) AND (e.type IN ? OR {_IS_BOUGHT}) "
         "ORDER BY person, item, e.time NULLS FIRST, arrival",
         *(*kinds, *given, *kinds, *kinds),

@@ -17,6 +17,17 @@ Pair = tuple[int, str]
 IMPORTED, IMPORTED_AND_RECORDED = 1, 2
 # `|| ''` keeps the planner off the index of marks, where a popular item has many rows.
 OF_PAIR = "person = ? AND item = ? AND type || '' = ?"
+_BEFORE_A_NUMBER = "#0 "
+ORDER_OF = f"ltrim(%s, '{_BEFORE_A_NUMBER}')"
+
+
+def order_of(basket: str) -> str:
+    """What all the spellings of an order's number share. `ORDER_OF` is the same in SQL."""
+    return basket.lstrip(_BEFORE_A_NUMBER)
+
+
+def _is_order(given: str) -> str:
+    return f"{ORDER_OF % 'basket'} = {ORDER_OF % given}"
 
 
 class StoredEvent(NamedTuple):
@@ -77,7 +88,7 @@ WITH given AS (
 INSERT INTO {{changes}} SELECT person, e->>1, (e->>12)::int8, 1 FROM given, added
 """
 _ADD_ONE_TO_POSTGRES = _ADD_ONE_IF % "true"
-_OF_LINE = "WHERE person = (e->>0)::int8 AND item = e->>1 AND basket = e->>5"
+_OF_LINE = f"WHERE person = (e->>0)::int8 AND item = e->>1 AND {_is_order('e->>5')}"
 _IS_NEW_LINE = f"""(is_held OR NOT EXISTS (SELECT FROM {{people}} WHERE person = (e->>0)::int8))
     AND NOT EXISTS (SELECT FROM {{events}} {_OF_LINE})
     AND NOT EXISTS (SELECT FROM {{tombstones}} {_OF_LINE})"""
@@ -95,8 +106,8 @@ SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 FROM {{people}}, {{state}}
 WHERE person = ?1 AND name = ?11 AND revision_id = ?12
 AND (?8 IS NULL OR NOT EXISTS (SELECT 1 FROM {{spent}} WHERE id_hash = ?8))
 AND NOT (?13 AND EXISTS (
-    SELECT 1 FROM {{events}} WHERE person = ?1 AND item = ?2 AND basket = ?6
-    UNION ALL SELECT 1 FROM {{tombstones}} WHERE person = ?1 AND item = ?2 AND basket = ?6
+    SELECT 1 FROM {{events}} WHERE person = ?1 AND item = ?2 AND {_is_order("?6")}
+    UNION ALL SELECT 1 FROM {{tombstones}} WHERE person = ?1 AND item = ?2 AND {_is_order("?6")}
 ))
 """
 
@@ -210,7 +221,7 @@ def _of_pairs(
 def pairs_with_tombstones(session: Session, people: Sequence[int]) -> list[Row]:
     if not session.rows("SELECT 1 FROM {tombstones} LIMIT 1"):
         return []
-    query = "SELECT DISTINCT person, item FROM {tombstones} WHERE person IN ?"
+    query = "SELECT DISTINCT person, item FROM {tombstones} WHERE person IN ? AND item > ''"
     return [row for some in in_chunks(people) for row in session.rows(query, session.many(some))]
 
 
@@ -259,7 +270,8 @@ def undo_ids(session: Session, hashes: Iterable[str]) -> int:
 
 
 def undo_basket(session: Session, people: Iterable[int], basket: str) -> int:
-    return take_back(session, "undone", "person IN ? AND basket = ?", session.many(people), basket)
+    condition = f"person IN ? AND {_is_order('?')}"
+    return take_back(session, "undone", condition, session.many(people), basket)
 
 
 def take_back_rows(session: Session, cause: Cause | None, arrivals: Sequence[int]) -> int:
@@ -292,9 +304,3 @@ def _delete(
         if not session.run(step % gone, *values, *parameters) and step is note:
             return 0
     return session.run(delete, *parameters)
-
-
-def older_than(session: Session, cutoff: float, person: int, limit: int) -> list[Row]:
-    """The person, arrival and time of events from before `cutoff`, in order from `person` on."""
-    query = "SELECT person, arrival, time FROM {events} WHERE person >= ? AND time < ?"
-    return session.rows(f"{query} ORDER BY person LIMIT ?", person, cutoff, limit)

@@ -2,7 +2,9 @@
 
 - Events with one id are the same. An import may correct such an event; a retry changes nothing.
 - A person's purchases of an item in one order are one order line. An export knows a line better
-  than `record` does, and a later export better than an earlier one.
+  than `record` does, and a later export better than an earlier one. `1001`, `#1001` and
+  `0001001` are one order.
+- An exported return takes the place of the recorded one that it is most like.
 - A person has one of each mark for an item, and of marks that exclude each other the later stands.
 - Other rows of an import are the same if all their `content` is, and identical rows are counted.
 
@@ -17,17 +19,22 @@ from typing import Any
 
 import numpy as np
 
-from alsoliked.data.event_types import PURCHASE, UNRATED, meaning_of
+from alsoliked.data.event_types import PURCHASE, REFUND, UNRATED, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.live.db.events import (
     StoredEvent,
     Tombstone,
+    order_of,
 )
 
 CLEARS = {"like": ("dislike", "hide"), "dislike": ("like", "hide"), "hide": (), "bookmark": ()}
 """The marks, and what each takes the place of. On a tie, the later in this order is the later."""
 TICKS = 1e6
 """Times are compared to the microsecond, as files hold them."""
+ZONE_SECONDS = 15 * 3600
+"""How far an export's time may be from the true one, since it need not name its zone."""
+# A credit note has a number of its own, and may be written days after the refund.
+RETURN_SECONDS = 7 * 86_400
 Line = tuple[int, str, str | None]
 Happening = StoredEvent | Tombstone
 
@@ -54,6 +61,26 @@ def is_order_line(event: Happening) -> bool:
     return event.basket is not None and is_ordered(event.type) and (event.value or 0) >= 0
 
 
+def is_return(event: Happening) -> bool:
+    return meaning_of(event.type) == REFUND or (is_ordered(event.type) and (event.value or 0) < 0)
+
+
+def recorded_return(exported: StoredEvent, held: Iterable[StoredEvent]) -> StoredEvent | None:
+    """Of the same order, or else of the same quantity at about the same time."""
+
+    def differences(other: StoredEvent) -> tuple[bool, bool, float]:
+        return (
+            exported.basket is None or line_of(other) != line_of(exported),
+            other.value is not None and abs(quantity([other])) != abs(quantity([exported])),
+            abs(exported.time - other.time) if exported.time and other.time else 0,
+        )
+
+    if (nearest := min(held, key=differences, default=None)) is None:
+        return None
+    in_order, in_quantity, seconds = differences(nearest)
+    return None if in_order and (in_quantity or seconds > RETURN_SECONDS) else nearest
+
+
 def content(event: Happening) -> tuple[Any, ...]:
     """What an event says, apart from its type. A value is compared as a file's is read."""
     value = event.value and float(np.float32(event.value))
@@ -65,7 +92,7 @@ def moment(event: Happening) -> float:
 
 
 def line_of(event: Happening) -> Line:
-    return event.person, event.item, event.basket
+    return event.person, event.item, event.basket and order_of(event.basket)
 
 
 def overrules(mark: Happening, other: Happening) -> bool:
@@ -96,6 +123,7 @@ def may_share_an_id(
 ) -> bool:
     types = {event.type, held.type}
     is_same_type = len(types) == 1 or (UNTYPED in types and RATING not in types)
+    is_same_type = is_same_type or (is_return(event) and is_return(held))
     return (
         event.item == held.item
         and is_same_type

@@ -3,8 +3,11 @@
 import time
 
 from alsoliked.live.db import events as sql
+from alsoliked.live.db import orders
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.session import Row, Session
+from alsoliked.live.db.state import read_state
+from alsoliked.live.events.identity import is_ordered
 
 FIRST_BATCH = 1000
 BATCH_SECONDS = 0.2
@@ -18,7 +21,7 @@ def prune(database: Database, before: float) -> int:
     database.write(lambda session: sql.add_cutoffs(session, [""], "pruned", min(before, now)))
     must_pause = database.use(lambda session: session.dialect == "sqlite" and not session.joined)
     removed, person, size, paused_since = 0, -(1 << 63), FIRST_BATCH, 0.0
-    while rows := database.use(sql.older_than, before, person, size):
+    while rows := database.use(orders.older_than, before, person, size):
         if must_pause:
             time.sleep(max(0.0, paused_since + PAUSE_SECONDS - time.monotonic()))
         started = time.monotonic()
@@ -29,7 +32,12 @@ def prune(database: Database, before: float) -> int:
 
 
 def _remove(session: Session, rows: list[Row], now: float) -> int:
-    """The cutoff does not reach into the future, so events there need tombstones."""
-    past = [arrival for _, arrival, moment in rows if moment < now]
-    future = [arrival for _, arrival, moment in rows if moment >= now]
+    """The cutoff stops neither a row from the future nor one with no time, as tombstones do."""
+    past = [row[1] for row in rows if row[2] < now]
+    future = [row[1] for row in rows if row[2] >= now]
+    pruned = {
+        (key, order) for key, *_, kind, order in rows if order is not None and is_ordered(kind)
+    }
+    id_hash = read_state(session).id_hash
+    orders.note_pruned(session, ((key, id_hash(order)) for key, order in pruned), now)
     return sql.take_back_rows(session, None, past) + sql.take_back_rows(session, "pruned", future)

@@ -8,13 +8,12 @@ from typing import Any
 
 from alsoliked.data.events import UNTYPED
 from alsoliked.live.db.events import (
-    IMPORTED,
-    IMPORTED_AND_RECORDED,
     Cause,
     Pair,
     StoredEvent,
     Tombstone,
 )
+from alsoliked.live.events.edits import Edits
 from alsoliked.live.events.identity import (
     TICKS,
     IdClash,
@@ -24,16 +23,18 @@ from alsoliked.live.events.identity import (
     is_mark,
     is_order_line,
     is_outdated,
+    is_return,
     line_of,
     may_share_an_id,
     moment,
     overrules,
     quantity,
+    recorded_return,
     stored_forms,
 )
 
 
-class Reconciliation:
+class Reconciliation(Edits):
     """One call's events beside the stored ones that they may touch, and what is to be written.
 
     `is_replay` says that they come from an export which has been imported before, and so is no
@@ -47,16 +48,14 @@ class Reconciliation:
         type_is_implied: Container[int] = (),
         unread: Collection[str] | None = None,
     ) -> None:
-        self.added: dict[int, StoredEvent] = {}
-        self.deleted: dict[int, StoredEvent] = {}
-        self.tombstones: list[Tombstone] = []
-        self.spent: set[str] = set()
+        super().__init__()
         self.repeated = self.taken_back = self.overruled = 0
         self._is_replay, self._type_is_implied = is_replay, type_is_implied
         self._unread = unread
         self._matched: set[int] = set()
         self._marks: dict[Pair, list[StoredEvent]] = defaultdict(list)
         self._orders: dict[Line, list[StoredEvent]] = defaultdict(list)
+        self._recorded_returns: dict[Pair, list[StoredEvent]] = defaultdict(list)
         self._contents: dict[tuple[Any, ...], list[StoredEvent]] = defaultdict(list)
         self._old_marks: dict[Pair, list[Tombstone]] = defaultdict(list)
         self._old_lines: dict[Line, set[Cause]] = defaultdict(set)
@@ -117,6 +116,8 @@ class Reconciliation:
                 self._marks[event[:2]].append(event)
             elif is_free and event.basket is not None:
                 self._orders[line_of(event)].append(event)
+            if is_free and not event.imported and is_return(event):
+                self._recorded_returns[event[:2]].append(event)
             if is_free and is_reread and not is_order_line(event):
                 self._contents[event.type, *content(event)].append(event)
         for old in tombstones:
@@ -157,6 +158,8 @@ class Reconciliation:
                 self.added[event.arrival] = event
                 if is_order_line(event):
                     lines[line_of(event)].append(event)
+                elif event.imported and event[:2] in self._recorded_returns and is_return(event):
+                    self._receive_return(event)
         for line, given in lines.items():
             self._receive_line(given, list(filter(is_order_line, self._orders.get(line, ()))))
 
@@ -207,6 +210,14 @@ class Reconciliation:
         self.added[mark.arrival] = mark
         standing += self._merge_into([mark], [one for one in overruled if one.type == mark.type])
 
+    def _receive_return(self, exported: StoredEvent) -> None:
+        held = self._recorded_returns[exported[:2]]
+        if recorded := recorded_return(
+            exported, (r for r in held if r.arrival not in self.deleted)
+        ):
+            self.repeated += 1
+            self._replace_return(exported, recorded)
+
     def _receive_line(self, given: list[StoredEvent], held: list[StoredEvent]) -> None:
         way = given[0].imported
         if all(event.id for event in given):
@@ -221,51 +232,15 @@ class Reconciliation:
         is_stale = all(event.imported for event in held) and self._is_replay
         if not way or is_stale or is_outdated(given, held) or (is_same and held[0].imported):
             self.repeated += len(given)
-            self._merge_into(self._priced(held, given), given)
+            self._merge_into(self._completed(held, given), given)
         else:
             self.repeated += len(given) * (quantity(given) == quantity(held))
-            self._merge_into(self._priced(given, held), held)
-
-    def _priced(self, staying: list[StoredEvent], leaving: list[StoredEvent]) -> list[StoredEvent]:
-        """An account of a line that has no revenue does not erase that of the other."""
-        revenues = [event.revenue for event in leaving if event.revenue is not None]
-        if not revenues or any(event.revenue is not None for event in staying):
-            return staying
-        shares = (quantity([event]) / (quantity(leaving) or 1) for event in staying)
-        priced = [
-            event._replace(revenue=sum(revenues) * share)
-            for event, share in zip(staying, shares, strict=True)
-        ]
-        for event in priced:
-            self._delete(event)
-            self.added[event.arrival] = event
-        return priced
-
-    def _merge_into(
-        self, staying: list[StoredEvent], leaving: list[StoredEvent]
-    ) -> list[StoredEvent]:
-        """Two accounts of one thing. What was recorded with an id can still be undone by it."""
-        for event in leaving:
-            self._delete(event)
-        staying = list(staying)
-        for place, event in enumerate(event for event in leaving if event.id is not None):
-            heir = staying[place] if place < len(staying) else None
-            is_recorded = event.imported != IMPORTED
-            if heir and (heir.id is None or (is_recorded and heir.imported == IMPORTED)):
-                imported = IMPORTED_AND_RECORDED if is_recorded and heir.imported else heir.imported
-                renamed = heir._replace(id=event.id, id_hash=event.id_hash, imported=imported)
-                self._delete(heir)
-                if heir.id_hash is not None and is_mark(heir):
-                    self.spent.add(heir.id_hash)
-                self.added[heir.arrival] = staying[place] = renamed
-            elif is_recorded or is_mark(event):
-                self.spent.add(event.id_hash or "")
-        return staying
+            self._merge_into(self._completed(given, held), held)
 
     def cancel(self, lines: Iterable[Line], is_final: bool) -> None:
         """A payment that failed may yet go through, but a refund is final."""
         for line in lines:
-            for event in self._orders.pop(line, ()):
+            for event in [*self._refunds_of(line), *self._orders.pop(line, ())]:
                 self._delete(event)
                 if is_final and event.id_hash is not None:
                     self.spent.add(event.id_hash)
@@ -275,13 +250,15 @@ class Reconciliation:
                     Tombstone(person, item, UNTYPED, None, None, basket, "cancelled", time.time())
                 )
 
-    def _bury(self, event: StoredEvent, cause: Cause) -> None:
-        self._delete(event)
-        self.tombstones.append(Tombstone(*event[:6], cause, time.time()))
-        if event.id_hash is not None:
-            self.spent.add(event.id_hash)
-
-    def _delete(self, event: StoredEvent) -> None:
-        self.added.pop(event.arrival, None)
-        if event.arrival > 0:
-            self.deleted[event.arrival] = event
+    def _refunds_of(self, line: Line) -> list[StoredEvent]:
+        """Those recorded under no order of the item's, for which this was the last purchase."""
+        if not (returns := self._recorded_returns.get(line[:2])):
+            return []
+        of_pair = (held for other, held in self._orders.items() if other[:2] == line[:2])
+        bought = sorted((one for held in of_pair for one in held if is_order_line(one)), key=moment)
+        return [
+            refund
+            for refund in returns
+            if line_of(refund) not in map(line_of, bought)
+            and [line_of(one) for one in bought if moment(one) <= moment(refund)][-1:] == [line]
+        ]

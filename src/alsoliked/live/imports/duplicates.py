@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from alsoliked.data.event_types import REFUND, meaning_of
 from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.lazy import lazy
 from alsoliked.files.report import Reading
@@ -17,7 +18,7 @@ from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.live.db import events as sql
 from alsoliked.live.db import people
 from alsoliked.live.db.session import Session
-from alsoliked.live.events.identity import CLEARS, TICKS, is_ordered
+from alsoliked.live.events.identity import CLEARS, TICKS, ZONE_SECONDS, is_ordered
 from alsoliked.live.imports.rows import ImportRows
 from alsoliked.live.refresh import training_data
 from alsoliked.live.refresh.event_columns import Columns
@@ -33,7 +34,10 @@ _BLANK = {
 
 
 class Duplicates:
-    """`repeated` and `contested` are masks that share no row, within `wanted`."""
+    """`repeated` and `contested` are masks that share no row, within `wanted`.
+
+    `doubtful` rows are new, unless the store has them under another number.
+    """
 
     def __init__(
         self,
@@ -46,7 +50,7 @@ class Duplicates:
         self._session, self._reading, self._rows, self._wanted = session, reading, rows, wanted
         self._people = np.unique(rows.keys[np.bincount(rows.owner[wanted], minlength=1).nonzero()])
         self._is_first_import = not sql.last_arrival(session)
-        self.repeated, self.contested = np.zeros((2, len(rows)), bool)
+        self.repeated, self.contested, self.doubtful = np.zeros((3, len(rows)), bool)
         if rows.ids:
             self._compare_ids()
         if not (wanted & ~self.repeated).any():
@@ -56,6 +60,7 @@ class Duplicates:
         if len(self._stored):
             self._mark(self.repeated, self._in_store())
             self._compare_lines()
+            self._compare_returns()
             plain = ~pl.col("is_line")
             if (is_implied := reading.type_is_implied).any():
                 untyped = self._stored.filter(plain, _BLANK["type"])
@@ -128,20 +133,33 @@ class Duplicates:
         if not self._rows.baskets:
             return
         details = pl.struct("type", *_FIELDS).hash()
-        given = self._open().filter("is_line")
-        held = self._stored.lazy().filter("is_line").group_by(_LINE).agg(held=details.sum())
-        found = (
-            given.with_columns(details=details)
-            .group_by(_LINE)
-            .agg("row", pl.col("details").sum(), pl.col("has_id").any())
-            .join(held, on=_LINE)
-            .select("row", is_same=(pl.col("details") == pl.col("held")) & ~pl.col("has_id"))
-            .collect()
-            .explode("row")
-            .lazy()
-        )
+        own = details.sum().alias("details"), pl.col("time").fill_nan(None).max()
+        held = self._stored.filter("is_line").group_by(_LINE).agg(*own)
+        lines = self._open().filter("is_line").group_by(_LINE)
+        given = lines.agg("row", *own, pl.col("has_id").any()).collect()
+        is_same = (pl.col("details") == pl.col("details_right")) & ~pl.col("has_id")
+        found = given.join(held, on=_LINE).select("row", is_same=is_same).explode("row").lazy()
         self._mark(self.repeated, found.filter("is_same"))
         self._mark(self.contested, found.filter(~pl.col("is_same")))
+        # Here an order is a hash, so any other that is not older may be another spelling of it.
+        if len(new := given.join(held, on=_LINE, how="anti")):
+            others = held.join(given, on=_LINE, how="anti").group_by(_PAIR)
+            latest = others.agg(latest=pl.col("time").fill_null(np.inf).max())
+            is_near = pl.col("time").fill_null(-np.inf) < pl.col("latest") + ZONE_SECONDS * TICKS
+            near = new.join(latest, on=_PAIR).filter(is_near)
+            self._mark(self.doubtful, near.select("row").explode("row").lazy())
+
+    def _compare_returns(self) -> None:
+        """A stored return that no row repeats may be a row's, as it was recorded."""
+        if len(held := self._stored.filter("is_return").group_by(_PAIR).len()):
+            given = self._given.with_columns(repeated=self.repeated).filter("is_return")
+            spare = given.join(held, on=_PAIR).filter(
+                pl.col("repeated").sum().over(_PAIR) < pl.col("len")
+            )
+            self._mark(
+                self.doubtful,
+                self._open().filter("is_return").join(spare.lazy(), on=_PAIR, how="semi"),
+            )
 
     def _compare_ids(self) -> None:
         rows, chosen = self._rows, np.flatnonzero(self._rows.has_id & self._wanted)
@@ -189,7 +207,7 @@ def _positions(names: Sequence[str], among: Sequence[str]) -> Array:
 def _frame(
     events: Events | Columns, person: Array, item: Array, basket: Array | None, types: Sequence[str]
 ) -> pl.DataFrame:
-    """`identity`'s `content`, `is_mark` and `is_order_line`. A type is a position in `types`."""
+    """`identity`'s `content` and its kinds of event. A type is a position in `types`."""
 
     def filled(values: Array | None, absent: float, kind: Any) -> Array:
         return (
@@ -202,7 +220,8 @@ def _frame(
     kind, basket = filled(events.type, 0, np.int16), filled(basket, 0, np.int64)
     names = events.types or [UNTYPED]
     fields = {name: filled(getattr(events, name), np.nan, _FIELDS[name]) for name in _FIELDS}
-    is_line = of_type(list(map(is_ordered, names))) & (basket != 0) & ~(fields["value"] < 0)
+    is_bought, is_negative = of_type(list(map(is_ordered, names))), fields["value"] < 0
+    is_refund = of_type([meaning_of(name) == REFUND for name in names])
     return pl.DataFrame(
         {
             "person": person,
@@ -210,7 +229,8 @@ def _frame(
             "basket": basket,
             "type": of_type(_positions(names, types)),
             **(fields | {"time": (fields["time"] * TICKS).round()}),
-            "is_line": is_line,
+            "is_line": is_bought & (basket != 0) & ~is_negative,
+            "is_return": is_refund | (is_bought & is_negative),
             "is_mark": of_type([name in CLEARS for name in names]) & (person > 0),
             "is_untyped": of_type([name == UNTYPED for name in names]),
         }

@@ -3,14 +3,12 @@
 import re
 from collections import defaultdict
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from alsoliked.data.events import Events
 from alsoliked.errors import InputError
-from alsoliked.files.columns.baskets import orders
 from alsoliked.files.columns.statuses import UNSETTLED
 from alsoliked.files.options import ReadOptions
 from alsoliked.files.report import Reading, SourceReport
@@ -23,7 +21,7 @@ from alsoliked.live.db.state import State, note_changes, read_state
 from alsoliked.live.events import writing
 from alsoliked.live.events.identity import IdClash
 from alsoliked.live.events.reconciliation import Reconciliation
-from alsoliked.live.imports import column_mappings
+from alsoliked.live.imports import column_mappings, stand_ins
 from alsoliked.live.imports.duplicates import Duplicates
 from alsoliked.live.imports.rows import ImportRows
 from alsoliked.notices import notice, progress
@@ -52,16 +50,21 @@ def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> C
     erased = people.enrol(session, rows.names, people.PRESENT)
     rows.follow_departures(session)
     is_forgotten = rows.owner < 0
-    is_past = rows.before(sql.cutoffs(session)) & ~is_forgotten
+    is_past, is_nameless = rows.before(cutoffs := sql.cutoffs(session)), stand_ins.nameless(rows)
+    if "" in cutoffs:
+        is_past = is_past | rows.of_pruned_orders(session, is_nameless)
+    is_past = is_past & ~is_forgotten
     wanted = ~is_forgotten & ~is_past
     unread = column_mappings.unread_in_format_1(session, reading, how)
+    stand_ins.find_customers(session, rows, wanted & is_nameless & rows.in_orders)
     if last:
-        _drop_stand_ins(session, rows, wanted)
+        stand_ins.drop(session, rows, wanted)
     if unread is not None:
         _drop_misread(session, rows, reading.report.sources)
     found = Duplicates(session, reading, rows, wanted, unread)
     new, contested = wanted & ~found.repeated & ~found.contested, found.contested
     column_mappings.check(session, reading, how, found, new, rows.has_id, force)
+    new, contested = new & ~found.doubtful, contested | found.doubtful
     del found
 
     is_replay, is_implied = replays[reading.source_numbers], reading.type_is_implied
@@ -88,9 +91,11 @@ def _cancel(session: Session, state: State, void: Events, is_replay: bool) -> in
     rows = ImportRows(session, state, void)
     rows.follow_departures(session)
     is_final = ~void.of_types(UNSETTLED) & (rows.owner >= 0)
-    removed = writing.cancel(session, rows.lines(is_final, rows.person), is_final=True)
+    lines = rows.lines(is_final, rows.person)
+    stand_ins.find_customers(session, rows, stand_ins.nameless(rows) & (rows.owner >= 0))
+    removed = writing.cancel(session, lines | rows.lines(is_final, rows.person), is_final=True)
     if not is_replay:
-        _drop_stand_ins(session, rows, rows.owner >= 0)
+        stand_ins.drop(session, rows, rows.owner >= 0)
         lines = rows.lines(~is_final & (rows.owner >= 0), rows.person)
         # With no time to go by, the order may be from after its person left and came back.
         lines |= rows.lines(
@@ -126,22 +131,6 @@ def _lists(cell: str, items: list[str]) -> bool:
     for item in sorted(items, key=len, reverse=True):
         rest = rest.replace(item, "\0")
     return re.fullmatch(r"(?=.*\0)[\W\dx]+", rest, re.DOTALL) is not None and not cell.isalnum()
-
-
-def _drop_stand_ins(session: Session, rows: ImportRows, wanted: Mask) -> None:
-    """Remove what was stored of a basket with no customer, where these rows now name one."""
-    events = rows.events
-    if events.baskets is None or events.basket is None:
-        return
-    named = wanted & (events.basket >= 0) & (events.user >= 0)
-    as_users = orders(replace(events, users=events.baskets)).users.texts
-    stand_ins = [rows.basket_keys, np.array([*map(rows.state.user_key, as_users), 0], np.int64)]
-    for keys in stand_ins:
-        stand_in = keys[events.basket]
-        others = named & (stand_in != rows.person)
-        if known := people.names_of(session, np.unique(stand_in[others]).tolist()):
-            lines = rows.lines(others & np.isin(stand_in, list(known)), stand_in)
-            writing.cancel(session, lines, is_final=False)
 
 
 def _replays(session: Session, state: State, reading: Reading) -> Mask:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from alsoliked.data.event_types import REFUND, meaning_of
 from alsoliked.data.events import Events
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import Array, Mask
-from alsoliked.live.db import people
-from alsoliked.live.db.events import IMPORTED, StoredEvent
+from alsoliked.live.db import orders, people
+from alsoliked.live.db.events import IMPORTED, StoredEvent, order_of
 from alsoliked.live.db.items import known_items
 from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import State
-from alsoliked.live.events.identity import CLEARS, TICKS, Line
+from alsoliked.live.events.identity import CLEARS, TICKS, Line, is_ordered
 
 
 class ImportRows:
@@ -69,6 +70,42 @@ class ImportRows:
             waiting = waiting[~is_old]
         self.keys, self.owner, self.person = keys, owner, keys[owner]
 
+    def give(self, chosen: Array, persons: Array) -> None:
+        """The rows at these positions become these people's."""
+        self.keys = np.concatenate([self.keys, np.setdiff1d(persons, self.keys)])
+        order, self.owner = np.argsort(self.keys), self.owner.copy()
+        self.owner[chosen] = order[np.searchsorted(self.keys, persons, sorter=order)]
+        self.person = self.keys[self.owner]
+        vars(self).pop("_columns", None)
+
+    @lazy
+    def orders(self) -> list[str]:
+        return list(map(order_of, self.baskets))
+
+    @lazy
+    def in_orders(self) -> Mask:
+        if (events := self.events).basket is None:
+            return np.zeros(len(self), bool)
+        return events.of_types(list(filter(is_ordered, events.types))) & (events.basket >= 0)
+
+    def of_pruned_orders(self, session: Session, is_nameless: Mask) -> Mask:
+        """The rows with no time whose order was pruned. It is anyone's, if they name no one."""
+        basket, time, found = self.events.basket, self.events.time, np.zeros(len(self), bool)
+        undated = np.flatnonzero(self.in_orders & (time is None or np.isnan(time)))
+        if basket is None or not len(undated):
+            return found
+        hashes = {
+            n: self.state.id_hash(self.orders[n]) for n in np.unique(basket[undated]).tolist()
+        }
+        if pruned := orders.pruned_among(session, hashes.values()):
+            anyones = {order for _, order in pruned}
+            each = (column[undated].tolist() for column in (self.person, basket, is_nameless))
+            found[undated] = [
+                hashes[order] in anyones if nameless else (person, hashes[order]) in pruned
+                for person, order, nameless in zip(*each, strict=True)
+            ]
+        return found
+
     def before(self, cutoffs: dict[str, float]) -> Mask:
         """The rows dated before their item's deletion, or before what was pruned."""
         if self.events.time is None or not cutoffs:
@@ -89,7 +126,7 @@ class ImportRows:
     def lines(self, chosen: Array, person: Array) -> set[Line]:
         assert self.events.basket is not None
         items = (self.items[item] for item in self.events.item[chosen].tolist())
-        baskets = (self.baskets[basket] for basket in self.events.basket[chosen].tolist())
+        baskets = (self.orders[basket] for basket in self.events.basket[chosen].tolist())
         return set(zip(person[chosen].tolist(), items, baskets, strict=True))
 
     @lazy
@@ -113,7 +150,11 @@ class ImportRows:
     @property
     def filled_columns(self) -> list[str]:
         names = [name for name, column in self._columns.items() if column is not None]
-        return names + ["imported"] * self.has_lines_or_marks
+        values, types = self.events.value, self.events.types
+        has_returns = REFUND in map(meaning_of, types) or (
+            values is not None and (values < 0).any()
+        )
+        return names + ["imported"] * bool(self.has_lines_or_marks or has_returns)
 
     @property
     def has_lines_or_marks(self) -> bool:

@@ -1,7 +1,7 @@
 """What a shelf's lists earned, and what the people of its experiment bought, less refunds."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 
 from alsoliked.data.event_types import PURCHASE, meaning_of
@@ -38,8 +38,8 @@ def _shares_left(dealings: list[Dealing]) -> dict[int, float]:
     """
     lines = [one for one in reversed(dealings) if not one.is_refund]
     left = {line.arrival: 1.0 for line in lines}
-    for refund in _each_once([one for one in dealings if one.is_refund]):
-        own = [line for line in lines if refund.basket is not None and line.basket == refund.basket]
+    for refund in (one for one in dealings if one.is_refund):
+        own = [line for line in lines if refund.order is not None and line.order == refund.order]
         earlier = (line for line in lines if refund.latest and (line.time or 0) <= refund.latest)
         owed = 1.0
         for line in own or earlier:
@@ -51,17 +51,6 @@ def _shares_left(dealings: list[Dealing]) -> dict[int, float]:
                     left[line.arrival] -= (taken := min(left[line.arrival], owed * share))
                     owed -= taken / share
     return left
-
-
-def _each_once(refunds: list[Dealing]) -> Iterator[Dealing]:
-    """A refund that was recorded comes again in the export of its order."""
-    exported = Counter(one.basket for one in refunds if one.imported)
-    del exported[None]
-    for refund in refunds:
-        if refund.imported or not exported[refund.basket]:
-            yield refund
-        else:
-            exported[refund.basket] -= 1
 
 
 def _share_of(line: Dealing, refund: Dealing) -> float | None:
