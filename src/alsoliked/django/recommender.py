@@ -96,15 +96,8 @@ def _with_reasons(result: Result, is_shown: Callable[[Id | None], bool]) -> Resu
     return msgspec.structs.replace(result, because=shown)
 
 
-_latest: tuple[Snapshot | None, dict[str, Snapshot]] = (None, {})
-
-
 def _scoped(whole: Snapshot, prefix: str) -> Snapshot:
-    global _latest
-    seen, by_prefix = _latest
-    if seen is not whole:
-        by_prefix = {}
-        _latest = whole, by_prefix
+    by_prefix: dict[str, Snapshot] = vars(whole).setdefault("_by_prefix", {})
     if prefix not in by_prefix:
         by_prefix[prefix] = replace(
             whole,

@@ -36,7 +36,7 @@ class Answering(ABC):
 
     @abstractmethod
     def timeline_for(self, user: Id) -> "tuple[Snapshot, Histories]":
-        """The same, with the events behind the history."""
+        """The same, with the events behind the history. The state may hold no other items."""
 
     @abstractmethod
     def _asker(

@@ -14,7 +14,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.rules import Rules
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.engine import Engine, OnDemand
 from alsoliked.models.popularity.scorer import Popularity
@@ -97,6 +97,11 @@ class Snapshot:
             return None
         groups = self.catalog.groups
         return groups if np.count_nonzero(groups >= 0) > groups.max() + 1 else None
+
+    @lazy
+    def likeness(self) -> tuple[CSR, CSR | None]:
+        """Each item's nearest by who likes them, and its terms."""
+        return self.engine.similar_items.table, self.data.terms
 
     @lazy
     def nothing(self) -> Popularity:

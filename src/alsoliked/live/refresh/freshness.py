@@ -108,6 +108,8 @@ class Freshness:
         has_moved_on = not (view.table.id == state.table_id == view.state.table_id)
         if not are_all and (has_moved_on or (rows and (with_timeline or not view.weighs_as_table))):
             _, _, are_all, rows = self._database.use(own_events.whole, key)
+        if are_all and with_timeline:
+            return view.timeline(name, rows, self._database)
         if are_all:
             return view.snapshot, view.history(name, rows)
         return view.snapshot, view.amended_history(name, rows)

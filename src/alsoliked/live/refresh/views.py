@@ -16,13 +16,15 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.weighing import EventColumns, Weigher
 from alsoliked.kernels.arrays import Mask
-from alsoliked.live.db.items import edited_since
+from alsoliked.live.db.database import Database
+from alsoliked.live.db.items import edited_since, entries_of
 from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
 from alsoliked.live.refresh.building import Table
 from alsoliked.live.refresh.event_columns import floats
 from alsoliked.live.refresh.on_demand import Demand
+from alsoliked.live.refresh.own_items import OwnItems
 from alsoliked.models.engine import OnDemand
 from alsoliked.models.scorer import Scorer
 from alsoliked.ranking.results import Reason
@@ -126,6 +128,16 @@ class View:
         """From sorted rows of item, arrival, type, value, time, position and basket."""
         data = self.snapshot.data
         return self._weighed(rows, data.items, data.users.find(user))
+
+    def timeline(
+        self, user: str, rows: list[Row], database: Database
+    ) -> tuple[Snapshot, Histories]:
+        """As `history`, and with the items that are newer than the table."""
+        whole, texts = self.snapshot, list(dict.fromkeys(row[0] for row in rows))
+        if not (newer := list(compress(texts, whole.data.items.numbers_of(texts) < 0))):
+            return whole, self.history(user, rows)
+        history = self._weighed(rows, items := Ids(texts), -1)
+        return OwnItems.of_person(whole, items, history, database.use(entries_of, newer)), history
 
     def amended_history(self, user: str, rows: list[Row]) -> Histories:
         """The table's history, with the items of `rows` weighed afresh from those alone."""

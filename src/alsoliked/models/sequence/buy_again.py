@@ -1,8 +1,11 @@
 """What is due again: the chance that a person's next order holds an item that they have had."""
 
+import copy
+
 import numpy as np
 
 from alsoliked.data.histories import Histories
+from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels import repurchases as kernel
 from alsoliked.kernels.arrays import CSR, Array
@@ -42,6 +45,19 @@ class BuyAgain(Scorer):
             data.kept["buy_again.pace"].item(),
         )
         self.weights = data.kept["buy_again.weights"].astype(np.float32)
+
+    def among(self, numbers: Array, own_items: TableRanker) -> "BuyAgain":
+        """For these items, numbered anew. A -1 is a new item, which is taken for a usual one."""
+        some = copy.copy(self)
+        some.width, some._ranker = len(numbers), own_items
+        some._of_items = np.tile(self._usual_item, (len(numbers), 1))
+        some._of_items[numbers >= 0] = self._of_items[numbers[numbers >= 0]]
+        return some
+
+    @lazy
+    def _usual_item(self) -> Array:
+        known = self._of_items if self.width else np.eye(1, self._of_items.shape[1], dtype="f4")
+        return np.asarray(np.median(known, axis=0))
 
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         starts, _, items, preferences = histories[:4]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
+from msgspec.structs import replace
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id
@@ -29,6 +30,7 @@ from alsoliked.ranking.where.syntax import parse
 
 # A call's own filters narrow every shelf. Its other options take the place of a shelf's.
 _NARROWING = ("where", "only", "category")
+_OF_OWN_ITEMS = ("history", "buy_again")
 _FILTERS = ("where", "category", "diversity", "max_per_group", "fields")
 
 
@@ -45,20 +47,26 @@ class Visit(Asking):
         user_fields: Mapping[str, Any] | None,
         explain: bool,
         filters: Filters,
+        timeline: tuple[Snapshot, Histories] | None = None,
     ) -> None:
-        self._source = source
+        self._source, self._filters, self._timeline = source, filters, timeline
         self._explain, self._now = explain, time.time()
-        self._snapshot, self._history = (
+        self._snapshot, self._history = timeline or (
             (source.snapshot(), NOBODY) if user is None else source.snapshot_for(user)
         )
         self._about = cast(Any, None if items is None else several(items) or None)
-        self._given = {"user": user, "items": self._about, "user_fields": user_fields or {}}
+        self._given: dict[str, Any] = {
+            "user": user,
+            "items": self._about,
+            "user_fields": user_fields or {},
+        }
         self._options: dict[str, Any] = {k: v for k, v in filters.items() if v is not None}
         find = self._snapshot.data.items.find
         self._excluded = set(map(find, self._about or ()))
         self._offset = 0
         self._allowed: Mask | None = None
         self._listed: list[int] = []
+        self._listed_apart: list[Id] = []
         self._fallbacks: set[Id] = set()
         if not self._options:
             return
@@ -76,16 +84,10 @@ class Visit(Asking):
         return self._snapshot, self._history
 
     def timeline_for(self, user: Id | None) -> tuple[Snapshot, Histories]:
-        snapshot, history = self._snapshot, NOBODY
-        if user is not None:
-            later, history = self._source.timeline_for(user)
-            if later.data.items is not snapshot.data.items:
-                # A rebuild in between has numbered the items anew. The older table will do,
-                # unless it lacks something that the person has done, such as a hide.
-                history, own = snapshot.history(user), self._history
-                pairs = (history.items, own.items), (history.flags, own.flags)
-                history = history if all(np.array_equal(*pair) for pair in pairs) else NOBODY
-        return snapshot, snapshot.with_timeline(history)
+        if self._timeline is None:
+            nobodys = self._snapshot, self._snapshot.with_timeline(NOBODY)
+            self._timeline = nobodys if user is None else self._source.timeline_for(user)
+        return self._timeline
 
     def _lacking(self, message: str, instead: Scorer) -> Scorer:
         """What the data lacks must not take the page down."""
@@ -166,6 +168,10 @@ class Visit(Asking):
         return results[self._offset : request.stop]
 
     def _asked(self, ask: str, shelf: Shelf, is_first: bool) -> list[Result]:
+        if ask in _OF_OWN_ITEMS:
+            later, _ = self.timeline_for(self._given["user"])
+            if later.data.items is not self._snapshot.data.items:
+                return self._asked_apart(ask, shelf, is_first)
         method, takes, needs_items = _declared(ask)
         if needs_items and self._about is None:
             raise InputError(f"A shelf that asks {ask} needs items: those that the page is about.")
@@ -175,6 +181,21 @@ class Visit(Asking):
         if is_first:
             arguments |= shelf.options
         return method(self, explain=self._explain, **arguments)  # type: ignore[no-any-return]
+
+    def _asked_apart(self, ask: str, shelf: Shelf, is_first: bool) -> list[Result]:
+        """The person's items are numbered otherwise, as some are new or a rebuild came between."""
+        ids, filters = self._snapshot.data.items, self._filters
+        listed = [*(ids.texts[item] for item in self._listed), *self._listed_apart]
+        left_out: list[Any] = [*several(filters.get("exclude")), *listed]
+        filters = {**filters, "offset": 0, "exclude": left_out}
+        user, given = self._given["user"], self._about
+        visit = Visit(self._source, user, given, None, self._explain, filters, self._timeline)
+        options = {} if is_first else dict.fromkeys(shelf.options)
+        alone = replace(shelf, ask=ask, fill=(), pin=(), **options)
+        (page,) = visit.pages([(None, alone)], self._rules.stop)
+        self._listed_apart += [result.id for result in page]
+        self._listed += [item for result in page if (item := ids.find(result.id)) >= 0]
+        return list(page)
 
     def _boosts_of(self, shelf: Shelf) -> Boosts | None:
         if not (boosts := [boost for boost in shelf.boost if boost.holds_at(self._now)]):

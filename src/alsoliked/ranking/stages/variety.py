@@ -21,7 +21,8 @@ class Variety(NamedTuple):
 
     @classmethod
     def of(cls, snapshot: Snapshot, diversity: float) -> "Variety":
-        return cls(diversity, snapshot.engine.similar_items.table, snapshot.data.terms or _NO_TERMS)
+        near, terms = snapshot.likeness
+        return cls(diversity, near, terms or _NO_TERMS)
 
     def applied(self, listing: Listing, wanted: int) -> Listing:
         """With the first `wanted` of each list chosen afresh. They need `WINDOW` more behind."""
