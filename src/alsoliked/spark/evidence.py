@@ -14,14 +14,14 @@ from alsoliked.kernels.sparse import rows_with, taken, transposed, where
 from alsoliked.kernels.sparse_products import mixed
 from alsoliked.models.ease import neighbourhoods as local
 from alsoliked.models.ease.evidence import Evidence, Solution, Weighting, padded
-from alsoliked.models.ease.precision import NEAR_ITEMS, Precision, exactly, method_for, near_items
+from alsoliked.models.ease.precision import Precision, exactly, method_for
 from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
 from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Keyed
 from alsoliked.spark.sums import summed, summed_square, summed_table
 
-# A task holds this many neighbourhoods' squares, of 9 MB each.
-MOST_NEIGHBOURHOODS = 32
+# A task holds this many neighbourhoods' squares, of 4 MB each.
+MOST_NEIGHBOURHOODS = 96
 RowsOf = Callable[[Preferences], CSR]
 
 
@@ -91,14 +91,13 @@ def _exact(people: People, rows_of: RowsOf, terms: CSR, count: int) -> Precision
 
 
 def _near(people: People, rows_of: RowsOf, terms: CSR, count: int) -> CSR:
-    def near_in(rows: CSR, threads: int | None = 1) -> CSR:
-        return near_items(transposed(rows, count), rows.height, threads)
-
-    near = summed_table(people, lambda some: near_in(rows_of(some)), count, NEAR_ITEMS)
+    length, threads = local.NEAREST, people.shared.rules.threads
+    near = summed_table(
+        people, lambda some: local.nearest_in(rows_of(some), count, 1), count, length
+    )
     if not (telling := rows_with(terms, terms.sizes <= MOST_HOLDERS_TO_VISIT)).height:
         return near
-    threads = people.shared.rules.threads
-    return mixed([(1, near), (1, near_in(telling, threads))], NEAR_ITEMS, threads)
+    return mixed([(1, near), (1, local.nearest_in(telling, count, threads))], length, threads)
 
 
 def _solved(

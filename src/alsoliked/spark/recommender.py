@@ -15,7 +15,7 @@ from alsoliked.data.ids import Id, Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.errors import InputError
-from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.arrays import Array, narrowed
 from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.settings import EASE
@@ -247,6 +247,8 @@ class SparkRecommender:
         unused = {"terms", "trending", "up_next" if question == "scorer" else ""}
         unused |= {"neighbours"} if isinstance(self.model, EASE) else set()
         kept = {n: each for n, each in self._data.kept.items() if n.split(".")[0] not in unused}
+        width = len(self._data.items)
+        kept |= {n: narrowed(each, width) for n, each in kept.items() if n.endswith(".columns")}
         return functools.partial(_scorer, question, engine.model, self._shared, kept)
 
     def _finished(

@@ -11,16 +11,20 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.dense import one_blas_thread
+from alsoliked.kernels.products import times
 from alsoliked.kernels.sparse import positions_of, row_sums, stacked, taken, transposed, where
-from alsoliked.kernels.sparse_products import diagonal, largest_products, mixed
-from alsoliked.kernels.spectrum import leading_vectors
+from alsoliked.kernels.sparse_products import diagonal, largest_products
+from alsoliked.kernels.spectrum import orthonormal
 from alsoliked.models.ease.precision import Precision, largest_in
+from alsoliked.models.measures import DOT
+from alsoliked.models.similarity import Similarity
 
-GROUP_SIZE, MOST_MEMBERS = 256, 1536
-# So many of each item's nearest make the graph whose directions are found, and vote for members.
-EDGES, VOTES = 30, 100
-# A loop at each item keeps directions that alternate along the edges from leading.
-LOOP = 0.15
+GROUP_SIZE, MOST_MEMBERS = 256, 1024
+# So many of each item's nearest are found, and so many make the graph whose directions are.
+NEAREST, EDGES = 100, 15
+# A step along the graph with a loop of x at each item wipes out the directions whose eigenvalue
+# is -x. These are spread over the unwanted ones.
+LOOPS = (0.4, 0.1, -0.15), (0.3, 0, -0.15)
 GROUPING_RANK, SPLITTING_ROUNDS = 128, 6
 
 
@@ -41,33 +45,47 @@ class Solved(NamedTuple):
     """The largest other entries, times their items' scales."""
 
 
+def nearest_in(rows: CSR, width: int, threads: int | None) -> CSR:
+    """Each item's largest entries of G, from some rows of Z'."""
+    by_item = transposed(rows, width)
+    return Similarity(by_item, rows.height, DOT, 0, threads, turned=rows).table(NEAREST)
+
+
 def directions_of(near: CSR, roots: Array, rank: int, threads: int | None) -> Array:
     """As `evidence.directions`, from each item's largest entries of G alone."""
     edges, count = where(near, near.ranks < EDGES), near.height
     edges = edges.with_values(edges.values * edges.per_entry(roots) * roots[edges.columns])
-    both_ways = edges, transposed(edges, count)
-    scales = sum(map(row_sums, both_ways), np.full(count, 1e-9)) ** -0.5
-    parts = [
-        way.with_values(way.values * way.per_entry(scales) * scales[way.columns])
-        for way in both_ways
-    ]
-    parts.append(diagonal(np.full(count, LOOP)))
-    # Each row of the sum is left as the three rows side by side.
-    order = np.arange(3 * count).reshape(3, count).T.ravel()
-    graph = taken(stacked(parts), order)
-    graph = graph._replace(starts=graph.starts[::3].copy())
-    return leading_vectors(graph, graph, rank, threads)
+    graph = _sum_of([edges, transposed(edges, count)])
+    scales = (row_sums(graph) + 1e-9) ** -0.5
+    graph = graph.with_values(graph.values * graph.per_entry(scales) * scales[graph.columns])
+    graph = _sum_of([diagonal(np.zeros(count)), graph])
+    basis = np.random.default_rng(0).random((count, min(rank, count)), np.float32)
+    basis -= 0.5
+    for loops in LOOPS:
+        spare = np.empty_like(basis)
+        for loop in loops:
+            graph.values[graph.starts[:-1]] = loop
+            basis, spare = times(graph, basis, threads, spare), basis
+        basis = orthonormal(basis, threads)
+    return basis
+
+
+def _sum_of(parts: list[CSR]) -> CSR:
+    """Each row of the sum is left as the parts' rows side by side."""
+    order = np.arange(len(parts) * parts[0].height).reshape(len(parts), -1).T.ravel()
+    rows = taken(stacked(parts), order)
+    return rows._replace(starts=rows.starts[:: len(parts)].copy())
 
 
 def neighbourhoods_of(
     near: CSR, vectors: Array, weights: Array, threads: int | None
 ) -> list[Neighbourhood]:
     """Each item has `weights` votes to share among its nearest."""
-    groups, count = _groups(vectors), near.height
+    groups, count = _groups(vectors[:, :GROUPING_RANK]), near.height
     starts = starts_of(np.array(list(map(len, groups))))
     own = CSR(starts, np.concatenate(groups), np.ones(count, np.float32))
-    votes = where(near, near.ranks < VOTES)
-    votes = votes.with_values(votes.values * votes.per_entry(weights / row_sums(votes).clip(1e-30)))
+    shares = (weights / row_sums(near).clip(1e-30)).astype(np.float32)
+    votes = near.with_values(near.values * near.per_entry(shares))
     others = largest_products(own, votes, count, MOST_MEMBERS - GROUP_SIZE, threads, own)
     return [Neighbourhood(group, others.row(place)[0]) for place, group in enumerate(groups)]
 
@@ -96,13 +114,15 @@ def solved_in(
     neighbourhood: Neighbourhood, gram: Array, own: Array, scales: Array, length: int
 ) -> Solved:
     """`gram` is the members' square of G below its diagonal, and `own` the whole diagonal."""
-    from scipy.linalg import cho_factor, cho_solve
+    from scipy.linalg import cholesky, solve_triangular
 
     members, count = neighbourhood.members, len(neighbourhood.group)
     np.fill_diagonal(gram, 1 + own[members])
-    wanted = np.eye(len(members), count, count - len(members), np.float32, "F")
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    rows = cho_solve(factor, wanted, overwrite_b=True, check_finite=False).T
+    factor = cholesky(gram.T, overwrite_a=True, check_finite=False)
+    # The group comes last, so the first of the two triangular solves is zero but for its corner.
+    wanted, corner = np.zeros((len(members), count), np.float32, "F"), factor[-count:, -count:]
+    wanted[-count:] = solve_triangular(corner, np.eye(count, dtype=np.float32), trans="T")
+    rows = solve_triangular(factor, wanted, overwrite_b=True, check_finite=False).T
     diagonal = rows[:, -count:].diagonal().copy()
     np.fill_diagonal(rows[:, -count:], 0)
     best = largest_in(rows * scales[members].astype(np.float32), length)
@@ -135,7 +155,10 @@ def completed(
     slopes = np.divide(diagonal * (1 + own) - 1, sums, out=diagonal.astype(float), where=sums > 0)
     shapes *= near.per_entry(-slopes.clip(0, diagonal).astype(np.float32))
     shapes *= scales.astype(np.float32)[near.columns]
-    exact = taken(stacked([each.rows for each in solved]), order)
-    rows = mixed([(1, exact), (1, where(near.with_values(shapes), ~is_solved))], length, threads)
+    estimates = where(near.with_values(shapes), ~is_solved)
+    both, count = stacked([*(each.rows for each in solved), estimates]), near.height
+    own_two = np.column_stack([order, count + np.arange(count)]).astype(np.int32).ravel()
+    chosen = CSR(np.arange(count + 1) * 2, own_two, np.ones(2 * count, np.float32))
+    rows = largest_products(chosen, both, count, length, threads, signed=True)
     rows.values[:] /= scales.astype(np.float32)[rows.columns]
     return Precision(diagonal, rows)
