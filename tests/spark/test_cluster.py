@@ -289,7 +289,6 @@ def test_what_comes_next_is_published_to_redis_in_parts(default, served, redis_u
 def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monkeypatch):
     """With positions for an order. Each neighbourhood has room for all, so the answer is exact."""
     monkeypatch.setattr("alsoliked.models.ease.neighbourhoods.GROUP_SIZE", 64)
-    monkeypatch.setattr("alsoliked.models.ease.neighbourhoods.VOTES", 300)
     random = np.random.default_rng(4)
     events = pl.DataFrame(
         {
@@ -516,8 +515,14 @@ for file in pathlib.Path(folder).glob("events/*/*.parquet"):
 model.recommend_all(20).write.parquet(f"{folder}/lists")
 model.unpersist()
 spark = alsoliked.spark.session(url)
+# As for a table too large for a query, each task's function now goes as a file.
+alsoliked.spark.tasks.MOST_BYTES_IN_A_QUERY = 0
 with alsoliked.spark.fit(spark.read.parquet(f"{folder}/lists").select("user", "item")) as default:
     print(alsoliked.publish(default, f"{folder}/lists.db", 1, lists="recommendations"))
+try:
+    alsoliked.spark.fit(f"{folder}/nowhere")
+except alsoliked.InputError as error:
+    print(error)
 """
 
 
@@ -538,7 +543,7 @@ def test_it_runs_through_spark_connect_with_no_java(spark, tmp_path):
     assert done.returncode == 0, done.stderr
     expected = alsoliked.fit(events, ItemKNN(neighbors=3)).recommend_all(20)
     assert_same(pl.read_parquet(tmp_path / "lists" / "*.parquet"), expected)
-    assert "{'recommendations': 5}" in done.stdout
+    assert "{'recommendations': 5}\nThere is no file or folder" in done.stdout
 
 
 def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_path):
@@ -546,6 +551,23 @@ def test_a_path_that_is_missing_or_not_parquet_is_named(spark, examples, tmp_pat
         fit(tmp_path / "nowhere", "item-knn")
     with pytest.raises(InputError, match=r"shop\.csv is not Parquet"):
         fit(examples / "shop.csv", "item-knn")
+    with pytest.raises(InputError, match="no Parquet files"):
+        fit(tmp_path)
+    for name, user in (("a", 1), ("b", "ada")):
+        pl.DataFrame({"user": [user], "item": ["x"]}).write_parquet(tmp_path / f"{name}.parquet")
+    with pytest.raises(InputError, match="give one column different types"):
+        fit(tmp_path)
+
+
+def test_an_error_of_ours_in_a_task_reaches_the_driver_whole(spark):
+    from alsoliked.spark.failures import explained
+    from alsoliked.spark.tasks import mapped
+
+    def fail(_):
+        raise InputError("Two\nlines.")
+
+    with pytest.raises(InputError, match=r"^Two\nlines\.$"), explained():
+        mapped(spark.range(0, 1, 1, 1), fail, "a int").toArrow()
 
 
 def test_a_worker_killed_in_the_middle_of_a_job_changes_no_result(spark, cluster):

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import traceback
 
 import pytest
 
@@ -75,3 +76,22 @@ def test_a_master_that_does_not_answer_is_refused_at_once(tmp_path, url, expecte
 )
 def test_the_output_is_checked_before_the_fit(tmp_path, flags, message):
     assert message in refusal("recommend", ".", "--spark", "local", *flags, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (MemoryError(), "^Spark ran out of memory.* lower block_size"),
+        (KeyError("OutOfMemoryError"), r"^Spark failed: KeyError\('OutOfMemoryError'\)$"),
+        (ModuleNotFoundError("No module named 'mine'"), "named 'mine'. Check .*PYSPARK_PYTHON"),
+    ],
+)
+def test_the_traceback_of_a_task_becomes_one_line(error, message):
+    from pyspark.errors import PythonException
+
+    from alsoliked.spark.failures import explained, for_the_driver
+
+    with pytest.raises((RuntimeError, ImportError)) as in_task, for_the_driver():
+        raise error
+    with pytest.raises(alsoliked.AlsolikedError, match=message), explained():
+        raise PythonException("".join(traceback.format_exception(in_task.value)))

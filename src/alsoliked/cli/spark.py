@@ -44,7 +44,7 @@ class Job(NamedTuple):
     output: str
 
     def write(self, lists: "DataFrame") -> None:
-        from alsoliked.spark.sessions import explained
+        from alsoliked.spark.failures import explained
 
         with explained(), self.model:
             lists.write.mode("errorifexists").parquet(self.output)

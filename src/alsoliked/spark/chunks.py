@@ -28,8 +28,8 @@ from alsoliked.kernels.arrays import Array
 from alsoliked.models.configuration import Settings
 from alsoliked.spark.decimal_marks import Examples, finish
 from alsoliked.spark.ids import ROLES, cleaned, format_of
-from alsoliked.spark.shuffle import Batches
 from alsoliked.spark.statistics import Statistics, sample_of_events
+from alsoliked.spark.tasks import Batches
 
 # Columns that say where a row lies, in a frame that was read from files.
 FILE, ROW = "alsoliked file", "alsoliked row"

@@ -11,7 +11,7 @@ from pyspark.sql import functions as sql
 from alsoliked.files.columns.numbers import readings
 from alsoliked.files.columns.parsing import ParsedTable
 from alsoliked.files.formats.table import MARKS
-from alsoliked.spark.sessions import explained
+from alsoliked.spark.failures import explained
 
 Examples = dict[str, list[str]]
 """By the name of their column."""

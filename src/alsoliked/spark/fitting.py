@@ -18,10 +18,11 @@ from alsoliked.models.knn.settings import KNN, ItemKNN, UserKNN
 from alsoliked.models.settings import Model
 from alsoliked.notices import notice
 from alsoliked.spark.blocks import Shared
+from alsoliked.spark.failures import explained
 from alsoliked.spark.people import People
 from alsoliked.spark.reading import read
 from alsoliked.spark.recommender import SparkRecommender
-from alsoliked.spark.sessions import cores_of, explained, read_parquet
+from alsoliked.spark.sessions import cores_of, read_parquet
 from alsoliked.spark.shuffle import Cache
 from alsoliked.spark.sizing import Sizing
 

@@ -18,8 +18,9 @@ from alsoliked.ranking.stages.listing import Listing
 from alsoliked.ranking.stages.pipeline import page
 from alsoliked.ranking.stages.request import Request
 from alsoliked.ranking.stages.rules import led_by
-from alsoliked.spark.sessions import explained
-from alsoliked.spark.shuffle import Batches, Cache, as_task
+from alsoliked.spark.failures import explained
+from alsoliked.spark.shuffle import Cache
+from alsoliked.spark.tasks import Batches, mapped
 
 ROWS_A_PART = 1_000_000
 
@@ -46,7 +47,7 @@ def placed(
     for other in others:
         first = first.union(other)
     rows = owners * (request.stop + len(others))
-    return _by_owner(first, rows).mapInArrow(as_task(arrange), schema)
+    return mapped(_by_owner(first, rows), arrange, schema)
 
 
 def _arranged(rows: pl.DataFrame, texts: pl.Series, request: Request) -> pl.DataFrame:
@@ -99,9 +100,7 @@ def in_parts(lists: DataFrame, most_rows: int, cache: Cache) -> Parts:
             content = rows.sort(rows.columns[0], "rank").write_ipc(None, compression="lz4")
             yield pa.record_batch([[len(rows)], [content.getvalue()]], ["rows", "data"])
 
-    parts = cache.keep(
-        _by_owner(lists, most_rows).mapInArrow(as_task(packed), "rows long, data binary")
-    )
+    parts = cache.keep(mapped(_by_owner(lists, most_rows), packed, "rows long, data binary"))
 
     def read() -> Iterator[pl.DataFrame]:
         with explained():

@@ -41,10 +41,11 @@ from alsoliked.spark.chunks import (
     sort_key,
 )
 from alsoliked.spark.decimal_marks import examples_in
-from alsoliked.spark.sessions import explained
-from alsoliked.spark.shuffle import Batches, Cache, Distributed, Keyed
+from alsoliked.spark.failures import explained
+from alsoliked.spark.shuffle import Cache, Distributed, Keyed
 from alsoliked.spark.sizing import Sizing
 from alsoliked.spark.statistics import Statistics, combined
+from alsoliked.spark.tasks import Batches
 
 _FOR_FILES_ALONE = ("baskets", "query", "encoding", "separator", "header", "sheet")
 

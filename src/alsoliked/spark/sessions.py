@@ -5,23 +5,20 @@ import re
 import shutil
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, is_remote
 from pyspark.sql.functions import spark_partition_id
 
 from alsoliked.errors import AlsolikedError, InputError
+from alsoliked.spark.failures import GET_JAVA, explained
 
 WAIT_SECONDS = 10
 _MASTER = re.compile(r"local(\[.+\])?|yarn|k8s://.+|spark://(?P<hosts>[^/,]+:\d+(,[^/,]+:\d+)*)")
 _CONNECT = re.compile(r"sc://(?P<host>\[[^]]+]|[^/:]+)(:(?P<port>\d+))?(/.*)?")
 CONNECT_PORT = 15002
 _INFERENCE = "spark.sql.sources.partitionColumnTypeInference.enabled"
-_GET_JAVA = "Install Java 17 or 21, and put it on the PATH or set JAVA_HOME."
 
 
 def session(master: str | None = None) -> SparkSession:
@@ -77,9 +74,9 @@ def _check_answers(addresses: list[str], what: str) -> None:
 def _check_java() -> None:
     if home := os.environ.get("JAVA_HOME"):
         if not shutil.which("java", path=Path(home, "bin")):
-            raise AlsolikedError(f"Spark needs Java, and JAVA_HOME ({home}) has none. {_GET_JAVA}")
+            raise AlsolikedError(f"Spark needs Java, and JAVA_HOME ({home}) has none. {GET_JAVA}")
     elif not shutil.which("java"):
-        raise AlsolikedError(f"Spark needs Java, and there is none. {_GET_JAVA}")
+        raise AlsolikedError(f"Spark needs Java, and there is none. {GET_JAVA}")
 
 
 def cores_of(spark: SparkSession) -> int:
@@ -107,43 +104,3 @@ def read_parquet(master: str | None, path: str) -> DataFrame:
         reader = spark.read.options(mergeSchema=True, recursiveFileLookup=not has_keys)
         # Spark Connect looks at the files anew for each query, when the setting is as it was.
         return reader.schema(reader.parquet(path).schema).parquet(path)
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Spark's own error stays attached as the cause."""
-    try:
-        yield
-    except (PySparkException, Py4JJavaError) as error:
-        raise _plainly(str(error)) from error
-
-
-def _plainly(text: str) -> AlsolikedError:
-    if ours := re.search(r"^alsoliked\.errors\.\w+: (.+)", text, re.MULTILINE):
-        return InputError(ours[1])
-    if missing := re.search(r"No module named '([\w.]+)'", text):
-        return AlsolikedError(
-            f"Python on the executors has no {missing[1]}. Install alsoliked[spark] and your own "
-            "modules there, and name that Python with PYSPARK_PYTHON."
-        )
-    if "JAVA_GATEWAY_EXITED" in text:
-        return AlsolikedError(f"Spark's Java process did not start. {_GET_JAVA}")
-    if re.search(r"OutOfMemoryError|MemoryError", text):
-        return AlsolikedError(
-            "Spark ran out of memory. Give it more, or lower block_size (--block-size)."
-        )
-    if absent := re.search(r"Path does not exist: (.+?)\.?( SQLSTATE|$)", text, re.MULTILINE):
-        return InputError(f"There is no file or folder {absent[1]}.")
-    if other := re.search(r"(\S+) is not a Parquet file", text):
-        return InputError(f"{other[1]} is not Parquet, which is what --spark reads.")
-    if "UNABLE_TO_INFER_SCHEMA" in text:
-        return InputError("There are no Parquet files in the source.")
-    if "CANNOT_MERGE_SCHEMAS" in text:
-        return InputError("The files give one column different types. Cast them in a Spark frame.")
-    if raised := re.findall(
-        r"^[\w.]+(?:Error|Exception): .+", text.partition("Traceback")[2], re.M
-    ):
-        return AlsolikedError(f"Spark failed: {raised[0][:500]}")
-    lines = [line.strip(": ") for line in text.splitlines() if line.strip() and line[0] != "\t"]
-    telling = [line for line in lines if not line.startswith("An error occurred while")]
-    return AlsolikedError(f"Spark failed: {(telling or [text])[0][:500]}")

@@ -5,11 +5,7 @@ are chained in Python, so that a task is one call through Arrow.
 """
 
 import functools
-import gc
 import math
-import os
-import pickle
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,19 +16,18 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 import pyarrow as pa
 from pyspark import StorageLevel
-from pyspark.serializers import CloudPickleSerializer
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from alsoliked.errors import InputError
+from alsoliked.spark.failures import explained
 from alsoliked.spark.serialization import decoded, encoded
-from alsoliked.spark.sessions import explained
+from alsoliked.spark.tasks import Batches, mapped
 
 T = TypeVar("T")
 U = TypeVar("U")
 V = TypeVar("V")
 Keyed = Iterable[tuple[int, T]]
-Batches = Iterable[Any]
 
 BATCH_BYTES = 8 * 2**20
 # More values than this are combined on executors before they go to the driver.
@@ -200,7 +195,7 @@ class Distributed(Generic[T]):
                     yield from rows.to_arrow().cast(pa.schema(schema)).to_batches()
 
         columns = (f"{name} {_SQL_TYPES.get(kind, kind)}" for name, kind in schema)
-        return self.source.mapInArrow(as_task(run), ", ".join(columns))
+        return mapped(self.source, run, ", ".join(columns))
 
     def _values(self) -> Callable[[Batches], Keyed[T]]:
         kind = self.kind
@@ -224,7 +219,7 @@ class Distributed(Generic[T]):
                 yield _batch(rows, names)
 
         schema = ", ".join(f"{name} {'int' if name == 'key' else 'binary'}" for name in names)
-        return self.source.mapInArrow(as_task(run), schema)
+        return mapped(self.source, run, schema)
 
 
 def _shuffle(
@@ -279,26 +274,3 @@ def _unpacked(batches: Batches, kind: type[T]) -> Keyed[T]:
     for batch in batches:
         for key, data in zip(batch["key"].to_pylist(), batch["data"], strict=True):
             yield key, decoded(data.as_buffer(), kind)
-
-
-def as_task(run: Callable[[Batches], Iterator[Any]]) -> Callable[[Batches], Iterator[Any]]:
-    # Spark Connect pickles a task again for each query, and finds what it has persisted only if
-    # the bytes are the same. They would change as soon as the driver filled in a lazy attribute.
-    pickled = CloudPickleSerializer().dumps(run)  # type: ignore[no-untyped-call]
-
-    def task(batches: Batches) -> Iterator[Any]:
-        # A task has one core. Polars reads this when it first needs its threads.
-        os.environ.setdefault("POLARS_MAX_THREADS", "1")
-        yield from pickle.loads(pickled)(batches)
-        _stop_tracing_imports()
-
-    # Were two plans alike, Spark would answer from the first's cache, though the files had changed.
-    task.__qualname__ = f"task_{uuid.uuid4().hex}"
-    return task
-
-
-@functools.cache
-def _stop_tracing_imports() -> None:
-    """PySpark collects garbage after every task, and walking Numba's objects is most of a task."""
-    gc.collect()
-    gc.freeze()
