@@ -1,10 +1,11 @@
 """Every question, under every model, on shapes that nothing was tuned on. It looks for cliffs.
 
 Each job is timed beside a peer, or else a floor, and again at a tenth of the size.
-Run as: python -m benchmarks.width [SHAPE ...] [--models ease item-knn ... measures]
+Run as: python -m benchmarks.width [SHAPE ...] [--models ease item-knn ... measures features]
 """
 
 import argparse
+import itertools
 import logging
 import statistics
 import time
@@ -29,6 +30,16 @@ CALLS = 200
 NEED_A_CATALOGUE = ("1% category", "per group")
 # Comparing every person with every other, or with every item, is left out past this.
 MOST_SECONDS = 100
+SHELVES = {
+    "home": {
+        "where": "price < 50",
+        "diversity": 0.3,
+        "boost": [{"where": "brand = 'b7'", "by": 2}],
+    },
+    "yours": {},
+    "similar": {"ask": "similar_items"},
+    "rising": {"ask": "trending"},
+}
 
 
 def shop(users, items, events, slope):
@@ -47,6 +58,84 @@ def shop(users, items, events, slope):
     )
     named = {name: pl.format(f"urn:example:shop:{name}:{{}}", name) for name in ("user", "item")}
     return frame.with_columns(**named), catalog.with_columns(item=named["item"])
+
+
+def dated_shop(users, items, events, slope):
+    """The same as a year of views and orders, with fields for the items and for the people."""
+    frame, catalog = shop(users, items, events, slope)
+    random, is_bought = np.random.default_rng(8), pl.col("rating") == 5
+    frame = frame.with_columns(time=1_700_000_000 + np.arange(events) * (365 * 86_400 // events))
+    frame = frame.with_columns(
+        type=pl.when(is_bought).then(pl.lit("purchase")).otherwise(pl.lit("view")),
+        basket=pl.when(is_bought).then(pl.format("{}/{}", "user", pl.col("time") // 2_600_000)),
+    )
+    catalog = catalog.sort("item").with_columns(
+        title=pl.format("Book {} of w{}", "group", pl.col("group") % 5000),
+        price=random.lognormal(3, 1, len(catalog)).round(2),
+        brand=pl.format("b{}", pl.col("group") % 300),
+    )
+    people = frame.select(pl.col("user").unique().sort())
+    people = people.with_columns(country=pl.format("n{}", pl.int_range(pl.len()) % 40))
+    return frame.drop("rating"), catalog, people
+
+
+def feature_questions(fitted, some_items):
+    prices = (20 + step / 1000 for step in itertools.count())
+    for name, settings in SHELVES.items():
+        fitted.set_shelf(name, **settings)
+    return {
+        "recommend": lambda user, item: fitted.recommend(user),
+        "up_next": lambda user, item: fitted.up_next(user),
+        "up_next, a visit": lambda user, item: fitted.up_next(items=[*some_items[:2], item]),
+        "buy_again": lambda user, item: fitted.buy_again(user),
+        "trending": lambda user, item: fitted.trending(),
+        "trending, 1% category": lambda user, item: fitted.trending(category="c7"),
+        "history": lambda user, item: fitted.history(user, 10, types=["view"]),
+        "where, fields": lambda user, item: fitted.recommend(
+            user, where="price < 20", fields=["price", "brand"]
+        ),
+        "a new where": lambda user, item: fitted.recommend(
+            user, where="price < :top", values={"top": next(prices)}
+        ),
+        "where, by the item": lambda user, item: fitted.similar_items(
+            item, where="price < item.price"
+        ),
+        "diversity": lambda user, item: fitted.recommend(user, diversity=0.3),
+        "rank 100": lambda user, item: fitted.rank(user, some_items),
+        "audience": lambda user, item: fitted.audience(item, 100),
+        "user_fields": lambda user, item: fitted.recommend(user_fields={"country": "n7"}),
+        "similar_items, for a user": lambda user, item: fitted.similar_items(item, user=user),
+        "similar_items, by basket": lambda user, item: fitted.similar_items(item, by="basket"),
+        "similar_items, by content": lambda user, item: fitted.similar_items(item, by="content"),
+        "a shelf with rules": lambda user, item: fitted.shelf("home", user),
+        "three shelves": lambda user, item: fitted.shelves(
+            ["similar", "yours", "rising"], user, items=[item]
+        ),
+    }
+
+
+def features(shape, peer_of=None):
+    """No peer has these. A call is set against a plain `recommend`, and a first one the fit."""
+    frame, catalog, people = dated_shop(*shape)
+    seconds, fitted = timed(partial(alsoliked.fit, frame, catalog=catalog, users=people, threads=2))
+    rows, fit = {"fit": (seconds, None)}, ("the fit", seconds)
+    pairs = frame.sample(CALLS, seed=0).select("user", "item").rows()
+    firsts = {"first similar_items": (timed(fitted.similar_items, pairs[0][1])[0], fit)}
+    asks = feature_questions(fitted, catalog["item"].sample(100, seed=0).to_list())
+    for name, ask in asks.items():
+        if (first := timed(ask, *pairs[0])[0]) > seconds / 20:
+            firsts[f"first {name}"] = first, fit
+        ours, plain = each_call([ask, asks["recommend"]], pairs)
+        rows[name] = ours, ("recommend", plain)
+    rows["recommend_all"] = (everyone := timed(fitted.recommend_all)[0]), fit
+    for name, work in {
+        "up_next_all": fitted.up_next_all,
+        "buy_again_all": fitted.buy_again_all,
+        "recommend_all, where": partial(fitted.recommend_all, where="price < 20", fields=["price"]),
+        "recommend_all, diversity": partial(fitted.recommend_all, diversity=0.3),
+    }.items():
+        rows[name] = timed(work)[0], ("recommend_all", everyone)
+    return rows | firsts
 
 
 def questions(fitted):
@@ -128,7 +217,7 @@ def measures(shape, peer_of=None):
 
 def show(rows, smaller):
     for name, (seconds, against) in rows.items():
-        cells = [f"    {name:28}{seconds * 1000:12,.3f} ms"]
+        cells = [f"    {name:34}{seconds * 1000:12,.3f} ms"]
         if name in smaller:
             cells.append(f"{seconds / smaller[name][0]:6.1f}x a tenth")
         if against:
@@ -141,13 +230,13 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
-    models = ["ease", "item-knn", "user-knn", "als", "blend", "measures"]
+    models = ["ease", "item-knn", "user-knn", "als", "blend", "measures", "features"]
     parser.add_argument("--models", nargs="+", default=models)
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
     for model in arguments.models:
-        run = measures if model == "measures" else partial(survey, model=model)
+        run = {"measures": measures, "features": features}.get(model, partial(survey, model=model))
         run((300, 3_000, 9_000, 1.1))  # Compiles and imports.
         for name in arguments.shapes or SHAPES:
             print(f"{model}, {name}", flush=True)

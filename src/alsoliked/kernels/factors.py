@@ -11,6 +11,7 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.lanes import WIDTH, aligned_zeros, load, spread, store, total
 from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.row_blocks import in_row_blocks
 from alsoliked.kernels.threads import in_blocks
 
 PANEL = 4 * WIDTH
@@ -43,8 +44,7 @@ def improve(
         workspace = aligned_zeros(3, own.shape[1])
         _improve(*rows, targets, ridges, pulls, others, own, start, stop, steps, workspace)
 
-    work_steps = (len(targets) + 10 * len(own)) * own.shape[1] * min(steps + 1, 10) / 3
-    in_blocks(work, len(own), work_steps, threads, "Factorising")
+    in_row_blocks(work, rows, own.shape[1] * min(steps + 1, 10) / 3, threads, "Factorising")
 
 
 @kernel

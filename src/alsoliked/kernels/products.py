@@ -6,6 +6,7 @@ from alsoliked.kernels.arrays import CSR, Array, narrowed
 from alsoliked.kernels.jit import kernel
 from alsoliked.kernels.lanes import WIDTH, load, spread, store
 from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.row_blocks import in_row_blocks
 from alsoliked.kernels.threads import in_blocks
 
 LOOK_AHEAD = 4
@@ -54,49 +55,41 @@ def _lower_gram(
                     break
 
 
-def times(
-    rows: CSR,
-    dense: Array,
-    threads: int | None = 1,
-    product: Array | None = None,
-    squared: bool = False,
-) -> Array:
-    """rows @ dense in float32, into `product` if given. With `squared`, rows @ dense ** 2."""
+def times(rows: CSR, dense: Array, threads: int | None = 1, product: Array | None = None) -> Array:
+    """rows @ dense in float32, into `product` if given."""
     dense = np.ascontiguousarray(dense, np.float32)
     result = np.empty((rows.height, dense.shape[1]), np.float32) if product is None else product
 
     def work(start: int, stop: int) -> None:
         starts = rows.starts[start : stop + 1]
-        _times(starts, rows.columns, rows.values, dense, squared, result[start:stop])
+        _times(starts, rows.columns, rows.values, dense, result[start:stop])
 
     if threads == 1:
         work(0, rows.height)
     else:
-        in_blocks(work, rows.height, len(rows.values) * dense.shape[1] / 8, threads, "Multiplying")
+        in_row_blocks(work, rows, dense.shape[1] / 2, threads, "Multiplying")
     return result
 
 
 @kernel
-def _times(
-    starts: Array, columns: Array, values: Array, dense: Array, squared: bool, product: Array
-) -> None:
+def _times(starts: Array, columns: Array, values: Array, dense: Array, product: Array) -> None:
     width = dense.shape[1]
     whole = width - width % WIDTH
     for row in range(len(product)):
-        for place in range(width):
+        for place in range(0, whole, WIDTH):
+            store(product, row * width + place, spread(0))
+        for place in range(whole, width):
             product[row, place] = 0
         for entry in range(starts[row], starts[row + 1]):
-            if entry + 4 * LOOK_AHEAD < len(columns):
-                prefetch(dense, columns[entry + 4 * LOOK_AHEAD] * width)
-                prefetch(dense, columns[entry + 4 * LOOK_AHEAD] * width + WIDTH)
+            if entry + 8 * LOOK_AHEAD < len(columns):
+                prefetch(dense, columns[entry + 8 * LOOK_AHEAD] * width)
+                prefetch(dense, columns[entry + 8 * LOOK_AHEAD] * width + WIDTH)
             value, column = values[entry], np.uint32(columns[entry])
             for place in range(0, whole, WIDTH):
                 lanes, at = load(dense, column * width + place), row * width + place
-                scale = spread(value) * lanes if squared else spread(value)
-                store(product, at, load(product, at) + scale * lanes)
+                store(product, at, load(product, at) + spread(value) * lanes)
             for place in range(whole, width):
-                one = dense[column, place]
-                product[row, place] += value * one * one if squared else value * one
+                product[row, place] += value * dense[column, place]
 
 
 def quadratic_forms(rows: CSR, square: Array) -> Array:

@@ -26,6 +26,24 @@ def test_the_fit_reaches_a_minimum_of_the_loss_and_a_cart_is_solved_exactly():
     assert [r.score for r in results] == pytest.approx(scores[ids(results)], rel=1e-3)
 
 
+@pytest.mark.parametrize("step", [1, 2, 50])
+def test_lists_are_exact_though_most_of_a_large_catalogue_goes_unscored(step):
+    random, appeal = np.random.default_rng(0), np.arange(1, 6001) ** -0.6
+    pairs = random.integers(1500, size=30_000), random.choice(6000, 30_000, p=appeal / appeal.sum())
+    liked = scipy.sparse.csr_array((np.ones(30_000), pairs)).sign()
+    fitted = alsoliked.fit(liked, alsoliked.ALS(factors=16, iterations=3))
+    kept, labels = fitted._snapshot.data.kept, np.array(fitted.items)
+    factors, confidence = kept["als.factors"].astype(float), kept["als.loss"][0]
+    lists = fitted.recommend_all(30, only=labels[::step].tolist(), fallback=False)
+    for user in range(0, 1500, 30):
+        own = factors[is_own := liked[[user]].toarray()[0, labels] > 0]
+        matrix = np.diag(kept["als.ridges"][0]) + confidence * own.T @ own
+        scores = factors @ np.linalg.solve(matrix, (1 + confidence) * own.sum(0)) * ~is_own
+        found = lists.filter(user=user)["score"].to_numpy()
+        assert len(found) >= 10
+        assert found == pytest.approx(np.sort(scores[::step])[::-1][: len(found)], abs=1e-5)
+
+
 def test_the_shop_gets_sensible_lists(examples):
     shop = alsoliked.fit(examples / "shop.csv", "als")
     assert ids(shop.recommend("ada", fallback=False)) == ["Cinder", "Dune"]

@@ -8,8 +8,8 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.dense import one_blas_thread
-from alsoliked.kernels.factor_ranking import rank_by_factors
-from alsoliked.kernels.factors import Problems, improve, panels_of
+from alsoliked.kernels.factor_ranking import LongestFirst, rank_by_factors
+from alsoliked.kernels.factors import Problems, improve
 from alsoliked.kernels.lanes import aligned_zeros, padded
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.sparse import transposed
@@ -24,6 +24,9 @@ from alsoliked.notices import progress
 STEPS_IN_FIT = 2
 # By default the likes together weigh this share of the blanks, on top of their own 1 each.
 LIKES_TO_BLANKS = 0.05
+# With fewer allowed than one item in this many, just those are scored.
+NARROW = 32
+_NONE = np.empty(0, np.int32)
 
 
 class Loss(NamedTuple):
@@ -117,15 +120,19 @@ class FactorScorer(Scorer):
     def best(self, histories: Histories, wanted: Wanted) -> Lists:
         lists = Lists.empty(len(histories.users), wanted.length)
         starts, items, strengths = self._strengths.queries(histories)
-        if not len(items):
+        allowed = wanted.allowed
+        count = self.width if allowed is None else int(np.count_nonzero(allowed))
+        if not (len(items) and count):
             return lists
+        is_few = count * NARROW < self.width
         rank_by_factors(
             starts,
             items,
             strengths,
             histories.flags,
             wanted.barred_flags,
-            EVERY_ITEM if wanted.allowed is None else wanted.allowed,
+            EVERY_ITEM if allowed is None else allowed,
+            np.flatnonzero(allowed).astype(np.int32) if allowed is not None and is_few else _NONE,
             *self._fitted,
             *lists,
         )
@@ -152,6 +159,6 @@ class FactorScorer(Scorer):
         return float(histories.height * each + len(histories.items) * width)
 
     @lazy
-    def _fitted(self) -> tuple[float, Array, Array, Array, Array]:
-        factors, everyone = self._factors, np.arange(len(self._factors), dtype=np.int32)
-        return float(self.loss.confidence), self._ridges, factors, panels_of(factors), everyone
+    def _fitted(self) -> tuple[float, Array, Array, Array, Array, Array, Array]:
+        factors, ridges = self._factors, self._ridges
+        return float(self.loss.confidence), ridges, factors, *LongestFirst.of(factors, ridges)

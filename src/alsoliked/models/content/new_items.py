@@ -14,6 +14,8 @@ from alsoliked.models.knn.sums import ByContent, Sum
 # a broad category would be pushed by every long history.
 BROAD = 200
 NEAREST_OLD_ITEMS = 20
+# In a vast catalogue each row names fewer new items, or these would be most of the table.
+MOST_ENTRIES, FEWEST_IN_A_ROW = 10_000_000, 10
 
 
 def with_newcomers(table: CSR, data: Dataset, weight: float, neighbours: int) -> CSR:
@@ -25,13 +27,21 @@ def with_newcomers(table: CSR, data: Dataset, weight: float, neighbours: int) ->
         return table
     from scipy.sparse import csr_array
 
+    neighbours = min(neighbours, max(FEWEST_IN_A_ROW, MOST_ENTRIES // table.height))
     near = _by_content(terms, data).table(neighbours, is_new)
     totals = np.bincount(terms.columns, terms.values)
     breadths = row_sums(terms.with_values(terms.values * totals[terms.columns]))
     near = near.with_values(near.values * (weight / (1 + (breadths / BROAD) ** 2))[near.columns])
-    before, added = (csr_array(rows[::-1], shape=(table.height,) * 2) for rows in (table, near))
+    # With starts of 64 bits, SciPy would widen the columns too.
+    kind = np.int32 if len(table.values) + len(near.values) < 2**31 else np.int64
+    before, added = (
+        csr_array((values, columns, starts.astype(kind)), shape=(table.height,) * 2)
+        for starts, columns, values in (table, near)
+    )
     summed = before + added
-    return CSR(summed.indptr.astype(np.int64), summed.indices.astype(np.int32), summed.data)
+    return CSR(
+        summed.indptr.astype(np.int64), summed.indices.astype(np.int32, copy=False), summed.data
+    )
 
 
 def borrow_factors(factors: Array, data: Dataset) -> None:
