@@ -93,8 +93,8 @@ def fit_rows(
             store(squares, at, spread(0))
         mean[0] = own.biases[row, 0]
         for entry in range(count):
-            other = np.int64(columns[first + entry])
-            soon = np.int64(columns[min(first + entry + LOOK_AHEAD, len(columns) - 1)])
+            other = columns[first + entry]
+            soon = columns[min(first + entry + LOOK_AHEAD, len(columns) - 1)]
             prefetch(others.biases, 2 * soon)
             for at in range(0, width, WIDTH):
                 prefetch(others.means, soon * width + at)

@@ -14,8 +14,8 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.lanes import aligned_zeros, padded
 from alsoliked.kernels.moments import Moments, fit_rows, mix
 from alsoliked.kernels.products import times
-from alsoliked.kernels.sparse import rows_with, transposed
 from alsoliked.kernels.row_blocks import in_row_blocks
+from alsoliked.kernels.sparse import rows_with, transposed
 from alsoliked.notices import progress
 
 STEPS = 3
