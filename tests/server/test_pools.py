@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextlib import nullcontext
 
 import pytest
 
@@ -8,7 +9,7 @@ from alsoliked.server.pools import Pool
 
 def test_a_slow_read_holds_up_none_of_its_batch():
     async def read():
-        pool, may_end = Pool("read", 2, batched=True), threading.Event()
+        pool, may_end = Pool("read", 2, nullcontext), threading.Event()
         before, slow = pool.run(lambda: "before"), pool.run(lambda: may_end.wait(30))
         failing, after = pool.run(lambda: 1 / 0), pool.run(lambda: "after")
         assert (await before, await after) == ("before", "after")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -122,6 +123,13 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
 
     def snapshot(self) -> Snapshot:
         return self._freshness.view().snapshot
+
+    def answering_together(self) -> AbstractContextManager[None]:
+        """For a server's reads that are already waiting. They share one look for changes.
+
+        So what is written meanwhile, even by this thread, may not count until it ends.
+        """
+        return self._freshness.together()
 
     def snapshot_for(self, user: Id) -> tuple[Snapshot, Histories]:
         return self._freshness.person(user)

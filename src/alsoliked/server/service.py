@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
@@ -50,8 +51,9 @@ class Service:
         self._started = self._warm = self._ready = False
         self._stopping, self._next_complaint = threading.Event(), 0.0
         is_local = not isinstance(recommender, Store) or _is_sqlite(recommender)
+        together = recommender.answering_together if isinstance(recommender, Store) else nullcontext
         self._pools = {
-            "read": Pool("read", 8, batched=is_local),
+            "read": Pool("read", 8, together if is_local else None),
             # SQLite has one writer at a time, and a queue here is fairer than its own waiting.
             "write": Pool("write", 1 if is_local else 4),
             **{name: Pool(name, 1) for name in ("rebuild", "forget", "report", "health")},

@@ -11,7 +11,8 @@ A read checks that its view still holds. If not, `_next_view` moves to the next 
 import os
 import threading
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id, without_point_zero
@@ -42,6 +43,14 @@ UNSAVED_CHANGES = 200
 _STEADY = (Phase.STORED, Phase.OUTGROWN)
 
 
+class _Round(threading.local):
+    """What this thread has learnt in `Freshness.together`."""
+
+    is_open = False
+    view: View | None = None
+    is_stale = True
+
+
 class Freshness:
     def __init__(self, database: Database, automatic: bool, threads: int | None) -> None:
         self._database, self._automatic, self._threads = database, automatic, threads
@@ -53,21 +62,37 @@ class Freshness:
         self._failures: dict[int, str] = {}
         self._view: View | None = None
         self._last_keyed: tuple[Id | None, State | None, int] = None, None, NO_ONE
-        self._lock = threading.Lock()
+        self._lock, self._round = threading.Lock(), _Round()
         _everyone.add(self)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """For reads that have all been asked already: what one finds is new enough for the rest."""
+        self._round.is_open = True
+        try:
+            yield
+        finally:
+            self._round.is_open, self._round.view = False, None
+
+    def _found_to_hold(self, view: View, is_stale: bool) -> View:
+        if is_stale and self._automatic:
+            self.background.wake()
+        if (shared := self._round).is_open:
+            shared.view, shared.is_stale = view, is_stale
+        return view
 
     def view(self) -> View:
         view = self._view
+        if view is not None and view is self._round.view:
+            return view
         if view is not None and view.pending is not None:
             expected = view.state.etag, view.pending.checksum
             if self._database.use(rebuilds.etag_and_checksum) == expected:
-                return view
+                return self._found_to_hold(view, is_stale=False)
         elif view is not None and view.phase in _STEADY:
             etag, is_stale = self._database.use(rebuilds.etag_and_is_stale)
             if etag == view.state.etag:
-                if is_stale and self._automatic:
-                    self.background.wake()
-                return view
+                return self._found_to_hold(view, is_stale)
         return self._advance()
 
     def latest_state(self) -> State:
@@ -96,6 +121,8 @@ class Freshness:
         name = self._known_name(state := view.state, user)
         key = state.user_key(name)
         self._last_keyed = user, state, key if name else NO_ONE
+        if view is self._round.view and not self._round.is_stale:
+            return view.snapshot, view.amended_history(name, [])
         # Changes count from the stored table.
         fetch = own_events.whole if view.phase is Phase.LOADING else own_events.changed
         etag, is_stale, are_all, rows = self._database.use(fetch, key)
@@ -103,6 +130,8 @@ class Freshness:
             view = self._advance()
             if view.state.salt != state.salt or view.is_small:
                 return self.person(user, with_timeline)
+        elif view.phase in _STEADY:
+            self._found_to_hold(view, is_stale)
         elif is_stale and self._automatic:
             self.background.wake()
         has_moved_on = not (view.table.id == state.table_id == view.state.table_id)
