@@ -38,18 +38,19 @@ class App:
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] == "lifespan":
-            await lifespan(receive, send, self._service.start, self._service.stop)
-        elif scope["type"] == "http":
-            await self._handle(Incoming(scope, receive), send)
-        else:
-            await send({"type": "websocket.close"})
-
-    async def _handle(self, incoming: Incoming, send: Any) -> None:
-        started = perf_counter()
+            return await lifespan(receive, send, self._service.start, self._service.stop)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})  # type: ignore[no-any-return]
+        started, incoming = perf_counter(), Incoming(scope, receive)
         methods = self._paths.get(incoming.path, {})
         route = methods.get("GET" if incoming.method == "HEAD" else incoming.method)
         try:
-            response = await self._respond(incoming, route, methods)
+            if route is None:
+                response = self._without_a_route(incoming, methods)
+            else:
+                guard = self._visitors if route.access.is_for_browsers else self._guard
+                caller = guard.admit(incoming, route.access)
+                response = Response(200, route.headers, await route.content(incoming, caller))
         except Exception as error:
             if isinstance(error, StoreError):
                 self._service.complain(error)
@@ -66,15 +67,7 @@ class App:
             ACCESS_LOG.info("%s %s %d %.1f ms", method, path, response.status, seconds * 1000)
         await response.send_by(send)
 
-    async def _respond(
-        self, incoming: Incoming, route: Route | None, methods: dict[str, Route]
-    ) -> Response:
-        if route is not None:
-            if route.access.is_for_browsers:
-                caller = self._visitors.admit(incoming, route.access)
-            else:
-                caller = self._guard.admit(incoming, route.access)
-            return Response(200, route.headers, await route.content(incoming, caller))
+    def _without_a_route(self, incoming: Incoming, methods: dict[str, Route]) -> Response:
         if not methods:
             raise HTTPError(404, "There is no such path. See /openapi.json.")
         allowed = ", ".join(methods)

@@ -3,6 +3,7 @@
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from alsoliked.server.access import Access
@@ -27,7 +28,7 @@ class Operation:
     example: Any
     """A request, where the usual values of its required fields would not make a good one."""
 
-    @property
+    @cached_property
     def has_body(self) -> bool:
         return self.method in ("POST", "PUT", "PATCH")
 

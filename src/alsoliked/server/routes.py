@@ -73,7 +73,8 @@ class Routes:
             for each in [*STORE_ROUTES, *SHELF_WRITES, *OUTCOME_ROUTES, *VISITOR_ROUTES]:
                 yield Route(each.method, each.path, each.access, _needs_a_store)
         for each in operations:
-            yield Route(each.method, each.path, each.access, partial(self._answer, each))
+            answer = self._answer_body if each.has_body else self._answer_query
+            yield Route(each.method, each.path, each.access, partial(answer, each))
         shown = [o for o in operations if self._has_visitors or not o.access.is_for_browsers]
         description = msgspec.json.encode(describe(shown, self._has_keys))
         yield Route("GET", "/openapi.json", Access.PUBLIC, _fixed(description))
@@ -100,14 +101,16 @@ class Routes:
 
         return operations
 
-    async def _answer(self, operation: Operation, incoming: Incoming, caller: Caller) -> bytes:
-        if not operation.has_body:
-            given = parsing.read_query(incoming)
-        elif operation.access.is_for_browsers:
-            given = await parsing.read_body(incoming, parsing.MAX_BROWSER_BYTES)
-        else:
-            given = await parsing.read_body(incoming, parsing.MAX_BODY_BYTES)
-        work = partial(self._reply, operation, given, caller)
+    def _answer_query(
+        self, operation: Operation, incoming: Incoming, caller: Caller
+    ) -> Awaitable[bytes]:
+        work = partial(self._reply, operation, parsing.read_query(incoming), caller)
+        return self._service.run(operation.pool, work)
+
+    async def _answer_body(self, operation: Operation, incoming: Incoming, caller: Caller) -> bytes:
+        is_browser = operation.access.is_for_browsers
+        limit = parsing.MAX_BROWSER_BYTES if is_browser else parsing.MAX_BODY_BYTES
+        work = partial(self._reply, operation, await parsing.read_body(incoming, limit), caller)
         return await self._service.run(operation.pool, work)
 
     def _reply(self, operation: Operation, given: bytes, caller: Caller) -> bytes:

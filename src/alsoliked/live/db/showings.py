@@ -49,9 +49,12 @@ def _upsert(
         session.run(statement % f"SELECT * FROM unnest({arrays})", *values)
 
 
+def _sums(columns: Sequence[str]) -> str:
+    return ", ".join(f"{name} = old.{name} + excluded.{name}" for name in columns)
+
+
 def _add_up(session: Session, table: str, key: str, sums: Sequence[str], rows: list[Row]) -> None:
-    update = ", ".join(f"{name} = old.{name} + excluded.{name}" for name in sums)
-    _upsert(session, table, key, sums, update, rows)
+    _upsert(session, table, key, sums, _sums(sums), rows)
 
 
 def add_tallies(session: Session, shelf: int, days: Mapping[int, Sequence[float]]) -> None:
@@ -59,8 +62,21 @@ def add_tallies(session: Session, shelf: int, days: Mapping[int, Sequence[float]
     _add_up(session, "tallies", "shelf, day", Tally._fields, rows)
 
 
-def add_viewers(session: Session, rows: list[Row]) -> None:
-    _add_up(session, "viewers", "shelf, person, day", COUNTS, rows)
+def add_viewers(session: Session, shelf: int, day: int, alike: Mapping[Row, list[int]]) -> None:
+    """`alike` has the people with each set of counts. Most have the same, so there are few."""
+    key = "shelf, person, day"
+    if session.dialect != "sqlite":
+        rows = [(shelf, one, day, *counts) for counts, some in alike.items() for one in some]
+        return _add_up(session, "viewers", key, COUNTS, rows)
+    # Each person is then one number to read from the JSON, and not six.
+    counts = ", ".join(f"json_extract(value, '$[0][{n}]') AS n{n}" for n in range(len(COUNTS)))
+    session.run(
+        f"WITH alike AS MATERIALIZED (SELECT {counts}, json_extract(value, '$[1]') AS people "
+        f"FROM json_each(?)) INSERT INTO {{viewers}} AS old ({key}, {', '.join(COUNTS)}) "
+        "SELECT ?, value, ?, n0, n1, n2 FROM alike, json_each(people) WHERE true "
+        f"ON CONFLICT ({key}) DO UPDATE SET {_sums(COUNTS)}",
+        *(session.many(alike.items()), shelf, day),
+    )
 
 
 def add_exposures(session: Session, rows: list[Row]) -> None:
@@ -88,12 +104,13 @@ def shelves(session: Session) -> list[int]:
     return session.column("SELECT DISTINCT shelf FROM {tallies}")
 
 
-def last_days(session: Session, shelf: int, people: Sequence[int]) -> dict[int, int]:
-    query = f"SELECT person, max(day) AS day FROM {{viewers}} WHERE {_OF_PEOPLE} GROUP BY person"
-    if session.dialect == "postgresql":
-        return dict(session.rows(query, shelf, session.many(people)))
-    in_one_row = f"SELECT json_group_array(json_array(person, day)) FROM ({query})"
-    return dict(msgspec.json.decode(session.column(in_one_row, shelf, session.many(people))[0]))
+def by_last_day(session: Session, shelf: int, people: Sequence[int]) -> dict[int, list[int]]:
+    """Those of them who were last served on each day."""
+    last = f"SELECT person, max(day) AS day FROM {{viewers}} WHERE {_OF_PEOPLE} GROUP BY person"
+    gather = "json_group_array(person)" if session.dialect == "sqlite" else "json_agg(person)::text"
+    query = f"SELECT day, {gather} FROM ({last}) AS last GROUP BY day"
+    rows = session.rows(query, shelf, session.many(people))
+    return {day: msgspec.json.decode(some) for day, some in rows}
 
 
 def was_seen(session: Session, shelf: int, person: int, day: int) -> bool:

@@ -14,7 +14,7 @@ from alsoliked.live.db.database import Database
 from alsoliked.live.errors import StoreMissingError
 from alsoliked.live.outcomes import retention, tallying
 from alsoliked.live.outcomes.settings import DAY
-from alsoliked.live.outcomes.tallying import MOST_PEOPLE, Batch, Shown
+from alsoliked.live.outcomes.tallying import Batch, Shown
 from alsoliked.notices import notice
 
 FLUSH_SECONDS = 0.5
@@ -43,13 +43,6 @@ class Counts:
             self._shown.append(shown)
             if len(self._shown) >= LISTS_AT_ONCE:
                 self._add_up()
-        if not self._has_thread:
-            self._start()
-
-    def enter(self, seed: int, person: int, revision: int, now: float, variant: int) -> None:
-        with self._lock:
-            if len(entries := self._batch.entries) < MOST_PEOPLE:
-                entries.setdefault((seed, person, revision), (now, variant))
         if not self._has_thread:
             self._start()
 
@@ -91,6 +84,8 @@ class Counts:
 
     def settle_entries(self) -> None:
         """Before a merge, which goes by who has entered an experiment."""
+        with self._lock:
+            self._add_up()
         if self._batch.entries or self._unwritten.entries:
             self.catch_up()
 

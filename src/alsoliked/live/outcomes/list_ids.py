@@ -46,13 +46,12 @@ def shelf_key(name: str) -> int:
 
 def issue(salt: str, shelf: int, person: int, time: float, items: Sequence[str]) -> str:
     items, number = items[:MOST_ITEMS], _numbers.getrandbits(63)
-    body = _BODIES[len(items)](shelf, int(time), number, *map(_checksum, items))
+    body = _BODIES[len(items)](shelf, int(time), number, *_checksums(items))
     return b2a_base64(body + _signature(salt, person, body)).translate(_URL_SAFE, b"=\n").decode()
 
 
-@functools.lru_cache(maxsize=2**16)
-def _checksum(item: str) -> int:
-    return crc32(item.encode())
+def _checksums(items: Iterable[str]) -> Iterable[int]:
+    return map(crc32, map(str.encode, items))
 
 
 def read(salt: str, text: str, item: str, people: Iterable[int]) -> Listed | None:
@@ -65,7 +64,8 @@ def read(salt: str, text: str, item: str, people: Iterable[int]) -> Listed | Non
     if not any(hmac.compare_digest(signature, _signature(salt, one, body)) for one in people):
         return None
     checksums = [checksum for (checksum,) in struct.iter_unpack(">I", body[_HEAD.size :])]
-    if (own := _checksum(item)) not in checksums:
+    (own,) = _checksums([item])
+    if own not in checksums:
         return None
     return Listed._make((*_HEAD.unpack_from(body), checksums.index(own)))
 

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from typing import Any
+from operator import attrgetter
 
 from alsoliked.errors import InputError
 from alsoliked.live.db import showings
@@ -12,10 +12,16 @@ from alsoliked.live.errors import StoreError
 from alsoliked.live.outcomes import list_ids
 from alsoliked.live.outcomes.counting import Counts
 from alsoliked.live.outcomes.settings import Experiment
+from alsoliked.live.outcomes.tallying import Entry
 from alsoliked.notices import notice
 from alsoliked.ranking.results import Page
 from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.shelves.shelving import Fill, NamedShelves
+
+_ID = attrgetter("id")
+
+Variant = tuple[Shelf | None, str | None, Entry | None]
+"""The shelf that a person gets, if any, its variant's name, and their entry in the experiment."""
 
 
 class Split:
@@ -30,8 +36,14 @@ class Split:
         except InputError as error:
             notice(f'The variants of "{name}" no longer fit it, so it is served as it is. {error}')
             self.shelves = []
+        self._variants = [
+            (own, experiment.names[number], (experiment.seed, number))
+            for number, own in enumerate(self.shelves)
+        ]
 
-    def variant_of(self, person: int, state: State, database: Database) -> int:
+    def variant_of(self, person: int, state: State, database: Database) -> Variant:
+        if person == NO_ONE:
+            return *self._variants[0][:2], None
         if state.revision > self._revision:
             with suppress(StoreError):
                 for key, variant in database.use(
@@ -43,7 +55,7 @@ class Split:
                         self._carried[key] = variant
                 self._revision = state.revision
         carried = self._carried.get(person)
-        return self.experiment.drawn_for(person) if carried is None else carried
+        return self._variants[self.experiment.drawn_for(person) if carried is None else carried]
 
 
 class Server:
@@ -55,32 +67,30 @@ class Server:
         self, state: State, person: int, shelves: NamedShelves, fill: Fill, is_counted: bool
     ) -> list[Page]:
         """A shelf with no name is a draft, and is not counted. Nor is any if `fill` fails."""
-        now, revision, chosen = time.time(), state.revision, shelves
-        entries: list[tuple[int, Split, int]] = []
-        for place, (name, shelf) in enumerate(shelves):
-            if name in state.settings.experiments and (split := self.split(state, name, shelf)):
-                variant = 0 if person == NO_ONE else split.variant_of(person, state, self._database)
-                entries.append((place, split, variant))
-        if entries:
-            chosen = shelves.copy()
-            for place, split, variant in reversed(entries):
-                if (own := split.shelves[variant]) is None:
-                    del chosen[place]
-                else:
-                    chosen[place] = chosen[place][0], own
+        now, experiments = time.time(), state.settings.experiments
+        chosen: NamedShelves = []
+        variants: list[tuple[str | None, Variant]] = []
+        for name, shelf in shelves:
+            variant: Variant = shelf, None, None
+            if name in experiments and (split := self.split(state, name, shelf)):
+                variant = split.variant_of(person, state, self._database)
+            if variant[0] is not None:
+                chosen.append((name, variant[0]))
+            variants.append((name, variant))
         pages = fill(chosen)
-        for page in pages if is_counted else ():
-            if page.name is not None:
-                key = list_ids.shelf_key(page.name)
-                items: list[Any] = [result.id for result in page]
-                page.id = list_ids.issue(state.salt, key, person, now, items)
-                self.counts.show((key, person, revision, now, items, len(page.fallbacks)))
-        for place, split, variant in entries:
-            if split.shelves[variant] is None:
-                pages.insert(place, Page((), shelves[place][0]))
-            pages[place].variant = split.experiment.names[variant]
-            if is_counted and person != NO_ONE:
-                self.counts.enter(split.experiment.seed, person, revision, now, variant)
+        for place, (name, (own, label, entry)) in enumerate(variants):
+            if own is None:
+                pages.insert(place, Page((), name))
+            page = pages[place]
+            page.variant = label
+            if is_counted and name is not None:
+                key, items = list_ids.shelf_key(name), None
+                if own is not None:
+                    items = tuple(map(_ID, page))
+                    page.id = list_ids.issue(state.salt, key, person, now, items)
+                self.counts.show(
+                    (key, person, state.revision, now, items, len(page.fallbacks), entry)
+                )
         return pages
 
     def split(self, state: State, name: str, shelf: Shelf) -> Split | None:

@@ -15,8 +15,13 @@ from alsoliked.live.outcomes.settings import DAY
 _PEOPLE, _LAST_SEEN = Tally._fields.index("people"), Tally._fields.index("last_seen")
 
 
-Shown = tuple[int, int, int, float, Sequence[str], int]
-"""A list's shelf, person, revision, time, items and number of fallbacks."""
+Entry = tuple[int, int]
+"""An experiment's seed, and the number of a variant."""
+Shown = tuple[int, int, int, float, Sequence[str] | None, int, Entry | None]
+"""A list's shelf, person, revision, time, items, number of fallbacks, and entry.
+
+A variant that has no list has None for its items.
+"""
 # The most people whose counts wait through an outage. Further lists count as shown to no one.
 MOST_PEOPLE = 250_000
 
@@ -44,16 +49,21 @@ class Batch:
 
     def add(self, lists: Iterable[Shown]) -> None:
         is_full = sum(map(len, self.views.values())) >= MOST_PEOPLE
-        groups: dict[tuple[int, int, int], list[Shown]] = defaultdict(list)
-        for one in lists:
-            groups[one[0], int(one[3]) // DAY, one[2]].append(one)
+        entries, has_room = self.entries, len(self.entries) < MOST_PEOPLE
+        groups: dict[tuple[int, int, int], list[Row]] = defaultdict(list)
+        for shelf, person, revision, now, items, fallbacks, entry in lists:
+            if entry is not None and has_room:
+                entries.setdefault((entry[0], person, revision), (now, entry[1]))
+            if items is not None:
+                view = NO_ONE if is_full else person, now, items, fallbacks
+                groups[shelf, int(now) // DAY, revision].append(view)
         for (shelf, day, revision), group in groups.items():
             views, shown = self.views[shelf, day, revision], list[str]()
-            for _, person, _, now, items, fallbacks in group:
-                if (old := views.get(key := NO_ONE if is_full else person)) is None:
-                    views[key] = now, 1, len(items), fallbacks
+            for person, now, items, fallbacks in group:
+                if (old := views.get(person)) is None:
+                    views[person] = now, 1, len(items), fallbacks
                 else:
-                    views[key] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
+                    views[person] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
                 shown += items
             self.items[shelf, day].update(shown)
 
@@ -109,18 +119,26 @@ def _add_views(session: Session, shelf: int, day: int, views: Mapping[int, Row])
     """Each row is as in `Batch.views`, though its time is not used."""
     if not views:
         return
-    rows = [(shelf, key, day, a, b, c) for key, (_, a, b, c) in views.items() if key != NO_ONE]
-    last_days, days = showings.last_days(session, shelf, list(views)), _no_tallies()
-    days[day][:3] = map(sum, list(zip(*views.values(), strict=True))[-3:])
-    later = [person for person, last in last_days.items() if last > day]
-    earlier = Counter(last for last in last_days.values() if last < day)
-    days[day][_LAST_SEEN] = newly_last = len(rows) - len(last_days) + earlier.total()
+    alike: dict[Row, list[int]] = defaultdict(list)
+    days = _no_tallies()
+    for person, view in views.items():
+        alike[view[1:]].append(person)
+    for counts, some in alike.items():
+        for column, count in enumerate(counts):
+            days[day][column] += count * len(some)
+    if NO_ONE in views:
+        alike[views[NO_ONE][1:]].remove(NO_ONE)
+    last_days = showings.by_last_day(session, shelf, list(views))
+    later = [person for last, some in last_days.items() if last > day for person in some]
+    earlier = {last: len(some) for last, some in last_days.items() if last < day}
+    newly_last = len(views) - (NO_ONE in views) - len(later) - len(last_days.get(day, ()))
+    days[day][_LAST_SEEN] = newly_last
     days[day][_PEOPLE] = newly_last + sum(
         not showings.was_seen(session, shelf, person, day) for person in later
     )
     for last, count in earlier.items():
         days[last][_LAST_SEEN] -= count
-    showings.add_viewers(session, rows)
+    showings.add_viewers(session, shelf, day, alike)
     showings.add_tallies(session, shelf, days)
 
 
