@@ -49,6 +49,21 @@ def test_a_persons_own_events_count_at_once_though_the_table_is_old(shop, stale)
     assert (status.stale, status.events, status.users) == (True, 11, 5)
 
 
+def test_reads_that_wait_together_see_all_that_was_written_before(shop, stale):
+    for user, item, left in [("ada", "Cinder", ["Dune", "Ember"]), ("ada", "Dune", ["Ember"])]:
+        with stale.answering_together():
+            before = stale.recommend("bo"), stale.recommend(user)
+        shop.record(user, item)
+        with stale.answering_together():
+            assert stale.recommend("bo") == before[0]
+            assert ids(stale.recommend(user)) == left != ids(before[1])
+    stale.refresh()
+    with stale.answering_together():
+        assert ids(stale.recommend("ada")) == ids(stale.recommend("ada")) == ["Ember"]
+    shop.set_available("Ember", False)
+    assert stale.recommend("ada") == []
+
+
 @pytest.mark.parametrize("model", ["ease", "als", "user-knn", "item-knn"])
 def test_a_history_from_rows_scores_as_one_from_the_table(connect, model):
     store = connect(model, auto_refresh=False, half_life=30 if model == "ease" else None)
