@@ -38,9 +38,11 @@ class App:
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] == "lifespan":
-            return await lifespan(receive, send, self._service.start, self._service.stop)
+            await lifespan(receive, send, self._service.start, self._service.stop)
+            return
         if scope["type"] != "http":
-            return await send({"type": "websocket.close"})  # type: ignore[no-any-return]
+            await send({"type": "websocket.close"})
+            return
         started, incoming = perf_counter(), Incoming(scope, receive)
         methods = self._paths.get(incoming.path, {})
         route = methods.get("GET" if incoming.method == "HEAD" else incoming.method)

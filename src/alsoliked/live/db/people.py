@@ -60,7 +60,7 @@ def enrol(session: Session, names: Mapping[int, str], lock: str) -> list[int]:
     keys = sorted(names)
     query = "SELECT person, substr(name, 1, 1) = ' ' FROM {people} WHERE person IN ?"
     if session.dialect == "sqlite":
-        known = dict(session.rows(query, session.many(keys)))
+        known: dict[int, bool] = dict(session.rows(query, session.many(keys)))
         new = (row for row in names.items() if row[0] not in known)
         session.insert("people", ("person", "name"), new)
         return [key for key in keys if known.get(key, names[key][:1] == " ")]

@@ -67,7 +67,8 @@ def add_viewers(session: Session, shelf: int, day: int, alike: Mapping[Row, list
     key = "shelf, person, day"
     if session.dialect != "sqlite":
         rows = [(shelf, one, day, *counts) for counts, some in alike.items() for one in some]
-        return _add_up(session, "viewers", key, COUNTS, rows)
+        _add_up(session, "viewers", key, COUNTS, rows)
+        return
     # Each person is then one number to read from the JSON, and not six.
     counts = ", ".join(f"json_extract(value, '$[0][{n}]') AS n{n}" for n in range(len(COUNTS)))
     session.run(

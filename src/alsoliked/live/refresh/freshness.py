@@ -74,11 +74,11 @@ class Freshness:
         finally:
             self._round.is_open, self._round.view = False, None
 
-    def _found_to_hold(self, view: View, is_stale: bool) -> View:
+    def _found_to_hold(self, view: View, is_stale: int) -> View:
         if is_stale and self._automatic:
             self.background.wake()
         if (shared := self._round).is_open:
-            shared.view, shared.is_stale = view, is_stale
+            shared.view, shared.is_stale = view, bool(is_stale)
         return view
 
     def view(self) -> View:
