@@ -10,7 +10,7 @@ from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.ids import Ids
 from alsoliked.live.refresh import event_columns as columns
-from alsoliked.live.refresh import training_data
+from alsoliked.live.refresh import fetching, training_data
 
 SEEDS = int(os.environ.get("ALSOLIKED_SEEDS", 8))
 USERS, ITEMS = [f"u{n}" for n in range(7)], [f"i{n}" for n in range(9)]
@@ -182,7 +182,8 @@ def test_every_answer_equals_fit(connect, seed, monkeypatch):
     # Both ways of storing columns get their turn: as changes, and as a new base.
     monkeypatch.setattr(training_data, "RECENT_SHARE", 1)
     monkeypatch.setattr(columns, "SLICE_COST", 50 * (seed % 2))
-    monkeypatch.setattr(columns, "PEOPLE_AT_ONCE", 3)
+    monkeypatch.setattr(fetching, "PEOPLE_AT_ONCE", 3)
+    monkeypatch.setattr(fetching, "ROWS_A_LOOK_UP", 0)
     game, by_hand = Game(connect(), seed), connect(auto_refresh=False)
     game.do_batch()
     for turn in range(12):

@@ -168,7 +168,7 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
     def refresh(self, *, full: bool = False) -> None:
         """Rebuild now, if anything has changed. Every answer then equals `fit` on the same events.
 
-        Only changed people's events are read, unless `full` is set.
+        Only the events that have changed are read, unless `full` is set.
         """
         self._freshness.refresh(full)
 

@@ -5,7 +5,7 @@ batch leaves one row, of no one, whose item is its first arrival: whoever has an
 has changed. The index by person holds arrivals, so a read finds those without opening the events.
 """
 
-from alsoliked.live.db.session import Session
+from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.state import NO_ONE, nonce
 
 FEWEST_PEOPLE = 100
@@ -25,5 +25,6 @@ def note(session: Session, first_arrival: int, size: int) -> None:
     session.run("INSERT INTO {changes} VALUES (?, ?, ?, ?)", *row)
 
 
-def people(session: Session) -> list[int]:
-    return session.column(f"SELECT DISTINCT +person FROM {{events}} WHERE {_IS_SINCE}")
+def pairs(session: Session) -> list[Row]:
+    """The person and item of each event that may be a batch's."""
+    return session.rows(f"SELECT person, item FROM {{events}} WHERE {_IS_SINCE}")

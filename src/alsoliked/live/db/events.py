@@ -200,14 +200,18 @@ def last_arrival(session: Session) -> int:
 
 
 def of_pairs(session: Session, pairs: Collection[Pair]) -> list[StoredEvent]:
-    return list(map(StoredEvent._make, _of_pairs(session, "events", StoredEvent._fields, pairs)))
+    return list(
+        map(StoredEvent._make, rows_of_pairs(session, "events", StoredEvent._fields, pairs))
+    )
 
 
 def tombstones_of_pairs(session: Session, pairs: Collection[Pair]) -> list[Tombstone]:
-    return list(map(Tombstone._make, _of_pairs(session, "tombstones", Tombstone._fields, pairs)))
+    return list(
+        map(Tombstone._make, rows_of_pairs(session, "tombstones", Tombstone._fields, pairs))
+    )
 
 
-def _of_pairs(
+def rows_of_pairs(
     session: Session, table: str, columns: Sequence[str], pairs: Collection[Pair]
 ) -> list[Row]:
     query = f"SELECT {', '.join(columns)} FROM {{{table}}}"

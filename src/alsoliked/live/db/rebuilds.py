@@ -1,11 +1,14 @@
 """The SQL of refreshing: what has changed, the rows that a table is built from, and the swap."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from alsoliked.live.db import batches, blobs
+from alsoliked.live.db.events import Pair, rows_of_pairs
 from alsoliked.live.db.session import Row, Session, in_chunks
 from alsoliked.live.db.state import (
     ETAG,
@@ -18,6 +21,7 @@ from alsoliked.live.db.state import (
     read_state,
 )
 
+_TO_BUILD_FROM = "person", "item", "type", "value", "time", "basket", "position", "revenue"
 IS_STALE = "CASE WHEN EXISTS (SELECT 1 FROM {changes}) THEN 1 ELSE 0 END"
 # Nonces are random, so their sum tells one set of changes from another, rolled back or not.
 _CHECKSUM = "CAST(coalesce(sum(nonce >> 24), 0) AS BIGINT)"
@@ -57,10 +61,13 @@ def has_changed_by(session: Session, events: int) -> bool:
     return bool(session.column(query, events)[0] >= events)
 
 
-def changes(session: Session) -> tuple[set[int], set[int]]:
-    """The people who have changed, and the nonces of their changes."""
-    rows = session.rows("SELECT person, nonce FROM {changes}")
-    return {row[0] for row in rows}.union(batches.people(session)), {row[1] for row in rows}
+def changes(session: Session) -> tuple[dict[int, set[str]], set[int]]:
+    """For each person who has changed, for which items: "" is any. And the changes' nonces."""
+    rows, changed = session.rows("SELECT person, item, nonce FROM {changes}"), defaultdict(set)
+    for person, item, *_ in (*rows, *batches.pairs(session)):
+        changed[person].add(item)
+    changed.pop(NO_ONE, None)
+    return changed, {row[2] for row in rows}
 
 
 def are_all_pending(session: Session, nonces: set[int]) -> bool:
@@ -77,11 +84,14 @@ def basket_names(session: Session) -> list[str]:
 
 
 def event_rows(session: Session, people: Sequence[int]) -> list[Row]:
-    return session.rows(
-        "SELECT person, item, type, value, time, basket, position, revenue FROM {events} "
-        "WHERE person IN ? ORDER BY person, item, arrival",
-        session.many(people),
-    )
+    query = f"SELECT {', '.join(_TO_BUILD_FROM)} FROM {{events}} WHERE person IN ?"
+    return session.rows(f"{query} ORDER BY person, item, arrival", session.many(people))
+
+
+def pairs_event_rows(session: Session, pairs: Collection[Pair]) -> list[Row]:
+    """The same for only some items of each person."""
+    rows = rows_of_pairs(session, "events", (*_TO_BUILD_FROM, "arrival"), pairs)
+    return [row[:-1] for row in sorted(rows, key=itemgetter(0, 1, -1))]
 
 
 def departed_since(session: Session, revision: int) -> list[int]:

@@ -7,7 +7,8 @@ reading everyone's preferences would be.
 import threading
 import time
 from collections import deque
-from contextlib import nullcontext
+from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from alsoliked.data.lazy import lazy
 from alsoliked.data.rules import Rules
 from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
+from alsoliked.kernels.threads import usable_cores
 from alsoliked.live.db import blobs, rebuilds
 from alsoliked.live.db.people import names_of
 from alsoliked.live.db.session import Session
@@ -32,6 +34,8 @@ from alsoliked.live.refresh.event_columns import Layers
 from alsoliked.live.refresh.training_data import TrainingData, stored_columns, was_replaced
 from alsoliked.live.settings import with_threads
 from alsoliked.models.dataset import Dataset
+from alsoliked.models.ease.settings import EASE
+from alsoliked.models.engine import Engine
 from alsoliked.models.popularity.settings import Popular
 from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file, saving
@@ -39,6 +43,7 @@ from alsoliked.ranking.snapshot import Snapshot
 
 # A new table with no more events than this loads in a moment, so a reader does that itself.
 QUICK_TO_LOAD = 300_000
+
 
 _provisional_ids: deque[int] = deque(maxlen=100)
 
@@ -64,12 +69,13 @@ class Table:
         return Catalog(items, [BLANK] * len(items))
 
 
-def build(data: TrainingData, threads: int | None) -> Table:
+def build(data: TrainingData, threads: int | None, asked: Collection[str] | None = None) -> Table:
+    """Given the scorers on demand that have been `asked` for, it fits every part that is stored."""
     state = data.state
     model, rules, _ = with_threads(state.settings.resolved, threads)
     dataset = Dataset.of(data.columns.events(data.names), rules, data.catalog, quiet=True)
     return Table(
-        _snapshot(dataset, model),
+        _snapshot(dataset, model) if asked is None else _completed(dataset, model, asked),
         data.columns.people,
         state.salt,
         state.revision,
@@ -86,6 +92,25 @@ def _snapshot(data: Dataset, model: Model) -> Snapshot:
     # No name begins with a space but a stand-in's.
     named = np.array([text[0] != " " for text in data.users.texts], bool)
     return snapshot if named.all() else replace(snapshot, nameable=named)
+
+
+def _completed(data: Dataset, model: Model, asked: Collection[str]) -> Snapshot:
+    """EASE leaves cores idle for much of its fit, so the parts that do not need it go alongside."""
+    beside = threading.Thread(target=_complete_but_for_taste, args=[data, asked], daemon=True)
+    if is_beside := isinstance(model, EASE) and (data.rules.threads or usable_cores()) > 1:
+        _ = data.terms, data.preferences.for_tables
+        beside.start()
+    snapshot = _snapshot(data, model)
+    if is_beside:
+        beside.join()
+    snapshot.engine.complete(asked)
+    return snapshot
+
+
+def _complete_but_for_taste(data: Dataset, asked: Collection[str]) -> None:
+    """What they build is kept in `data`. Whatever fails here is tried again, and raises then."""
+    with suppress(Exception):
+        Engine(Popular(), data).complete({*asked} - {"up_next"})
 
 
 def load(session: Session, threads: int | None) -> Table:
@@ -105,6 +130,7 @@ def load(session: Session, threads: int | None) -> Table:
         if not was_replaced(session, state):
             break
     assert state.built is not None
+    arrays = _columns_as(np.int32, arrays)
     keys, learnt = arrays["keys"], saving.read_learnt(_upgraded(facts, state), arrays, threads)
     events = layers.flattened(keys).events(names)
     del layers
@@ -120,6 +146,15 @@ def load(session: Session, threads: int | None) -> Table:
         state.table_id in _provisional_ids,
         state.built.time,
     )
+
+
+def _columns_as(kind: type, arrays: dict[str, Array]) -> dict[str, Array]:
+    """With the tables' columns in this type, where they fit. Writing is most of a swap."""
+    return arrays | {
+        name: array.astype(kind, copy=False)
+        for name, array in arrays.items()
+        if name.endswith(".columns") and array.max(initial=0) <= np.iinfo(kind).max
+    }
 
 
 def _layers(session: Session, state: State) -> Layers:
@@ -162,12 +197,12 @@ def rebuild(
             columns = training_data.columns_to_store(session, data)
         # The old base would take as much room again.
         data = data._replace(layers=None)
-        table = build(data, threads)
+        table = build(data, threads, data.state.built.asked if data.state.built else ())
         table = replace(table, id=nonce(), generation=table.generation + 1)
-        table.snapshot.engine.complete(data.state.built.asked if data.state.built else ())
         facts, arrays = saving.describe_learnt(table.snapshot)
         contents = {name: list(part.packed()) for name, part in columns.items()}
-        contents["table"] = list(model_file.pack(facts, {**arrays, "keys": table.keys}))
+        arrays = _columns_as(np.uint16, arrays) | {"keys": table.keys}
+        contents["table"] = list(model_file.pack(facts, arrays))
         built = Built(
             table.generation,
             time.time(),

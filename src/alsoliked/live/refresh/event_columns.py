@@ -1,8 +1,6 @@
 """Events as compact columns, so that a rebuild reads only the rows of people who changed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
-from operator import itemgetter
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +9,8 @@ from alsoliked.data.events import UNTYPED, Events
 from alsoliked.data.ids import Ids
 from alsoliked.kernels.arrays import Array, starts_of
 from alsoliked.kernels.sparse import positions_of
-from alsoliked.live.db.rebuilds import event_rows
-from alsoliked.live.db.session import Session, in_chunks
-from alsoliked.live.db.state import State
 from alsoliked.ranking import model_file
 
-PEOPLE_AT_ONCE = 500
 # Copying a slice costs about as much as picking this many single entries.
 SLICE_COST = 50
 # What stands in a column that only some of the events have.
@@ -117,6 +111,12 @@ class Layers:
             if any(getattr(part, name) is not None for part in parts):
                 self._columns[name] = [_or_all(getattr(part, name), absent, part) for part in parts]
 
+    def sizes_of(self, people: Array) -> Array:
+        """0 for a stranger."""
+        places = np.searchsorted(self.people, people)
+        is_known = np.append(self.people, 0)[places] == people
+        return np.asarray(np.append(self._sizes[self._places], 0)[places] * is_known)
+
     @property
     def with_events(self) -> Array:
         return np.asarray(self.people[self._sizes[self._places] > 0])
@@ -186,44 +186,3 @@ def _only_used(names: list[str], column: Array) -> tuple[list[str], Array]:
         renumbered[used] = np.arange(len(used))
         column = renumbered[column]
     return [names[number] for number in used], column
-
-
-def fetch(session: Session, state: State, people: Sequence[int]) -> list[Columns]:
-    """From the rows, in parts small enough that Python's objects take little room."""
-    return [_fetch(session, state, chunk) for chunk in in_chunks(sorted(people), PEOPLE_AT_ONCE)]
-
-
-def _fetch(session: Session, state: State, people: Sequence[int]) -> Columns:
-    rows = event_rows(session, people)
-    keys = np.array(people, np.int64)
-    if not rows:
-        return Columns.empty()._replace(people=keys, sizes=np.zeros_like(keys))
-    columns = [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
-    person, item, kind, value, time, basket, *others = columns
-    ends = np.searchsorted(np.array(person, np.int64), keys, "right")
-    baskets = {name: state.basket_key(name) if name else 0 for name in set(basket)}
-    (items, item_numbers), (types, type_numbers) = _numbered(item), _numbered(kind)
-    return Columns(
-        keys,
-        np.diff(ends, prepend=0),
-        items,
-        types,
-        item_numbers,
-        type_numbers.astype(np.int16) if len(types) > 1 else None,
-        floats(value, np.float32),
-        floats(time, np.float64),
-        np.array([baskets[name] for name in basket], np.int64) if any(baskets) else None,
-        *(floats(column, np.float64) for column in others),
-    )
-
-
-def floats(values: Sequence[float | None], kind: Any) -> Array | None:
-    """NaN for None, or no column at all if there is nothing else."""
-    if values[0] is None and values.count(None) == len(values):
-        return None
-    return np.array(values, kind)
-
-
-def _numbered(texts: Sequence[str]) -> tuple[list[str], Array]:
-    numbers = dict(zip(dict.fromkeys(texts), count()))
-    return list(numbers), np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts))

@@ -1,7 +1,7 @@
 """Reading what a table is built from.
 
 `base` is everyone's events as columns, and is seldom rewritten. `recent` holds the people who have
-changed since. Only those who have changed since the last rebuild are read as rows.
+changed since. Only what has changed since the last rebuild is read as rows.
 """
 
 from collections import defaultdict
@@ -18,8 +18,9 @@ from alsoliked.live.db import blobs, rebuilds
 from alsoliked.live.db.items import whole_catalog
 from alsoliked.live.db.people import names_of
 from alsoliked.live.db.session import Session
-from alsoliked.live.db.state import NO_ONE, State, read_state
-from alsoliked.live.refresh.event_columns import Columns, Layers, fetch
+from alsoliked.live.db.state import State, read_state
+from alsoliked.live.refresh.event_columns import Columns, Layers
+from alsoliked.live.refresh.fetching import fetch, fetch_changed
 from alsoliked.live.refresh.sizing import is_small
 from alsoliked.models.engine import follows_time
 
@@ -59,8 +60,10 @@ def read(session: Session, state: State, full: bool = False) -> TrainingData:
             stored = None if full or state.built is None else stored_columns(session)
         except ModelFileError:
             stored = None
-        unread = rebuilds.all_people(session) if stored is None else list(changed - {NO_ONE})
-        parts = [*(stored or ()), *fetch(session, state, unread)]
+        if stored is None:
+            parts = fetch(session, state, rebuilds.all_people(session))
+        else:
+            parts = [*stored, *fetch_changed(session, state, stored, changed)]
         layers = Layers(*parts)
         people = layers.with_events.tolist()
         names, catalog = names_of(session, people), whole_catalog(session)

@@ -22,7 +22,7 @@ from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
 from alsoliked.live.db.state import State
 from alsoliked.live.refresh.building import Table
-from alsoliked.live.refresh.event_columns import floats
+from alsoliked.live.refresh.fetching import floats
 from alsoliked.live.refresh.on_demand import Demand
 from alsoliked.live.refresh.own_items import OwnItems
 from alsoliked.models.engine import OnDemand

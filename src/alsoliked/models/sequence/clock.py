@@ -13,6 +13,7 @@ from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import Array, Mask
+from alsoliked.kernels.fading import add_faded
 from alsoliked.kernels.sorting import places_among
 
 # Nobody's likes tick more than this share of the clock, or this many times if that is more.
@@ -21,6 +22,7 @@ MOST_SHARE, MOST_TICKS = 0.01, 20
 TICKS_A_DAY, LONGEST_SILENCE = 1.5, 42
 # Old moments are merged, so that each spans at most this share of its age.
 RESOLUTION = 0.005
+_NO_WORTHS = np.empty(0, np.float32)
 
 
 class Moments(NamedTuple):
@@ -124,7 +126,10 @@ class Clock:
     @lazy
     def moments(self) -> Moments:
         oldest, places = self._placed
-        return Moments(oldest, np.bincount(places), np.bincount(places, self._ticks[self.people]))
+        likes = np.bincount(places)
+        if self._ticks.min(initial=1) == 1:
+            return Moments(oldest, likes, likes.astype(float))
+        return Moments(oldest, likes, np.bincount(places, self._ticks[self.people]))
 
     @lazy
     def _placed(self) -> tuple[Array, Array]:
@@ -143,19 +148,18 @@ class Clock:
     def votes(self, half_lives: Iterable[float], whole: Moments | None = None) -> list[Array]:
         """For each half-life, every item's votes and then what they are to be scaled to in all."""
         places = self._placed[1] if whole is None else places_among(whole.oldest, self.ages)
-        moments, found = whole or self.moments, []
-        ages, lengths = moments.ages, moments.lengths
-        for half_life in half_lives:
-            rate = np.log(2) / half_life
-            # The likes of one moment share the mean of the fading over its length.
-            fading = np.exp(-rate * ages) * -np.expm1(-rate * lengths) / (rate * lengths)
-            weights = fading.take(places)
-            if self.worths is not None:
-                weights *= self.worths
-            sums = np.bincount(self.people, weights) * self._ticks
-            weights *= (self._ticks / np.sqrt(1 + sums)).take(self.people)
-            found.append(np.append(np.bincount(self.items, weights, self.width), sums.sum()))
-        return found
+        moments, rates = whole or self.moments, np.log(2) / np.fromiter(half_lives, float)
+        ages, lengths = moments.ages[:, None], moments.lengths[:, None]
+        # The likes of one moment share the mean of the fading over its length.
+        fading = np.exp(-rates * ages) * -np.expm1(-rates * lengths) / (rates * lengths)
+        people, items = (np.asarray(each, np.int32) for each in (self.people, self.items))
+        likes = people, places, _NO_WORTHS if self.worths is None else self.worths, fading
+        ticks = self._ticks[:, None].repeat(len(rates), axis=1)
+        sums, votes = np.zeros(ticks.shape), np.zeros((self.width + 1, len(rates)))
+        add_faded(people, *likes, ticks, sums)
+        add_faded(items, *likes, ticks / np.sqrt(1 + sums), votes)
+        votes[-1] = sums.sum(axis=0)
+        return list(votes.T.copy())
 
     def cut(self, share: float) -> float:
         """The age up to which the latest `share` of the ticks run. No moment is split."""

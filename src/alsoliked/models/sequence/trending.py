@@ -58,15 +58,15 @@ def _best_share(data: Dataset) -> float:
         ages = np.where(lasts.ages > cut, lasts.ages, firsts.ages)
         past = lasts.where(is_past, ages)
         truth = later.counts(1e9)
-        gains = np.array([_gain(past, share, truth) for share in SHARES])
+        guesses = past.counts_at(np.maximum(SHARES * len(past), SHORTEST_HALF_LIFE))
+        gains = np.array([_gain(each, truth) for each in guesses])
         merits += gains / max(gains.max(), 1e-9)
     smooth = np.convolve(np.pad(merits, 1, "edge"), [0.25, 0.5, 0.25], "valid")
     return float(SHARES[np.argmax(smooth - 0.03 * np.abs(np.log2(SHARES / USUAL_SHARE)))])
 
 
-def _gain(past: Clock, share: float, truth: Array) -> float:
-    """The discounted gain of the list that this half-life would have shown."""
-    guesses = past.counts(max(share * len(past), SHORTEST_HALF_LIFE))
+def _gain(guesses: Array, truth: Array) -> float:
+    """The discounted gain of the list that these counts would have shown."""
     best = np.argpartition(-guesses, min(LENGTH, len(guesses)) - 1)[:LENGTH]
     best = best[np.argsort(-guesses[best], kind="stable")]
     return float((truth[best] / np.log2(np.arange(len(best)) + 2)).sum())

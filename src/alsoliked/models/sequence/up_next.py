@@ -40,6 +40,9 @@ PRIOR = learning.Prior((*np.log(_USUAL), 0, 0, 0.8), (*[0.5] * len(_USUAL), 5, 5
 FIXED = np.array([0.3, 0.1, 0.3, *_USUAL[3:], 0, 0])
 MOST_LIKES_TO_LEARN_FROM = 1_000_000
 PEOPLE, CANDIDATES, TASTE_LENGTH = 8000, 40, 50
+# A row has this many entries for each person who likes its item, and for one more. Most items have
+# few people, and the rest of their rows would be most of the table.
+ENTRIES_A_PERSON, SHORTEST_ROW = 20, 40
 # Where fewer of the next items than this are returns, nothing is learnt of those.
 LEAST_RETURNS = 0.05
 
@@ -84,12 +87,17 @@ def _table(transitions: Transitions, taste: CSR, weights: Array, threads: int | 
     """The four that `weigh_up_next` reads, with each item's lift."""
     by_order, features = _tables(transitions, threads)
     earlier = weights[OF_RECENT]
+    lengths = np.maximum(ENTRIES_A_PERSON * (transitions.sums[0] + 1), SHORTEST_ROW)
+
+    def cut(table: CSR, lengths: Array) -> CSR:
+        return where(table, table.ranks < table.per_entry(lengths.astype(np.int32)))
+
     tables = [
-        mixed(list(zip(shares, (*by_order, taste), strict=True)), LENGTH, threads)
+        cut(mixed(list(zip(shares, (*by_order, taste), strict=True)), LENGTH, threads), lengths)
         for shares in (earlier + np.r_[weights[OF_LAST], 0], earlier)
     ]
-    itself = diagonal(np.ones(taste.height))
-    table = stacked([*tables, mixed([(1, taste)], TASTE_LENGTH, threads), itself])
+    tables.append(cut(mixed([(1, taste)], TASTE_LENGTH, threads), lengths // 2))
+    table = stacked([*tables, diagonal(np.ones(taste.height))])
     table.values[:] *= np.exp(features @ weights[POWERS]).astype(np.float32)[table.columns]
     return table
 
