@@ -32,7 +32,7 @@ def copy_tables(source: Session, target: Session, tables: Iterable[str]) -> None
             if target.dialect == "postgresql":
                 _continue_numbering(target, table, types)
     # A read on PostgreSQL looks only for a person's own changes.
-    note_changes(target, dict.fromkeys(batches.people(source), 0))
+    note_changes(target, {person: 0 for person, _ in batches.pairs(source)})
 
 
 def _column_types(session: Session, table: str) -> dict[str, str]:
