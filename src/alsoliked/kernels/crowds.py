@@ -16,14 +16,17 @@ from numba.extending import register_jitable
 
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import callback, kernel, step
+from alsoliked.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, spread_int32, store
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
 from alsoliked.kernels.views import viewed
 
 # Adding a dense column costs about as much as walking a list of one target in this many.
-CROWDED = {COUNTED: 64, WITH_DOT: 28}
+CROWDED = {COUNTED: 96, WITH_DOT: 28}
 SHORTEST_CROWD = 32
 AT_ONCE = 8
 MOST_IN_A_BYTE = 248
+# Room, in crowds, for a byte a target and 32 binary digits.
+TALLIES = 40
 MOST_NOTCHES = 15
 NIBBLE_ONES, LOW_NIBBLES = np.uint64(0x1111111111111111), np.uint64(0x0F0F0F0F0F0F0F0F)
 SEVENS = np.uint64(0x7777777777777777)
@@ -43,7 +46,7 @@ class Crowds(NamedTuple):
 
 def split_workspace(columns: int) -> Array:
     """For a vector's other columns and their values, its crowds and their weights, and a spare."""
-    return np.empty((5, columns + 2 * AT_ONCE), np.int32)
+    return np.empty((5, columns + 4 * AT_ONCE), np.int32)
 
 
 def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
@@ -53,7 +56,7 @@ def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
     numbers = (np.cumsum(crowded) * crowded).astype(np.int32)
     width = 1 if layout == COUNTED else 4
     size, per_star, adder = 64 * -(-count * width // 512), 0.0, 0
-    crowds = np.zeros((1 + np.count_nonzero(crowded), size), np.uint8)
+    crowds = aligned_zeros(1 + np.count_nonzero(crowded), size // 4).view(np.uint8)
     if len(crowds) > 1:
         if layout != COUNTED:
             per_star = 2.0 if 2 * by_column.values.max() <= MOST_NOTCHES else 1.0
@@ -61,13 +64,15 @@ def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
         ones = (1 << slots * width).astype(np.uint8)
         _fill(by_column, numbers, places, ones, per_star, crowds)
         adder = adder_for(layout).address
-    shape = np.array([by_column.height + 2 * AT_ONCE, len(crowds), size // 8, count, per_star], int)
+    words = size // (4 if layout == COUNTED else 8)
+    shape = np.array([by_column.height + 4 * AT_ONCE, len(crowds), words, count, per_star], int)
     return Crowds(numbers, crowds.view(np.uint64), shape, per_star, adder)
 
 
 @functools.cache
 def adder_for(layout: int) -> Any:
-    kinds = numba.int32, numba.uint64, numba.uint64, numba.float32, numba.int64
+    word = numba.int32 if layout == COUNTED else numba.uint64
+    kinds = numba.int32, word, word, numba.float32, numba.int64
     signature = numba.void(numba.int64, *map(numba.types.CPointer, kinds))
     return callback(_add_counted if layout == COUNTED else _add_rated, signature, cached=True)
 
@@ -88,7 +93,7 @@ def _unpacked(split: Any, words: Any, tallies: Any, shape: Any) -> tuple[Array, 
     return (
         numba.carray(split, (5, shape[0])),
         numba.carray(words, (shape[1], shape[2])),
-        numba.carray(tallies, 8 * shape[2]),
+        numba.carray(tallies, TALLIES * shape[2]),
     )
 
 
@@ -154,7 +159,7 @@ def add_ratings(
                 for target in range(len(sums) // 2):
                     sums[2 * target] += np.float32(tallied[target])
                     sums[2 * target + 1] += np.float32(dots[target]) * unit
-                for word in range(len(tallies)):
+                for word in range(8 * words):
                     tallies[word] = 0
                 pending = 0
 
@@ -206,28 +211,61 @@ def _eight(crowds: Array, chosen: Array, at: int) -> tuple[Array, ...]:
 def add_bitmaps(chosen: Array, count: int, bitmaps: Array, tallies: Array, counts: Array) -> None:
     """Add the first `count` chosen bitmaps to `counts`. `chosen` has room for a few more.
 
-    `tallies` is zeroed room for eight bitmaps: a byte for each target.
+    The sums are kept in binary, as a bitmap for each digit, so that adding is logic on whole
+    vectors. `tallies` is zeroed room for those, after a byte for each target.
     """
-    words = bitmaps.shape[1]
-    for spare in range(count, count + 2 * AT_ONCE):
+    words, depth = bitmaps.shape[1], 4
+    digits = tallies[8 * words :]
+    for spare in range(count, count + 4 * AT_ONCE):
         chosen[spare] = 0
-    for at in range(0, count, AT_ONCE):
-        for soon in range(at + AT_ONCE, at + 2 * AT_ONCE):
-            prefetch(bitmaps[chosen[soon]], 0)
-            prefetch(bitmaps[chosen[soon]], 8)
-        a, b, c, d, e, f, g, h = _eight(bitmaps, chosen, at)
-        for bit in range(4):
-            shift, ones = np.uint64(bit), NIBBLE_ONES
-            low, high = tallies[bit * words :], tallies[(bit + 4) * words :]
-            for word in range(words):
-                nibbles = (a[word] >> shift & ones) + (b[word] >> shift & ones)
-                nibbles += (c[word] >> shift & ones) + (d[word] >> shift & ones)
-                nibbles += (e[word] >> shift & ones) + (f[word] >> shift & ones)
-                nibbles += (g[word] >> shift & ones) + (h[word] >> shift & ones)
-                low[word] += nibbles & LOW_NIBBLES
-                high[word] += nibbles >> np.uint64(4) & LOW_NIBBLES
-        if at + AT_ONCE >= count or (at + AT_ONCE) % MOST_IN_A_BYTE == 0:
-            tallied = viewed(tallies, np.uint8)
-            for target in range(len(counts)):
-                counts[target] += tallied[target]
-                tallied[target] = 0
+    for at in range(0, count, 2 * AT_ONCE):
+        depth += (at + 2 * AT_ONCE) >> depth
+        for word in range(0, words, WIDTH):
+            first = _add_eight(bitmaps, chosen[at:], word, digits)
+            second = _add_eight(bitmaps, chosen[at + AT_ONCE :], word, digits)
+            carry, eights = _added(load(digits, 3 * words + word), first, second)
+            store(digits, 3 * words + word, eights)
+            for place in range(4 * words + word, depth * words, words):
+                digit = load(digits, place)
+                store(digits, place, digit ^ carry)
+                carry = digit & carry
+    tallied, ones = viewed(tallies, np.uint8), spread_int32(0x01010101)
+    for lowest in range(0, depth, 8):
+        for bit in range(8):
+            for word in range(0, words, WIDTH):
+                sums = spread_int32(0)
+                for place in range((lowest + 8 if lowest + 8 < depth else depth) - 1, lowest - 1, -1):
+                    digit = load(digits, place * words + word) >> spread_int32(bit) & ones
+                    sums = sums + sums + digit
+                store(tallies, bit * words + word, sums)
+        for target in range(len(counts)):
+            counts[target] += np.int32(tallied[target]) << lowest
+    for word in range((8 + depth) * words):
+        tallies[word] = 0
+
+
+@step
+def _add_eight(bitmaps: Array, chosen: Array, word: int, digits: Array) -> Lanes:
+    """Add a part of eight bitmaps to the three lowest digits, and return what they carry."""
+    words = bitmaps.shape[1]
+    for soon in range(2 * AT_ONCE, 3 * AT_ONCE):
+        prefetch(bitmaps, chosen[soon] * words + word)
+    a, b, c, d, e, f, g, h = _eight(bitmaps, chosen, 0)
+    ones, twos, fours = load(digits, word), load(digits, words + word), load(digits, 2 * words + word)
+    ab, ones = _added(ones, load(a, word), load(b, word))
+    cd, ones = _added(ones, load(c, word), load(d, word))
+    ef, ones = _added(ones, load(e, word), load(f, word))
+    gh, ones = _added(ones, load(g, word), load(h, word))
+    first, twos = _added(twos, ab, cd)
+    second, twos = _added(twos, ef, gh)
+    carry, fours = _added(fours, first, second)
+    store(digits, word, ones)
+    store(digits, words + word, twos)
+    store(digits, 2 * words + word, fours)
+    return carry
+
+
+@step
+def _added(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    """The high and the low digit of three bits' sum."""
+    return a & b | (a ^ b) & c, a ^ b ^ c

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, most_reached, narrowed, starts_of
-from alsoliked.kernels.crowds import Crowds, crowds_of, notches, split_workspace
+from alsoliked.kernels.crowds import TALLIES, Crowds, crowds_of, notches, split_workspace
 from alsoliked.kernels.formulas import NORM_A, SIZE_A, call_at
 from alsoliked.kernels.jit import lean_kernel, step
+from alsoliked.kernels.lanes import aligned_zeros
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import (
     COUNTED,
@@ -54,11 +55,13 @@ class Targets(NamedTuple):
 
 
 class Scoring(NamedTuple):
-    """A compiled formula, the layout of sums it reads, and its constants."""
+    """A compiled formula, the layout of sums it reads, its constants, and what else it reads."""
 
     address: int
     layout: int
     constants: Array
+    reads_sizes: bool
+    reads_norms: bool
 
 
 class Workspace(NamedTuple):
@@ -78,14 +81,14 @@ class Workspace(NamedTuple):
     def of(cls, targets: Targets, layout: int) -> "Workspace":
         count, width = len(targets.sizes), len(LAYOUTS[layout])
         return cls(
-            _aligned_zeros(count * width),
+            aligned_zeros(count * width),
             np.empty((count + 1) * width, np.float32),
-            np.empty((2, count), np.float64),
+            np.zeros((2, count), np.float64),
             np.empty(count, np.float32),
             np.arange(count, dtype=np.int32),
             np.empty(count + 1, np.int32),
             split_workspace(len(targets.starts) - 1),
-            np.zeros(8 * targets.crowds.words.shape[1] * bool(targets.crowds.adder), np.uint64),
+            aligned_zeros(2 * TALLIES * targets.crowds.words.shape[1] * bool(targets.crowds.adder)),
             key_buffer(count),
         )
 
@@ -135,13 +138,6 @@ class Comparison(NamedTuple):
         workspaces[scoring.layout].append(workspace)
 
 
-def _aligned_zeros(count: int) -> Array:
-    """So that no pair's sums straddle two cache lines."""
-    workspace = np.zeros(count + 8, np.float32)
-    skip = -workspace.ctypes.data % 32 // 4
-    return workspace[skip : skip + count]
-
-
 @lean_kernel
 def _compare(
     vectors: CSR,
@@ -181,13 +177,13 @@ def _compare(
         if not sparse and layout == targets.crowd_layout and targets.crowds.adder:
             rest = _add_crowds(columns, values, targets, split, tallies, sums)
             columns, values = split[0][:rest], viewed(split[1][:rest], np.float32)
-        _accumulate(columns, values, targets, layout, sums)
+        count = _accumulate(columns, values, targets, layout, width, sums, sparse, touched)
         if selves[row] >= 0:
             for lane in range(width):
                 sums[selves[row] * width + lane] = 0
 
         if sparse:
-            count = _move_touched(columns, targets, width, sums, touched, listed_sums, listed)
+            _move_touched(touched[:count], targets, scoring, width, sums, listed_sums, listed)
             labels = touched
             call_at(scoring.address, count, listed_sums, scores, listed[0], listed[1], constants)
         else:
@@ -216,16 +212,36 @@ _add_dot, _add_squared, _add_absolute, _add_all = map(
 
 
 @step
-def _accumulate(columns: Array, values: Array, targets: Targets, layout: int, sums: Array) -> None:
+def _accumulate(
+    columns: Array,
+    values: Array,
+    targets: Targets,
+    layout: int,
+    width: int,
+    sums: Array,
+    sparse: bool,
+    touched: Array,
+) -> int:
+    """If `sparse`, also list each target as it is first met, and say how many there are."""
     starts, holders, theirs = targets.starts, targets.holders, targets.values
-    counts = viewed(sums, np.int32)
+    counts, met, stride = viewed(sums, np.int32), np.uint64(0), np.uint64(width)
     for entry in range(len(columns)):
         if entry + LOOK_AHEAD < len(columns):
             later = np.uint32(columns[entry + LOOK_AHEAD])
             prefetch_row(starts, holders, theirs, later, layout != COUNTED)
         column, value = np.uint32(columns[entry]), values[entry]
         places = range(np.uint64(starts[column]), np.uint64(starts[column + 1]))
-        if layout == COUNTED:
+        if sparse and layout != COUNTED:
+            for place in places:
+                touched[met] = holders[place]
+                met += np.uint64(counts[holders[place] * stride] == 0)
+        if sparse and layout == COUNTED:
+            for place in places:
+                target = holders[place]
+                before = counts[target]
+                counts[target], touched[met] = before + 1, target
+                met += np.uint64(before == 0)
+        elif layout == COUNTED:
             for place in places:
                 counts[holders[place]] += 1
         elif layout == WITH_DOT:
@@ -240,6 +256,7 @@ def _accumulate(columns: Array, values: Array, targets: Targets, layout: int, su
         else:
             for place in places:
                 _add_all(sums, holders[place], value, theirs[place])
+    return int(np.int64(met))
 
 
 @step
@@ -261,30 +278,22 @@ def _add_crowds(
 
 @step
 def _move_touched(
-    columns: Array,
+    touched: Array,
     targets: Targets,
+    scoring: Scoring,
     width: int,
     sums: Array,
-    touched: Array,
     listed_sums: Array,
     listed: Array,
-) -> int:
+) -> None:
     """Pack the touched targets' numbers side by side for the scorer, and clear their sums."""
-    starts, holders = targets.starts, targets.holders
-    overlaps, listed_overlaps = viewed(sums, np.int32), viewed(listed_sums, np.int32)
-    count, stride = np.uint64(0), np.uint64(width)
-    for column in columns:
-        for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-            # A target met again has been cleared, so the next one takes its place.
-            target = holders[place]
-            overlap, overlaps[target * stride] = overlaps[target * stride], 0
-            touched[count], listed_overlaps[count * stride] = target, overlap
-            count += np.uint64(overlap != 0)
-    for place in range(count):
-        target = np.uint32(touched[place])
-        listed[0, place], listed[1, place] = targets.sizes[target], targets.norms[target]
-    for lane in range(np.uint64(1), stride):
-        for place in range(count):
-            at = np.uint32(touched[place]) * stride + lane
+    stride = np.uint64(width)
+    for lane in range(stride):
+        for place in range(np.uint64(len(touched))):
+            target = np.uint32(touched[place])
+            at = target * stride + lane
             listed_sums[place * stride + lane], sums[at] = sums[at], 0
-    return int(np.int64(count))
+            if scoring.reads_norms:
+                listed[1, place] = targets.norms[target]
+            if scoring.reads_sizes:
+                listed[0, place] = targets.sizes[target]

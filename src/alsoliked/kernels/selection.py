@@ -4,25 +4,34 @@ Positive floats order as their bits do, so scores are handled as int32. A key pa
 its inverted label: keys are distinct, and the larger one wins a tie for the smaller label.
 """
 
-import math
-
 import numpy as np
 
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.jit import step
+from alsoliked.kernels.lanes import (
+    WIDTH,
+    larger,
+    load,
+    lowest_bit,
+    mask_of,
+    spread_int32,
+    spread_int64,
+    store,
+    total,
+)
 from alsoliked.kernels.views import viewed
 
 LOW_HALF = 0xFFFFFFFF
 # Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
-MOST_TO_SORT_BY_COUNTING = 768
-FEW_MORE = 4
-# Many equal scores can keep halving from ever getting that close.
-MOST_HALVINGS = 16
+MOST_TO_SORT_BY_COUNTING = 1024
+SPARE = MOST_TO_SORT_BY_COUNTING + 4 * WIDTH
+# As differences of bits: a factor of 16, and 0.4%.
+LONGEST_STRIDE, NEAR_ENOUGH = 1 << 25, 1 << 15
 
 
 def key_buffer(count: int) -> Array:
     """Working space for `keep_best` over as many as `count` scores."""
-    return np.empty(count + count // 6 + 2, np.int64)
+    return np.empty(count + count // 32 + SPARE, np.int64)
 
 
 @step
@@ -34,82 +43,101 @@ def keep_best(
     The length of `best_labels` says how many are wanted.
     """
     wanted = len(best_labels)
-    found = _narrow(keys, _shortlist(bits, labels, count, wanted, keys), wanted)
+    below = _below_the_best(bits, count, wanted, viewed(keys, np.int32))
+    found, ordered = _narrow(keys, _keys_above(below, bits, labels, count, keys), wanted), keys
     if found <= MOST_TO_SORT_BY_COUNTING:
-        for position in range(found):
-            key = keys[position]
-            rank = 0
+        ranks, ordered = keys[found:], keys[found + WIDTH :]
+        for first in range(0, found, WIDTH):
+            own, above = load(keys, first), spread_int64(0)
             for other in range(found):
-                rank += keys[other] > key
-            if rank < wanted:
-                best_labels[rank] = LOW_HALF - (key & LOW_HALF)
-                best_bits[rank] = key >> 32
+                above = above - (spread_int64(keys[other]) > own)
+            store(ranks, 0, above)
+            for lane in range(WIDTH if first + WIDTH < found else found - first):
+                ordered[np.uint64(ranks[lane])] = keys[np.uint64(first + lane)]
     else:
         _heapsort(keys, found)
-        for rank in range(found if found < wanted else wanted):
-            best_labels[rank] = LOW_HALF - (keys[rank] & LOW_HALF)
-            best_bits[rank] = keys[rank] >> 32
-    return found if found < wanted else wanted
+    kept = found if found < wanted else wanted
+    for rank in range(kept):
+        best_labels[rank] = LOW_HALF - (ordered[rank] & LOW_HALF)
+        best_bits[rank] = ordered[rank] >> 32
+    return kept
 
 
 @step
-def _shortlist(bits: Array, labels: Array, count: int, wanted: int, keys: Array) -> int:
-    """Make keys of the positive scores that may be among the best."""
-    # This many balances choosing among the buckets against looking into them. An odd multiple
-    # keeps a bucket's scores from falling on the same cache sets.
-    balanced = int(math.sqrt(wanted * count / 3))
-    buckets = 16 * ((balanced if balanced > 2 * wanted else 2 * wanted) // 16 | 1) + 32
-    found = 0
-    if count < 6 * buckets:
-        floor = _floor(bits, count, wanted)
-        for position in range(count):
-            keys[np.uint64(found)] = (np.int64(bits[position]) << 32) + LOW_HALF - labels[position]
-            found += bits[position] >= floor
-        return found
-    # Deal the scores into buckets. If k buckets reach a score, so do k scores: a floor that
-    # leaves few buckets to look into. The tops lie in the spare room past the keys.
-    tops = viewed(keys[len(keys) - buckets // 2 :], np.int32)
-    for bucket in range(buckets):
-        tops[bucket] = 0
-    for start in range(0, count, buckets):
-        dealt = bits[start : start + buckets if start + buckets < count else count]
-        for bucket in range(len(dealt)):
-            tops[bucket] = dealt[bucket] if dealt[bucket] > tops[bucket] else tops[bucket]
-    floor = _floor(tops, buckets, wanted)
-    for bucket in range(buckets):
-        if tops[bucket] >= floor:
-            place = np.uint64(bucket)
-            while place < np.uint64(count):
-                keys[np.uint64(found)] = (np.int64(bits[place]) << 32) + LOW_HALF - labels[place]
-                found += bits[place] >= floor
-                place += np.uint64(buckets)
-    return found
+def _below_the_best(bits: Array, count: int, wanted: int, tops: Array) -> int:
+    """A score that `wanted` others pass and few more, or else 0.
 
-
-@step
-def _floor(bits: Array, count: int, wanted: int) -> np.int32:
-    """A positive score that `wanted` reach and few more, found by halving; else the lowest.
-
-    A count is vectorised, so a dozen cost less than one pass that moves the scores.
+    The scores are dealt into buckets. If k buckets pass a score, so do k scores, and counting
+    those is vectorised: a dozen counts cost less than one pass that moves the scores.
     """
-    low, high = np.int32(1), np.int32(1)
-    for position in range(count if count > wanted + FEW_MORE else 0):
-        high = bits[position] if bits[position] > high else high
-    for _ in range(MOST_HALVINGS if high > low else 0):
-        middle, reached = np.int32(high - (high - low) // 2), np.int32(0)
-        for position in range(count):
-            reached = np.int32(reached + (bits[position] >= middle))
-        low, high = (middle, high) if reached >= wanted else (low, middle)
-        if np.uint64(reached - wanted) <= FEW_MORE:
+    if count <= _few_more(wanted):
+        return 0
+    whole, buckets = count & -4 * WIDTH, (4 * wanted | 4 * WIDTH - 1) + 1
+    buckets = buckets if buckets < whole else whole
+    highest = spread_int32(0)
+    for first in range(0, buckets, 4 * WIDTH):
+        a = b = c = d = spread_int32(0)
+        for at in range(first, whole, buckets):
+            a, b = larger(a, load(bits, at)), larger(b, load(bits, at + WIDTH))
+            c, d = larger(c, load(bits, at + 2 * WIDTH)), larger(d, load(bits, at + 3 * WIDTH))
+        store(tops, first, a)
+        store(tops, first + WIDTH, b)
+        store(tops, first + 2 * WIDTH, c)
+        store(tops, first + 3 * WIDTH, d)
+        highest = larger(highest, larger(larger(a, b), larger(c, d)))
+    store(tops, buckets, highest)
+    low = high = 0
+    for lane in range(WIDTH):
+        high = tops[buckets + lane] if tops[buckets + lane] > high else high
+    while high - low > NEAR_ENOUGH and buckets > wanted:
+        middle = high - LONGEST_STRIDE if high - low > 2 * LONGEST_STRIDE else (low + high) >> 1
+        bar, passes = spread_int32(middle), spread_int32(0)
+        for at in range(0, buckets, WIDTH):
+            passes = passes - (load(tops, at) > bar)
+        passed = total(passes)
+        low, high = (middle, high) if passed >= wanted else (low, middle)
+        if np.uint64(passed - wanted) <= np.uint64(2 + (wanted >> 5)):
             break
     return low
+
+
+@step
+def _keys_above(below: int, bits: Array, labels: Array, count: int, keys: Array) -> int:
+    """Make a key of each score above `below`; return how many."""
+    # A word holds where a run of 32 scores starts, and a bit for each that is wanted.
+    words, bar, whole = keys[count + 1 :], spread_int32(below), count & -2 * WIDTH
+    found = pending = np.uint64(0)
+    for at in range(0, whole, 2 * WIDTH):
+        mask = mask_of(load(bits, at) > bar) | mask_of(load(bits, at + WIDTH) > bar) << WIDTH
+        words[pending] = at << 32 | mask
+        pending += np.uint64(mask != 0)
+    # One bit of every word at a time, so that no branch depends on a word.
+    while pending:
+        left = np.uint64(0)
+        for place in range(pending):
+            word = words[place]
+            at = np.uint64((word >> 32) + lowest_bit(word))
+            keys[found + place] = (np.int64(bits[at]) << 32) + LOW_HALF - labels[at]
+            words[left] = word & word - 1
+            left += np.uint64(word & word - 1 & LOW_HALF != 0)
+        found, pending = found + pending, left
+    for at in range(np.uint64(whole), np.uint64(count)):
+        keys[found] = (np.int64(bits[at]) << 32) + LOW_HALF - labels[at]
+        found += np.uint64(bits[at] > below)
+    return int(np.int64(found))
+
+
+@step
+def _few_more(wanted: int) -> int:
+    """As many as are quicker to sort than to cut down first."""
+    return wanted + 8 + (wanted >> 2)
 
 
 @step
 def _narrow(keys: Array, count: int, wanted: int) -> int:
     """Quickselect: move the largest keys to the front, `wanted` or a few more; return how many."""
     low, high = 0, count
-    while high > wanted + FEW_MORE and low < wanted:
+    while high > _few_more(wanted) and low < wanted:
         first, middle, last = keys[low], keys[(low + high) // 2], keys[high - 1]
         if first > last:
             first, last = last, first
