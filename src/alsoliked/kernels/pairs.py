@@ -51,17 +51,13 @@ def adder(layout: int) -> Callable[[Array, int | np.uint64, float, float], None]
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         sums, pair, a, b = arguments
 
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(floats(ir.Undefined), value, _INT(0))
-            return builder.shuffle_vector(first, first, integers([0] * len(names)))
-
         def form(side: int) -> Any:
             ones, *factors = zip(*(SUMMED[name][side] for name in names), strict=True)
             total = floats(list(map(float, ones)))
             for value, factor in zip((a, b), factors, strict=True):
                 if any(factor):
                     scaled = floats(list(map(float, factor)))
-                    term = builder.fmul(spread(value), scaled, flags=["contract"])
+                    term = builder.fmul(_spread(builder, value, len(names)), scaled, flags=["contract"])
                     total = builder.fadd(total, term, flags=["contract"])
             return total
 
@@ -80,8 +76,62 @@ def adder(layout: int) -> Callable[[Array, int | np.uint64, float, float], None]
 _INT = ir.IntType(32)
 
 
+def _spread(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)([0] * count))
+
+
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return context.make_array(kind)(context, builder, array).data
+
+
+def _add_four(typing: Any, sums: Any, columns: Any, values: Any, place: Any, weight: Any) -> Any:
+    """`sums[columns[p]] += weight * values[p]` for four places, with a third of the loads."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first, *rows = (
+            _data(context, builder, *pair) for pair in zip(signature.args, arguments[:3])
+        )
+        bits = columns.dtype.bitwidth
+        floats, word = ir.VectorType(ir.FloatType(), 4), ir.IntType(4 * bits)
+        places, products = (
+            builder.load(builder.bitcast(builder.gep(row, [arguments[3]]), kind.as_pointer()), align=1)
+            for row, kind in zip(rows, (word, floats), strict=True)
+        )
+        products = builder.fmul(_spread(builder, arguments[4], 4), products)
+        for lane in range(4):
+            column = builder.trunc(builder.lshr(places, word(lane * bits)), ir.IntType(bits))
+            total = builder.gep(first, [builder.zext(column, ir.IntType(64))])
+            product = builder.extract_element(products, _INT(lane))
+            builder.store(builder.fadd(builder.load(total), product), total)
+
+    return numba.void(sums, columns, values, numba.uint64, numba.float32), generate
+
+
+add_four: Callable[[Array, Array, Array, np.uint64, float], None] = intrinsic(_add_four)
+
+
+@step
+def add_row(
+    sums: Array, columns: Array, values: Array, start: Any, stop: Any, weight: float, soon: int
+) -> None:
+    """Add `weight` times some entries to `sums`, and start loading as many from `soon` on."""
+    place, four = np.uint64(start), np.uint64(4)
+    while place + np.uint64(16) <= np.uint64(stop):
+        prefetch(columns, soon)
+        prefetch(values, soon)
+        soon += 16
+        for _ in range(4):
+            add_four(sums, columns, values, place, weight)
+            place += four
+    prefetch(columns, soon)
+    prefetch(values, soon)
+    prefetch(values, soon + 16)
+    while place + four <= np.uint64(stop):
+        add_four(sums, columns, values, place, weight)
+        place += four
+    for last in range(place, np.uint64(stop)):
+        sums[columns[last]] += weight * values[last]
 
 
 def _prefetch(typing: Any, array: Any, position: Any) -> Any:

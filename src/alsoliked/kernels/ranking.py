@@ -7,7 +7,7 @@ import numpy as np
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import lean_kernel, step
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.pairs import prefetch_next, prefetch_row
+from alsoliked.kernels.pairs import add_row, prefetch_next, prefetch_row
 from alsoliked.kernels.selection import keep_best, key_buffer
 from alsoliked.kernels.views import viewed
 
@@ -94,20 +94,18 @@ def accumulate(
     rows: Array, weights: Array, table: CSR, average: int, totals: Array, divisors: Array
 ) -> int:
     starts, items, values = table
-    steps = 0
-    for row in rows:
-        steps += starts[np.uint32(row) + 1] - starts[np.uint32(row)]
-    for entry in range(-LOOK_AHEAD, len(rows)):
-        if entry + LOOK_AHEAD < len(rows):
+    steps, last = 0, len(rows) - 1
+    for entry in range(len(rows)):
+        row = np.uint32(rows[entry])
+        steps += starts[row + 1] - starts[row]
+        if entry < LOOK_AHEAD:
             # Not the literal True, for which the step would be compiled once more.
-            prefetch_row(starts, items, values, np.uint32(rows[entry + LOOK_AHEAD]), np.bool_(True))
-        if entry < 0:
-            continue
+            prefetch_row(starts, items, values, row, np.bool_(True))
+    for entry in range(len(rows)):
         row, weight = np.uint32(rows[entry]), weights[entry]
         start, stop = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        if weight:
-            for place in range(start, stop):
-                totals[items[place]] += weight * values[place]
+        soon = starts[np.uint32(rows[entry + LOOK_AHEAD if entry + LOOK_AHEAD < last else last])]
+        add_row(totals, items, values, start, stop if weight else start, weight, soon)
         if average:
             for place in range(start, stop):
                 divisors[items[place]] += values[place] if average == 1 else weight
