@@ -78,7 +78,7 @@ class Histories(NamedTuple):
     @property
     def weighted(self) -> CSR:
         """Every entry's preference, zeros included."""
-        return CSR(self.starts, self.items, self.preferences)
+        return tuple.__new__(CSR, (self.starts, self.items, self.preferences))
 
     @property
     def liked(self) -> CSR:

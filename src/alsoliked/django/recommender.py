@@ -76,7 +76,8 @@ class ScopedRecommender(RecommenderWithVotes):
                 numbers = users.find_all(_liked_by(item))
                 listable[numbers[numbers >= 0]] = True
             allowed = listable if request.allowed is None else listable & request.allowed
-            found = answers.users(snapshot, history, request._replace(allowed=allowed), explain)
+            request = msgspec.structs.replace(request, allowed=allowed)
+            found = answers.users(snapshot, history, request, explain)
         if explain:
             return [_with_reasons(one, self._likes_of(one.id).__contains__) for one in found]
         return found

@@ -56,7 +56,7 @@ def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
     numbers = (np.cumsum(crowded) * crowded).astype(np.int32)
     width = 1 if layout == COUNTED else 4
     size, per_star, adder = 64 * -(-count * width // 512), 0.0, 0
-    crowds = aligned_zeros(1 + np.count_nonzero(crowded), size // 4).view(np.uint8)
+    crowds = aligned_zeros(1 + int(crowded.sum()), size // 4).view(np.uint8)
     if len(crowds) > 1:
         if layout != COUNTED:
             per_star = 2.0 if 2 * by_column.values.max() <= MOST_NOTCHES else 1.0
@@ -234,7 +234,9 @@ def add_bitmaps(chosen: Array, count: int, bitmaps: Array, tallies: Array, count
         for bit in range(8):
             for word in range(0, words, WIDTH):
                 sums = spread_int32(0)
-                for place in range((lowest + 8 if lowest + 8 < depth else depth) - 1, lowest - 1, -1):
+                for place in range(
+                    (lowest + 8 if lowest + 8 < depth else depth) - 1, lowest - 1, -1
+                ):
                     digit = load(digits, place * words + word) >> spread_int32(bit) & ones
                     sums = sums + sums + digit
                 store(tallies, bit * words + word, sums)
@@ -251,7 +253,11 @@ def _add_eight(bitmaps: Array, chosen: Array, word: int, digits: Array) -> Lanes
     for soon in range(2 * AT_ONCE, 3 * AT_ONCE):
         prefetch(bitmaps, chosen[soon] * words + word)
     a, b, c, d, e, f, g, h = _eight(bitmaps, chosen, 0)
-    ones, twos, fours = load(digits, word), load(digits, words + word), load(digits, 2 * words + word)
+    ones, twos, fours = (
+        load(digits, word),
+        load(digits, words + word),
+        load(digits, 2 * words + word),
+    )
     ab, ones = _added(ones, load(a, word), load(b, word))
     cd, ones = _added(ones, load(c, word), load(d, word))
     ef, ones = _added(ones, load(e, word), load(f, word))

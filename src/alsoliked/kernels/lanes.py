@@ -60,7 +60,7 @@ def _load(typing: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return LanesType(array.dtype)(array, numba.int64), generate
+    return (LanesType(array.dtype)(array, numba.int64), generate) if array.layout == "C" else None
 
 
 def _store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:

@@ -7,6 +7,8 @@ import numpy as np
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.jit import kernel
 
+_INT32, _FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
+
 
 class Lists(NamedTuple):
     """List r is the first `counts[r]` of `labels[r]` and `scores[r]`, best first."""
@@ -18,9 +20,8 @@ class Lists(NamedTuple):
     @classmethod
     def empty(cls, count: int, length: int) -> "Lists":
         shape = (count, length)
-        return cls(
-            np.empty(shape, np.int32), np.empty(shape, np.float32), np.zeros(count, np.int32)
-        )
+        labels, scores = np.empty(shape, _INT32), np.empty(shape, _FLOAT32)
+        return tuple.__new__(cls, (labels, scores, np.zeros(count, _INT32)))
 
     @property
     def are_full(self) -> bool:

@@ -57,7 +57,9 @@ def adder(layout: int) -> Callable[[Array, int | np.uint64, float, float], None]
             for value, factor in zip((a, b), factors, strict=True):
                 if any(factor):
                     scaled = floats(list(map(float, factor)))
-                    term = builder.fmul(_spread(builder, value, len(names)), scaled, flags=["contract"])
+                    term = builder.fmul(
+                        _spread(builder, value, len(names)), scaled, flags=["contract"]
+                    )
                     total = builder.fadd(total, term, flags=["contract"])
             return total
 
@@ -86,16 +88,21 @@ def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
 
 
 def _add_four(typing: Any, sums: Any, columns: Any, values: Any, place: Any, weight: Any) -> Any:
-    """`sums[columns[p]] += weight * values[p]` for four places, with a third of the loads."""
+    """`sums[columns[p]] += weight * values[p]` for four places, with half of the loads."""
+    if {sums.layout, columns.layout, values.layout} != {"C"} or values.dtype != numba.float32:
+        return None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         first, *rows = (
-            _data(context, builder, *pair) for pair in zip(signature.args, arguments[:3])
+            _data(context, builder, *pair)
+            for pair in zip(signature.args[:3], arguments, strict=False)
         )
         bits = columns.dtype.bitwidth
         floats, word = ir.VectorType(ir.FloatType(), 4), ir.IntType(4 * bits)
         places, products = (
-            builder.load(builder.bitcast(builder.gep(row, [arguments[3]]), kind.as_pointer()), align=1)
+            builder.load(
+                builder.bitcast(builder.gep(row, [arguments[3]]), kind.as_pointer()), align=1
+            )
             for row, kind in zip(rows, (word, floats), strict=True)
         )
         products = builder.fmul(_spread(builder, arguments[4], 4), products)

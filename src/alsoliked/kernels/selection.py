@@ -107,9 +107,9 @@ def _keys_above(below: int, bits: Array, labels: Array, count: int, keys: Array)
     # A word holds where a run of 32 scores starts, and a bit for each that is wanted.
     words, bar, whole = keys[count + 1 :], spread_int32(below), count & -2 * WIDTH
     found = pending = np.uint64(0)
-    for at in range(0, whole, 2 * WIDTH):
-        mask = mask_of(load(bits, at) > bar) | mask_of(load(bits, at + WIDTH) > bar) << WIDTH
-        words[pending] = at << 32 | mask
+    for run in range(0, whole, 2 * WIDTH):
+        mask = mask_of(load(bits, run) > bar) | mask_of(load(bits, run + WIDTH) > bar) << WIDTH
+        words[pending] = run << 32 | mask
         pending += np.uint64(mask != 0)
     # One bit of every word at a time, so that no branch depends on a word.
     while pending:
@@ -121,9 +121,9 @@ def _keys_above(below: int, bits: Array, labels: Array, count: int, keys: Array)
             words[left] = word & word - 1
             left += np.uint64(word & word - 1 & LOW_HALF != 0)
         found, pending = found + pending, left
-    for at in range(np.uint64(whole), np.uint64(count)):
-        keys[found] = (np.int64(bits[at]) << 32) + LOW_HALF - labels[at]
-        found += np.uint64(bits[at] > below)
+    for last in range(np.uint64(whole), np.uint64(count)):
+        keys[found] = (np.int64(bits[last]) << 32) + LOW_HALF - labels[last]
+        found += np.uint64(bits[last] > below)
     return int(np.int64(found))
 
 

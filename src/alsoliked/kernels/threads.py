@@ -81,6 +81,8 @@ def in_blocks(
     size = max(1, int(count * STEPS_PER_BLOCK / max(steps, 1)))
     if count <= size:
         return [work(0, count)]
+    # Blocks of one size, and an even number of them, so that two threads finish together.
+    size = math.ceil(count / (2 * math.ceil(count / size / 2)))
     results: dict[int, Result] = {}
     pending = iter(range(0, count, size))
     failures: list[BaseException] = []

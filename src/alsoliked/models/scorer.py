@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
@@ -21,7 +22,7 @@ SUM, MEAN_BY_TABLE, MEAN_BY_WEIGHTS = range(3)
 SCORES_AT_ONCE = 2_000_000
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True, gc=False):
     length: int
     """At least 1."""
     allowed: Mask | None

@@ -184,7 +184,9 @@ class Similarity:
                 f"The measure {measure.name} could not be compiled. It may use arithmetic, `if` "
                 f"and the `math` module, and must return a number.\n{error}"
             ) from error
-        return Scoring(scorer.address, layout, constants, "size_b" in arguments, "norm_b" in arguments)
+        return Scoring(
+            scorer.address, layout, constants, "size_b" in arguments, "norm_b" in arguments
+        )
 
     @lazy
     def _arguments(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from alsoliked.data.fields import checked_fields
 from alsoliked.data.histories import Histories
@@ -59,7 +60,7 @@ class Asking(TimedQuestions):
             if len(request.skipped):
                 skipped = np.concatenate([skipped, request.skipped])
                 skipped.sort()
-            request = Request(*request[:-2], skipped, request.listed)
+            request = replace(request, skipped=skipped)
             taste = partial(snapshot.engine.similar_items.score, viewer, beyond=False)
             query = Query(scorer, request, query.barred_flags, query.fallback, taste)
         return self._answer(snapshot, query, history, explain)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from msgspec.structs import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
@@ -31,8 +32,8 @@ def placed(
     """As `placed_page`: each category's best is a list of its own, and they meet by owner."""
     if not request.places:
         return lists(request)
-    main = request._replace(offset=0, places=())
-    requests = [*(main._replace(stop=1, allowed=part) for part in request.places), main]
+    main = replace(request, offset=0, places=())
+    requests = [*(replace(main, stop=1, allowed=part) for part in request.places), main]
     first, *others = (
         lists(each).withColumn("part", sql.lit(part)) for part, each in enumerate(requests)
     )

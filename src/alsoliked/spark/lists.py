@@ -90,7 +90,7 @@ class Paging(NamedTuple):
 
     @property
     def from_top(self) -> "Paging":
-        return self._replace(request=self.request._replace(offset=0))
+        return self._replace(request=replace(self.request, offset=0))
 
     def is_short(self, listed: CSR) -> Mask:
         allowed, stop = self.request.allowed, self.request.stop

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.sparse import grouped, stacked, taken, where
@@ -93,7 +94,7 @@ def best_of(tiles: Sequence[Tile], request: Request) -> Tile:
     keys = rows.per_entry(np.arange(rows.height, dtype=np.int64) << 32) - rows.values.view(np.int32)
     order = np.argsort(keys, kind="stable")
     rows = CSR(rows.starts, rows.columns[order], rows.values[order])
-    return Tile(tile.numbers, paged(rows, request._replace(offset=0)))
+    return Tile(tile.numbers, paged(rows, replace(request, offset=0)))
 
 
 def paged(rows: CSR, request: Request) -> CSR:

@@ -122,7 +122,7 @@ class Visit(Asking):
             return request
         places = tuple(filtering.both(self._snapshot, narrow, part) for part in request.places)
         allowed = filtering.both(self._snapshot, narrow, request.allowed)
-        return request._replace(allowed=allowed, places=places)
+        return replace(request, allowed=allowed, places=places)
 
     def _pins(self, shelf: Shelf, request: Request) -> dict[int, int]:
         """The item at each pinned rank. The shelf's filter binds one only if a call fills it in."""
@@ -159,7 +159,9 @@ class Visit(Asking):
                 )
                 left_out = self._left_out(shelf)
                 skipped = np.array(sorted(left_out), np.int32) if left_out else NO_ITEMS
-                self._rules = Request(0, room - len(results), *request[2:-2], skipped, listed)
+                self._rules = replace(
+                    request, offset=0, stop=room - len(results), skipped=skipped, listed=listed
+                )
                 results += (found := self._asked(ask, shelf, is_first=not place))
                 if place:
                     self._fallbacks.update(result.id for result in found)
@@ -239,7 +241,7 @@ class Visit(Asking):
     ) -> list[Result]:
         """A question that is about no one still leaves out what this person must not be shown."""
         if self._boosts:
-            query = query._replace(boosts=self._boosts)
+            query = replace(query, boosts=self._boosts)
         history = self._history if history is None else history
         found = answers.items(snapshot, query, history, explain, self._listed)
         if query.fallback is not None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from alsoliked.data.histories import Histories
 from alsoliked.kernels.arranging import WINDOW
@@ -18,7 +20,7 @@ from alsoliked.ranking.stages.request import Request
 from alsoliked.ranking.stages.rules import LEANING_DEPTH, leaned, led_by, thinned
 
 
-class Query(NamedTuple):
+class Query(Struct, frozen=True):
     """A question in the model's own numbers, to be put for any history."""
 
     scorer: Scorer
@@ -34,14 +36,14 @@ class Query(NamedTuple):
 
 def page_for_one(query: Query, history: Histories) -> tuple[list[int], list[float], list[str]]:
     """The page's items, their scores, and the name of what offered each."""
-    scorer, request, barred_flags, fallback, taste, boosts = query
+    scorer, request, fallback = query.scorer, query.request, query.fallback
     offset, stop = request.offset, request.stop
     if offset >= stop:
         return [], [], []
     best = None
-    if not (request.has_rules or taste or boosts):
+    if not (request.has_rules or query.taste or query.boosts):
         # For the plain question, one kernel finds, filters, scores and cuts.
-        best = scorer.best(history, Wanted(stop, request.allowed, barred_flags))
+        best = scorer.best(history, Wanted(stop, request.allowed, query.barred_flags))
         if best.counts.item() == stop:
             sources = [scorer.source] * (stop - offset)
             return best.labels.tolist()[0][offset:], best.scores.tolist()[0][offset:], sources
@@ -66,8 +68,8 @@ def pages(query: Query, histories: Histories, threads: int | None) -> Listing:
 def _ranked(
     query: Query, histories: Histories, best: Lists | None, allowed: Mask | None, length: int
 ) -> Listing:
-    scorer, _, barred_flags, fallback, taste, boosts = query
-    wanted = Wanted(max(length, LEANING_DEPTH) if taste else length, allowed, barred_flags)
+    scorer, fallback, taste, boosts = query.scorer, query.fallback, query.taste, query.boosts
+    wanted = Wanted(max(length, LEANING_DEPTH) if taste else length, allowed, query.barred_flags)
     if boosts:
         listing = boosts.candidates(scorer, histories, wanted, fallback)
     else:
@@ -79,7 +81,7 @@ def placed_page(ranked: Callable[[Mask | None, int], Listing], request: Request)
     """`page`, with a place for each category. `ranked` takes the allowed items first."""
     if not request.places:
         return page(partial(ranked, request.allowed), request)
-    first = request._replace(offset=0, stop=1, variety=None, places=())
+    first = replace(request, offset=0, stop=1, variety=None, places=())
     leaders = [page(partial(ranked, part), first) for part in request.places]
     return page(lambda length: led_by(leaders, ranked(request.allowed, length)), request)
 

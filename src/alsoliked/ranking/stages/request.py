@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from alsoliked.data.ids import Ids
 from alsoliked.errors import InputError, suggestion
@@ -27,7 +27,7 @@ MOST_CATEGORIES_WITH_A_PLACE = 50
 _mention_no_groups = functools.cache(lambda: notice(NO_GROUPS))
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True):
     offset: int
     stop: int
     """One past the last rank wanted."""
