@@ -1,6 +1,9 @@
 """Every operation of a store at two sizes ten times apart, each beside a bare floor.
 
-Run as: python -m benchmarks.store_width [--databases ...] [--shapes ...] [--scale 0.2]
+Run as: python -m benchmarks.store_width [--features] [--databases ...] [--shapes ...] [--scale 0.2]
+
+`--features` has time, fields and shelves instead. A question's floor is then `saved`: the same
+question of the same model in memory, and a `fetch`.
 
 An operation is marked where it grows more than twice as fast as its job. `fetch` is an indexed
 fetch of one person's events, `commit` an insert and commit, `load` is executemany or COPY of as
@@ -8,6 +11,7 @@ many rows, `scan` fetches every event, and `pipeline` sends a ZADD for each list
 """
 
 import argparse
+import itertools
 import logging
 import os
 import statistics
@@ -15,6 +19,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +28,17 @@ import redis
 
 import alsoliked
 from benchmarks.store import FETCH, PostgreSQL, SQLite
-from benchmarks.width import questions, shop, timed
+from benchmarks.width import dated_shop, feature_questions, questions, shop, timed
 from tests.servers import running_postgres, running_redis
 
 EVENTS = 200_000
-# Events for each user, and how steeply popularity falls.
-SHAPES = {"regulars": (30, 0.8), "crowd": (3, 1.1)}
+# Events for each user and for each item, and how steeply popularity falls.
+SHAPES = {
+    "regulars": (30, 50, 0.8),
+    "crowd": (3, 50, 1.1),
+    "devotees": (500, 100, 0.5),
+    "long-tail": (5, 2, 0.6),
+}
 CALLS = 15
 START, SPAN = 1.7e9, 1e7
 HEAVY, BLOCKBUSTER = "urn:example:shop:user:heavy", "urn:example:shop:item:blockbuster"
@@ -36,10 +46,14 @@ MARKS = ("like", "dislike", "hide", "bookmark")
 LISTS = ["recommendations", "similar_items", "popular"]
 
 
+def sizes_of(shape, count):
+    of_user, of_item, slope = SHAPES[shape]
+    return max(count // of_user, 2 * CALLS), max(count // of_item, 200), count, slope
+
+
 def events_of_shape(shape, count):
     """The shop's ratings, with an item that half its people like and one person in 20 events."""
-    each, slope = SHAPES[shape]
-    frame, catalog = shop(max(count // each, 200), max(count // 50, 200), count, slope)
+    frame, catalog = shop(*sizes_of(shape, count))
     fans = frame["user"].unique().sort().gather_every(2)
     parts = [
         frame.select("user", "item", type=pl.lit("rating"), value="rating"),
@@ -51,16 +65,14 @@ def events_of_shape(shape, count):
     return frame.with_columns(time=times), catalog
 
 
-class Survey:
+class Timer:
     """`found` has each operation's seconds, its floor's name, and how much its job grows."""
 
-    def __init__(self, database, target, folder, frame, catalog):
-        self.database, self.target, self.folder = database, target, Path(folder)
-        self.frame, self.catalog, self.found = frame, catalog, {}
-        ratings = frame.filter(type="rating")
-        self.pairs = ratings.unique("user").sort("user").sample(CALLS, seed=0)[:, :2].rows()
-        self.batch = ratings.sample(1000, seed=1).select("user", "item", type=pl.lit("view"))
-        self.rare = ratings["item"].value_counts().sort("count", "item")["item"][:CALLS]
+    def __init__(self, database, folder, events):
+        self.database, self.target = database, database.target("width", new=True)
+        self.folder, self.found = Path(folder), {}
+        firsts = events.unique("user", keep="first").sort("user")
+        self.pairs = firsts.sample(CALLS, seed=0)[:, :2].rows()
 
     def once(self, name, work, floor=None, job=10):
         seconds, result = timed(work)
@@ -75,6 +87,81 @@ class Survey:
                 before(*pair)
             times.append(timed(work, *pair)[0])
         self.found[name] = statistics.quantiles(times)[0], floor, job
+
+    def bare_floors(self):
+        mark = self.database.placeholder
+        with closing(self.database.bare(self.target)) as bare:
+            keys = dict(bare.execute("SELECT name, person FROM alsoliked_people").fetchall())
+            fetch = FETCH.replace("?", mark)
+            self.each("fetch", lambda user, _: bare.execute(fetch, [keys[user]]).fetchall())
+        with closing(self.database.bare(self._spare_store())) as bare:
+            insert = f"INSERT INTO alsoliked_events (person, item, type) VALUES ({mark},{mark},'')"
+            self.each("commit", lambda user, item: bare.execute(insert, [keys[user], item]))
+        return keys
+
+    def _spare_store(self):
+        alsoliked.connect(target := self.database.target("width-bare", new=True)).close()
+        return target
+
+
+class Features(Timer):
+    def __init__(self, database, folder, shape, count):
+        self.frame, self.catalog, self.people = dated_shop(*sizes_of(shape, count))
+        super().__init__(database, folder, self.frame)
+
+    def run(self, _):
+        with alsoliked.connect(self.target, auto_refresh=False) as self.store:
+            self.store.import_events(self.frame, catalog=self.catalog, users=self.people)
+            self.store.save(path := self.folder / "shop.model")
+            self.bare_floors()
+            items = self.catalog["item"].sample(100, seed=0).to_list()
+            asks = feature_questions(self.store, items)
+            for name, ask in feature_questions(alsoliked.load(path), items).items():
+                for call in (ask, asks[name]):
+                    self.each(name, call)
+                self.each(floor := f"_{name}", ask)
+                self.found[floor] = self.found[floor][0] + self.found["fetch"][0], None, 10
+                self.each(name, asks[name], floor, 10)
+            self.after_writes(asks)
+        with alsoliked.connect(self.target) as site:
+            ask = lambda _, item: site.audience(item, 100)  # noqa: E731
+            buy = lambda user, item: site.record(user, item, "purchase")  # noqa: E731
+            self.each("audience, on a live site", ask, "_audience", 10, buy)
+        return self.found
+
+    def after_writes(self, asks):
+        store, prices = self.store, itertools.count()
+        writes = {
+            "a view": lambda user, item: store.record(user, item, "view"),
+            "set_item": lambda _, item: store.set_item(item, fields={"price": next(prices)}),
+            "set_user": lambda user, _: store.set_user(user, fields={"age": next(prices)}),
+            "a new item": lambda user, _: store.record(user, f"new {next(prices)}", "purchase"),
+        }
+        for write, names in {
+            "a view": ["up_next", "buy_again", "history", "rank 100", "three shelves"],
+            "set_item": ["recommend", "where, fields", "diversity", "trending", "three shelves"],
+            "set_user": ["recommend", "user_fields"],
+            "a new item": ["history", "buy_again"],
+        }.items():
+            self.each(f"write {write}", writes[write], "commit")
+            for name in names:
+                self.each(f"{name} after {write}", asks[name], f"_{name}", 10, writes[write])
+        self.each("set_shelf", lambda *_: store.set_shelf("new", n=next(prices)), "commit", 10)
+        # The fit's own growth is for `benchmarks.width` to judge.
+        fit = partial(alsoliked.fit, store.events(), catalog=self.catalog)
+        self.once("fit and save", lambda: fit().save(self.folder / "fitted.model"), job=1000)
+        self.once("refresh", store.refresh, "fit and save", 1000)
+        for name in ("recommend", "user_fields", "where, fields", "a shelf with rules"):
+            self.once(f"first {name}", partial(asks[name], *self.pairs[0]), "refresh")
+
+
+class Survey(Timer):
+    def __init__(self, database, folder, shape, count):
+        self.frame, self.catalog = events_of_shape(shape, count)
+        ratings = self.frame.filter(type="rating")
+        super().__init__(database, folder, ratings)
+        self.batch = ratings.sample(1000, seed=1).select("user", "item", type=pl.lit("view"))
+        self.rare = ratings["item"].value_counts().sort("count", "item")["item"][:CALLS]
 
     def run(self, redis_url):
         with alsoliked.connect(self.target, auto_refresh=False) as self.store:
@@ -111,11 +198,8 @@ class Survey:
         self.once("open and answer", open_and_answer, "scan")
 
     def floors(self):
-        mark = self.database.placeholder
+        keys, fetch = self.bare_floors(), FETCH.replace("?", self.database.placeholder)
         with closing(self.database.bare(self.target)) as bare:
-            keys = dict(bare.execute("SELECT name, person FROM alsoliked_people").fetchall())
-            fetch = FETCH.replace("?", mark)
-            self.each("fetch", lambda user, _: bare.execute(fetch, [keys[user]]).fetchall())
             self.each(
                 "heavy fetch", lambda *_: bare.execute(fetch, [keys[HEAVY]]).fetchall(), job=10
             )
@@ -131,12 +215,6 @@ class Survey:
             columns = ["person", "item", "type", "value", "time"]
             self.once("load", lambda: load(rows))
             self.each("load 1,000", lambda *_: load(rows[:: len(rows) // 1000][:1000]))
-            insert = f"INSERT INTO alsoliked_events (person, item, type) VALUES ({mark},{mark},'')"
-            self.each("commit", lambda user, item: bare.execute(insert, [keys[user], item]))
-
-    def _spare_store(self):
-        alsoliked.connect(target := self.database.target("width-bare", new=True)).close()
-        return target
 
     def reading(self):
         store = self.store
@@ -303,12 +381,14 @@ class Survey:
 
 
 def show(small, large):
-    print(f"  {'':32}{'small, ms':>11}{'large, ms':>11}{'growth':>8}{'job':>5}  beside its floor")
+    print(f"  {'':34}{'small, ms':>11}{'large, ms':>11}{'growth':>8}{'job':>5}  beside its floor")
     for name, (seconds, floor, job) in large.items():
-        growth = seconds / small[name][0]
-        beside = f"{seconds / large[floor][0]:.2f}x {floor}" if floor else ""
+        if name[0] == "_":
+            continue
+        growth, floors = seconds / small[name][0], "saved" if floor and floor[0] == "_" else floor
+        beside = f"{seconds / large[floor][0]:.2f}x {floors}" if floor else ""
         print(
-            f"  {name:32}{small[name][0] * 1e3:11.3f}{seconds * 1e3:11.3f}{growth:8.1f}{job:5}  "
+            f"  {name:34}{small[name][0] * 1e3:11.3f}{seconds * 1e3:11.3f}{growth:8.1f}{job:5}  "
             f"{beside}{'  GROWS' * (growth > 2 * job)}"
         )
 
@@ -320,6 +400,7 @@ def main():
     parser.add_argument("--databases", nargs="+", choices=databases, default=databases)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--scale", type=float, default=1, help=f"1 is {EVENTS:,} events.")
+    parser.add_argument("--features", action="store_true")
     arguments = parser.parse_args()
     logging.disable()
     large = max(int(EVENTS * arguments.scale), 10_000)
@@ -328,8 +409,8 @@ def main():
         redis_url = stack.enter_context(running_redis())
 
         def survey(database, shape, count):
-            target = database.target("width", new=True)
-            return Survey(database, target, folder, *events_of_shape(shape, count)).run(redis_url)
+            kind = Features if arguments.features else Survey
+            return kind(database, folder, shape, count).run(redis_url)
 
         # Loads the kernels.
         survey(SQLite(Path(folder)), "crowd", 2000)

@@ -3,6 +3,8 @@
 import pytest
 
 import alsoliked
+from alsoliked.live.profiles import StoredProfiles
+from alsoliked.live.refresh import worker
 from tests.helpers import ids
 from tests.ranking import outdoors
 from tests.ranking.test_segments import EVENTS, PEOPLE
@@ -52,6 +54,28 @@ def test_an_audience_has_no_one_who_just_bought_it_or_was_forgotten(never_small,
     shop.record("ada", "Dune", "purchase")
     shop.forget("di")
     assert ids(shop.audience("Dune")) == ["bo"] and shop.audience("unheard") == []
+
+
+def test_an_audience_waits_for_a_rebuild_only_for_a_new_item(never_small, shop, monkeypatch):
+    monkeypatch.setattr(worker, "is_due", lambda state: False)
+    first, second, third = ids(shop.audience("Dune"))
+    shop.hide(first, "Dune")
+    shop.record(second, "Dune", "impression")
+    assert ids(shop.audience("Dune", 1)) == [second]
+    assert ids(shop.audience("Dune", 1, offset=1, explain=True)) == [third]
+    assert shop.audience("unheard") == [] and shop.status().stale
+    shop.record(first, "Sequel", "purchase")
+    assert shop.audience("Sequel") and not shop.status().stale
+
+
+def test_a_table_that_is_loaded_is_ready_for_what_was_asked_of_the_last(connect, monkeypatch):
+    writer, reader = connect(auto_refresh=False), connect(auto_refresh=False)
+    writer.import_events(EVENTS, users=PEOPLE)
+    expected = reader.recommend(user_fields={"Country": "DE"})
+    writer.refresh(full=True)
+    reader.refresh()
+    monkeypatch.setattr(StoredProfiles, "everyone", None)
+    assert reader.recommend(user_fields={"Country": "DE"}) == expected
 
 
 def test_a_strangers_own_fields_count_at_once_until_they_are_forgotten(connect):

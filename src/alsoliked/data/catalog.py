@@ -105,6 +105,13 @@ class Catalog:
                 new._columns[name] = column.with_values(values) if values else column
         return new
 
+    def prepare_as(self, other: "Catalog") -> None:
+        """Work out now what has been asked of the other."""
+        for index in vars(other).keys() & {"categories", "titles", "field_names"}:
+            getattr(self, index)
+        for name in list(other._columns):
+            self.column(name)
+
     @lazy
     def field_names(self) -> dict[str, None]:
         """Those that any entry has, in the order in which they first come."""

@@ -6,7 +6,9 @@ from alsoliked.data.fields import Fields
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.live.db import people
 from alsoliked.live.db.database import Database
-from alsoliked.ranking.segments import Profiles
+from alsoliked.live.db.session import Session
+from alsoliked.models.dataset import Dataset
+from alsoliked.ranking.segments import Profiles, Segments
 
 
 class StoredProfiles(Profiles):
@@ -18,6 +20,11 @@ class StoredProfiles(Profiles):
 
     def everyone(self) -> Mapping[str, Fields]:
         return self._database.use(people.all_fields)
+
+    def prepare(self, session: Session, new: Dataset, old: Dataset) -> None:
+        if (used := self._segments.get(old)) is not None:
+            segments = self._segments[new] = Segments(new.preferences, people.all_fields(session))
+            segments.prepare_as(used)
 
     def of(self, user: Id) -> Fields:
         name = clean_id(user)

@@ -12,7 +12,7 @@ from alsoliked.data.catalog import Catalog, Entry
 from alsoliked.data.events import Events
 from alsoliked.data.fields import Fields
 from alsoliked.data.histories import Histories
-from alsoliked.data.ids import Id
+from alsoliked.data.ids import Id, clean_id
 from alsoliked.errors import InputError
 from alsoliked.files.options import DEFAULTS
 from alsoliked.kernels.arrays import Array
@@ -39,6 +39,7 @@ from alsoliked.ranking.parameters import By, Filters, UserFilters
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.snapshot import Snapshot
+from alsoliked.ranking.stages.request import at_least, several
 
 if TYPE_CHECKING:
     import polars as pl
@@ -284,8 +285,33 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
         save(self.snapshot(), path)
 
     def _audience(self, item: Id, n: int, filters: UserFilters, explain: bool) -> list[Result]:
-        self._whole_snapshot()
-        return super()._audience(item, n, filters, explain)
+        """Without those who have met the item since the table was built."""
+        view = self._freshness.view()
+        if view.is_small:
+            return super()._audience(item, n, filters, explain)
+        ids, given = view.snapshot.data.items, list(map(clean_id, several(item)))
+        if (
+            self._auto_refresh
+            and len(given) == 1
+            and ids.find(given[0]) < 0
+            and self._has(given[0])
+        ):
+            self.refresh()
+        offset = at_least(0, filters.get("offset", 0), "offset")
+        stop, left_out = offset + at_least(1, n, "n"), several(filters.get("exclude", ()))
+        checked: set[Id] = set()
+        while True:
+            narrowed: Any = {**filters, "exclude": left_out or None, "offset": 0}
+            found = super()._audience(item, stop, narrowed, False)
+            people = {result.id for result in found} - checked
+            if not (met := people and self._freshness.who_has_met(given[0], people)):
+                break
+            left_out, checked = [*left_out, *met], checked | people
+        narrowed["offset"] = offset
+        return super()._audience(item, n, narrowed, True) if explain else found[offset:]
+
+    def _has(self, item: str) -> bool:
+        return bool(self.item(item) or self._database.use(catalogue.with_events, [item]))
 
     def _whole_snapshot(self) -> Snapshot:
         """Answers for everyone at once cannot fetch each person's events, so they catch up."""

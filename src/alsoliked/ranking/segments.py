@@ -100,6 +100,11 @@ class Segments:
             known = self._lists[key] = PeopleLikeYou(everyone, np.asarray(lifts), label)
         return known
 
+    def prepare_as(self, other: "Segments") -> None:
+        """Work out now what has been asked of the other."""
+        for name in list(other._columns):
+            self._column(name)
+
     def _segment(self, name: str, value: Any) -> _Segment | None:
         column, up_to = self._column(name)
         for kind, whole in column.kinds.items():

@@ -1,6 +1,10 @@
 """The one query of a read: the store's etag, and what the table lacks of a person's events."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from alsoliked.live.db import batches
+from alsoliked.live.db.items import known_item
 from alsoliked.live.db.people import key_of
 from alsoliked.live.db.rebuilds import IS_STALE
 from alsoliked.live.db.session import Row, Session
@@ -12,7 +16,8 @@ Fetched = tuple[int, int, bool, list[Row]]
 They are sorted, and hold item, arrival, type, value, time, position and basket.
 """
 
-_EVENTS = "SELECT item, arrival, type, value, time, position, basket FROM {events}"
+_COLUMNS = "item, arrival, type, value, time, position, basket"
+_EVENTS = f"SELECT {_COLUMNS} FROM {{events}}"
 _ANY_ITEM = "FROM {changes} WHERE person = ? AND item = ''"
 # The etag's row has an empty item, so that it sorts first.
 _CHANGED = (
@@ -58,3 +63,12 @@ def whole(session: Session, key: int) -> Fetched:
 
 def history(session: Session, user: str) -> list[Row]:
     return sorted(session.rows(f"{_EVENTS} WHERE person = ?", key_of(session, user)))
+
+
+def of_item(session: Session, item: str, keys: Iterable[int]) -> dict[int, list[Row]]:
+    """For each of these people who has events of the item, their rows."""
+    query = f"SELECT person, {_COLUMNS} FROM {{events}} WHERE person IN ? AND item = ?"
+    found = defaultdict(list)
+    for row in sorted(session.rows(query, session.many(keys), known_item(session, item))):
+        found[row[0]].append(row[1:])
+    return found

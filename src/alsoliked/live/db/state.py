@@ -72,7 +72,7 @@ class State(_Row):
 
     @lazy
     def settings(self) -> StoredSettings:
-        return _settings(self.settings_text)
+        return settings_in(self.settings_text)
 
     @lazy
     def built(self) -> Built | None:
@@ -132,7 +132,7 @@ def _checked(row: tuple[Any, ...]) -> State:
 
 
 @functools.lru_cache(maxsize=64)
-def _settings(text: str) -> StoredSettings:
+def settings_in(text: str) -> StoredSettings:
     return msgspec.json.decode(text, type=StoredSettings)
 
 

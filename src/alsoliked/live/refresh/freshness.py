@@ -11,11 +11,12 @@ A read checks that its view still holds. If not, `_next_view` moves to the next 
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id, without_point_zero
+from alsoliked.kernels.weighing import BLOCKED, SEEN
 from alsoliked.live.db import own_events, rebuilds
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.people import known_user
@@ -147,6 +148,14 @@ class Freshness:
         rows = self._database.use(own_events.history, clean_id(user))
         return self.view().listed_history(rows)
 
+    def who_has_met(self, item: str, users: Iterable[Id]) -> list[Id]:
+        """Those for whom it is now seen, hidden or disliked."""
+        view = self.view()
+        named = {view.state.user_key(str(user)): user for user in users}
+        found = self._database.use(own_events.of_item, item, named)
+        flags = {named[key]: view.history("", rows).flags for key, rows in found.items()}
+        return [user for user, own in flags.items() if (own & (SEEN | BLOCKED)).any()]
+
     def wrote(self) -> None:
         if self._automatic:
             view = self._view
@@ -157,7 +166,7 @@ class Freshness:
         table = self._database.use(building.refresh, self._threads, full)
         if table is None:
             try:
-                self._tables.load_if_new(self._database)
+                self._tables.load_if_new(self._database, self._prepare)
             except StoreUnavailableError:
                 raise
             except StoreError:
@@ -184,8 +193,18 @@ class Freshness:
         self._demand.record(database)
         stored = self._tables.stored
         if stored is not None and not stored.provisional:
-            self._tables.load_if_new(database)
+            self._tables.load_if_new(database, self._prepare)
             self._drop_old_view()
+
+    def _prepare(self, session: Session, table: Table) -> None:
+        """Work out what readers have needed of the table before, and not at their expense."""
+        new, view = table.snapshot, self._view
+        _ = new.data.baskets
+        if view is not None:
+            _ = new.titles, new.variants, new.popularity
+            if new.catalog and (old := view.snapshot.catalog):
+                new.catalog.prepare_as(old)
+            self.profiles.prepare(session, new.data, view.snapshot.data)
 
     def _drop_old_view(self) -> None:
         with self._lock:

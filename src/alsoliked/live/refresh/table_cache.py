@@ -3,6 +3,7 @@
 import gc
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 
 from alsoliked.live.db.database import Database
@@ -15,6 +16,8 @@ from alsoliked.live.refresh.training_data import TrainingData
 from alsoliked.models.dataset import Dataset
 
 GARBAGE_BYTES = 32 << 20
+Prepare = Callable[[Session, Table], None]
+"""Work on a table that has loaded, before it serves."""
 
 
 class TableCache:
@@ -33,23 +36,23 @@ class TableCache:
         is_recent = built.required <= held.generation < built.generation
         return held if is_recent and built.events > building.QUICK_TO_LOAD else None
 
-    def current(self, session: Session, state: State) -> Table:
+    def current(self, session: Session, state: State, prepare: Prepare | None = None) -> Table:
         """The stored table, or an empty one if there is none."""
         if state.built is None:
             nothing = TrainingData(state, Columns.empty(), None, {}, None, set(), session.joined)
             return replace(building.build(nothing, self._threads), time=None)
         with self.lock:
             if self.stored is None or self.stored.id != state.table_id:
-                self.stored = building.load(session, self._threads)
+                table = building.load(session, self._threads)
+                if prepare is not None:
+                    prepare(session, table)
+                self.stored = table
             return self.stored
 
-    def load_if_new(self, database: Database) -> None:
+    def load_if_new(self, database: Database, prepare: Prepare) -> None:
         with database.reading() as session:
-            if (state := read_state(session)).built is None:
-                return
-            table = self.current(session, state)
-        # Now, and not at some reader's expense.
-        _ = table.snapshot.data.baskets
+            if (state := read_state(session)).built is not None:
+                self.current(session, state, prepare)
 
     def collect_old(self, serving: Table) -> None:
         """Models refer to themselves, and the collector cannot see how large an old one is."""

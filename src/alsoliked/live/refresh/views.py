@@ -1,5 +1,6 @@
 """A table, together with what has changed since it was built and must be seen at once."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -20,7 +21,7 @@ from alsoliked.live.db.database import Database
 from alsoliked.live.db.items import edited_since, entries_of
 from alsoliked.live.db.rebuilds import Pending, departed_since
 from alsoliked.live.db.session import Row, Session, Value
-from alsoliked.live.db.state import State
+from alsoliked.live.db.state import State, settings_in
 from alsoliked.live.refresh.building import Table
 from alsoliked.live.refresh.fetching import floats
 from alsoliked.live.refresh.on_demand import Demand
@@ -118,11 +119,8 @@ class View:
 
     @lazy
     def _weigher(self) -> tuple[Weigher, dict[str, int]]:
-        data, types = self.snapshot.data, self.state.settings.types
-        summary = data.preferences.summary
-        rules = self.state.settings.resolved.rules
-        weigher = Weigher(types, rules, self.state.settings.scale, summary.newest or 0.0)
-        return weigher, {name: number for number, name in enumerate(types)}
+        newest = self.snapshot.data.preferences.summary.newest
+        return _weigher_for(self.state.settings_text, newest or 0.0)
 
     def history(self, user: str, rows: list[Row]) -> Histories:
         """From sorted rows of item, arrival, type, value, time, position and basket."""
@@ -183,6 +181,14 @@ class View:
         return weigher.histories(starts, users, numbers, columns)
 
 
+@functools.lru_cache(maxsize=16)
+def _weigher_for(settings_text: str, newest: float) -> tuple[Weigher, dict[str, int]]:
+    """Making one takes ten times as long as a read, and every edit makes a new view."""
+    settings = settings_in(settings_text)
+    weigher = Weigher(settings.types, settings.resolved.rules, settings.scale, newest)
+    return weigher, {name: number for number, name in enumerate(settings.types)}
+
+
 def _amended(
     table: Table,
     old: Snapshot,
@@ -211,7 +217,10 @@ def _amended(
                     described[number] = entry
     if described:
         catalog = catalog.with_entries(described)
-        titles = _with(titles or [None] * len(items), {n: e.title for n, e in described.items()})
+    if new_titles := {
+        n: e.title for n, e in described.items() if e.title != (titles and titles[n])
+    }:
+        titles = _with(titles or [None] * len(items), new_titles)
     if departed and len(keys := table.keys[table.keys > 0]):
         present = ~np.isin(keys, departed)
         nameable = present if nameable is None else nameable & present
