@@ -324,6 +324,14 @@ def test_a_block_of_equal_values_rounds_as_the_whole_does(spark):
     assert_both(both(spark, events, ItemKNN()), "similar_items_all")
 
 
+def test_items_whose_people_fit_no_task_are_compared_as_the_people_go_by(on_ratings, monkeypatch):
+    monkeypatch.setattr("alsoliked.spark.sizing.Sizing.blocks", lambda *_: 3)
+    models = on_ratings(ItemKNN(measure="rp3beta", neighbors=1))
+    lists = assert_both(models, "recommend_all", 15, exclude=["i3"], fallback=False)
+    assert models[0]._by["user"].vectors.matrix.streamed
+    assert lists["rank"].max() == 15, "no list went past the table"
+
+
 def test_many_blocks_are_combined_on_the_executors(on_ratings, monkeypatch):
     monkeypatch.setattr("alsoliked.spark.shuffle.MOST_TO_COLLECT", 1)
     assert_both(on_ratings(ItemKNN(measure="bm25")), "similar_items_all")

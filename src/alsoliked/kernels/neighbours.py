@@ -26,6 +26,7 @@ from alsoliked.kernels.pairs import (
     prefetch_row,
 )
 from alsoliked.kernels.selection import keep_best, key_buffer
+from alsoliked.kernels.sparse import taken
 from alsoliked.kernels.views import viewed
 from alsoliked.kernels.workspaces import WorkspacePool
 
@@ -109,6 +110,9 @@ class Comparison(NamedTuple):
     def part(self, start: int, stop: int) -> "Comparison":
         return self._replace(vectors=self.vectors.part(start, stop), selves=self.selves[start:stop])
 
+    def take(self, rows: Array) -> "Comparison":
+        return self._replace(vectors=taken(self.vectors, rows), selves=self.selves[rows])
+
     def nearest(self, length: int) -> CSR:
         """Each vector's nearest, best first."""
         lists = Lists.empty(len(self.selves), length)
@@ -177,7 +181,7 @@ def _compare(
         if not sparse and layout == targets.crowd_layout and targets.crowds.adder:
             rest = _add_crowds(columns, values, targets, split, tallies, sums)
             columns, values = split[0][:rest], viewed(split[1][:rest], np.float32)
-        count = _accumulate(columns, values, targets, layout, width, sums, sparse, touched)
+        count = add_pairs(columns, values, targets, layout, width, sums, sparse, touched)
         if selves[row] >= 0:
             for lane in range(width):
                 sums[selves[row] * width + lane] = 0
@@ -212,7 +216,7 @@ _add_dot, _add_squared, _add_absolute, _add_all = map(
 
 
 @step
-def _accumulate(
+def add_pairs(
     columns: Array,
     values: Array,
     targets: Targets,

@@ -31,7 +31,19 @@ class Whole(NamedTuple):
     column_sums: Array
 
 
-Reweigh = Callable[[CSR, Whole, bool, Mapping[str, float]], Array]
+class Totals(NamedTuple):
+    """Of each vector: the number of its values, their sum, and the sum of their sizes."""
+
+    sizes: Array
+    sums: Array
+    absolute: Array
+
+    @classmethod
+    def of(cls, rows: CSR) -> "Totals":
+        return cls(rows.sizes, row_sums(rows), row_sums(rows.with_values(np.abs(rows.values))))
+
+
+Reweigh = Callable[[CSR, Totals, Whole, bool, Mapping[str, float]], Array]
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Measure:
     """Which numbers the vectors hold."""
     parameters: Mapping[str, float] = field(default_factory=dict, hash=False)
     reweigh: Reweigh | None = None
-    """New values for the vectors; its third argument says whether they are on the b side."""
+    """New values for the vectors; its fourth argument says whether they are on the b side."""
     signed: bool = False
     """Whether people who disagree count too, in reverse."""
     built_in: bool = True
@@ -50,6 +62,14 @@ class Measure:
     @property
     def arguments(self) -> list[str]:
         return list(inspect.signature(self.formula).parameters)
+
+    def reweighed(self, rows: CSR, whole: Whole, target: bool, own: Totals | None = None) -> CSR:
+        """Give `own` if the rows are only parts of the vectors."""
+        if self.reweigh is None:
+            return rows
+        with np.errstate(all="ignore"):
+            values = self.reweigh(rows, own or Totals.of(rows), whole, target, self.parameters)
+            return rows.with_values(np.nan_to_num(values, posinf=0, neginf=0))
 
     def with_parameters(self, parameters: Mapping[str, float]) -> "Measure":
         for name, value in parameters.items():
@@ -132,8 +152,10 @@ def cosine(dot: float, norm_a: float, norm_b: float) -> float:
     return dot / (norm_a * norm_b)
 
 
-def _less_own_mean(rows: CSR, whole: Whole, target: bool, _: Mapping[str, float]) -> Array:
-    return np.asarray(rows.values - rows.per_entry(row_sums(rows) / rows.sizes.clip(1)))
+def _less_own_mean(
+    rows: CSR, own: Totals, whole: Whole, target: bool, _: Mapping[str, float]
+) -> Array:
+    return np.asarray(rows.values - rows.per_entry(own.sums / own.sizes.clip(1)))
 
 
 @measure(reweigh=_less_own_mean)
@@ -228,10 +250,12 @@ def pearson_baseline(
     return dot / math.sqrt(squares_a * squares_b) * (overlap - 1) / (overlap - 1 + shrinkage)
 
 
-def _bm25_weights(rows: CSR, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
+def _bm25_weights(
+    rows: CSR, own: Totals, whole: Whole, target: bool, given: Mapping[str, float]
+) -> Array:
     k1, b, sizes = given["k1"], given["b"], np.abs(rows.values)
     mean_length = whole.column_sums.sum() / whole.height
-    length = rows.per_entry(1 - b + b * row_sums(rows.with_values(sizes)) / mean_length)
+    length = rows.per_entry(1 - b + b * own.absolute / mean_length)
     rarity = math.log(whole.height) - np.log1p(whole.column_sizes[rows.columns])
     return np.asarray(rows.values * (k1 + 1) / (k1 * length + sizes) * rarity)
 
@@ -242,12 +266,13 @@ def bm25(dot: float) -> float:
     return dot
 
 
-def _walk_chances(rows: CSR, whole: Whole, target: bool, given: Mapping[str, float]) -> Array:
-    sizes = np.abs(rows.values)
-    own = rows.per_entry(row_sums(rows.with_values(sizes)))
-    chance = (sizes / (whole.column_sums[rows.columns] if target else own)) ** given["alpha"]
+def _walk_chances(
+    rows: CSR, own: Totals, whole: Whole, target: bool, given: Mapping[str, float]
+) -> Array:
+    start = whole.column_sums[rows.columns] if target else rows.per_entry(own.absolute)
+    chance = (np.abs(rows.values) / start) ** given["alpha"]
     if target:
-        chance /= rows.per_entry(rows.sizes ** given["beta"])
+        chance /= rows.per_entry(own.sizes ** given["beta"])
     return np.asarray(np.sign(rows.values) * chance)
 
 

@@ -109,7 +109,9 @@ class Similarity:
 
     @lazy
     def _for_pairs(self) -> tuple[Side, Side, Scoring, WorkspacePool[Array]]:
-        both = [self._reweighed(self.vectors, target) for target in (False, True)]
+        both = [
+            self.measure.reweighed(self.vectors, self.whole, target) for target in (False, True)
+        ]
         sources, targets = (Side(each, np.sqrt(row_sums(each, power=2))) for each in both)
         scoring = self._scoring(both[0], only_value(both[1]), WITH_ALL)
         return sources, targets, scoring, WorkspacePool(partial(np.zeros, self.width, np.int32))
@@ -144,12 +146,13 @@ class Similarity:
         return self._prepare(numbers, self.vectors, None if self.measure.reweigh else self.turned)
 
     def _comparison(self, vectors: CSR, selves: Array, among: Among | None) -> Comparison:
-        vectors, among = self._reweighed(vectors, target=False), among or self._everyone
+        vectors = self.measure.reweighed(vectors, self.whole, target=False)
+        among = among or self._everyone
         scoring = self._scoring(vectors, among.only_value, layout_for(self._arguments))
         return Comparison(vectors, among.places[selves], among.targets, scoring, among.workspaces)
 
     def _prepare(self, numbers: Array, vectors: CSR, turned: CSR | None = None) -> Among:
-        vectors = self._reweighed(vectors, target=True)
+        vectors = self.measure.reweighed(vectors, self.whole, target=True)
         turned = transposed(vectors, self.width) if turned is None else turned
         places = np.full(self.vectors.height + 1, -1, np.int32)
         places[numbers] = np.arange(len(numbers))
@@ -158,13 +161,6 @@ class Similarity:
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
         targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
         return Among(numbers, places, targets, value, workspaces_for(targets))
-
-    def _reweighed(self, vectors: CSR, target: bool) -> CSR:
-        if self.measure.reweigh is None:
-            return vectors
-        with np.errstate(all="ignore"):
-            values = self.measure.reweigh(vectors, self.whole, target, self.measure.parameters)
-            return vectors.with_values(np.nan_to_num(values, posinf=0, neginf=0))
 
     def _scoring(self, vectors: CSR, their_value: float | None, layout: int) -> Scoring:
         """`layout` holds unless each side has only one value."""

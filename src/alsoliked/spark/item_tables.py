@@ -13,10 +13,11 @@ from alsoliked.models.knn.settings import KNN
 from alsoliked.models.scorer import Wanted
 from alsoliked.models.settings import neighbour_count
 from alsoliked.spark.blocks import Block, Shared
+from alsoliked.spark.comparisons import VectorBlock
 from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch
 from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Cache, Distributed
-from alsoliked.spark.similarity import BlockSimilarity, Vectors
+from alsoliked.spark.similarity import Vectors
 from alsoliked.spark.tiles import Tile, even_edges, joined, split
 
 MakeTable = Callable[[], ItemTable]
@@ -39,7 +40,7 @@ def recommend(
         items, columns = vectors(), np.ones(width, bool) if allowed is None else allowed
         edges = even_edges(columns, sizing.blocks(len(short_lists.items) * int(columns.sum())))
         batch = sizing.rows(np.diff(items.matrix.edges).max())
-        full_rows = items.compared(BlockSimilarity.every, batch, allowed, needed)
+        full_rows = items.compared(VectorBlock.every, batch, allowed, needed)
         blocks = full_rows.flat_map(lambda _, tile: split(tile, edges), Tile, len(edges) - 1)
         short = short_lists.batched(users, people.batch(blocks.keys * request.stop))
         return short, short.cross(blocks, scoring.further, Tile)

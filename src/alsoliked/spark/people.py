@@ -35,9 +35,10 @@ T = TypeVar("T")
 
 
 class Sums(msgspec.Struct):
-    """Of a matrix's values: each item's count and sum, and the extremes."""
+    """Of a matrix's values: each item's count and total, another sum, and the extremes."""
 
     sizes: Array
+    values: Array
     sums: Array
     lowest: float
     highest: float
@@ -46,6 +47,7 @@ class Sums(msgspec.Struct):
     def of(rows: CSR, summed: Array, width: int) -> "Sums":
         return Sums(
             np.bincount(rows.columns, minlength=width),
+            np.bincount(rows.columns, rows.values, width).astype(float),
             np.bincount(rows.columns, summed, width).astype(float),
             float(rows.values.min(initial=np.inf)),
             float(rows.values.max(initial=-np.inf)),
@@ -55,6 +57,7 @@ class Sums(msgspec.Struct):
     def of_all(parts: list["Sums"]) -> "Sums":
         return Sums(
             np.sum([part.sizes for part in parts], axis=0),
+            np.sum([part.values for part in parts], axis=0),
             np.sum([part.sums for part in parts], axis=0),
             min(part.lowest for part in parts),
             max(part.highest for part in parts),

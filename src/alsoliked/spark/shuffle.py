@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -86,15 +86,11 @@ class Distributed(Generic[T]):
         self, tasks: int, work: Callable[[int, Iterator[T]], Keyed[U]], kind: type[U], keys: int
     ) -> "Distributed[U]":
         """Task `key % tasks` is given its values one by one in order of key, and so holds few."""
-        _check_tasks(tasks)
-        own, rows = self.kind, self._rows().withColumn("task", sql.col("key") % tasks)
 
-        def make(batches: Batches) -> Keyed[U]:
-            for task, pairs in groupby(_unpacked(batches, own), lambda pair: pair[0] % tasks):
-                yield from work(task, map(itemgetter(1), pairs))
+        def run(task: int, pairs: Keyed[T]) -> Keyed[U]:
+            return work(task, map(itemgetter(1), pairs))
 
-        rows = rows.repartitionById(tasks, "task").sortWithinPartitions("key")
-        return Distributed(rows, make, kind, keys)
+        return self._in_order(tasks, sql.col("key") % tasks, run, kind, keys)
 
     def join(
         self,
@@ -131,22 +127,26 @@ class Distributed(Generic[T]):
         return _shuffle(inputs, self.keys * width, run, kind, self.keys)
 
     def pairs(
-        self, work: Callable[[dict[int, list[T]]], Keyed[U]], kind: type[U], keys: int
+        self, count: int, work: Callable[[list[int], Keyed[T]], Keyed[U]], kind: type[U], keys: int
     ) -> "Distributed[U]":
-        """A task for each key alone, and one for every two keys."""
-        count = self.keys
+        """A task for each of `count` sides alone, and for every two. It is told which they are.
+
+        A value is on side `key % count`, and comes as in `streamed`.
+        """
+        twos = math.comb(count, 2)
 
         def task_of(other: Column) -> Column:
-            low, high = sql.least("key", other), sql.greatest("key", other)
+            side = sql.col("key") % count
+            low, high = sql.least(side, other), sql.greatest(side, other)
             # The pairs of two go first: they take twice as long.
             two = (high * (high - 1) / 2).cast("int") + low
-            return sql.when(low == high, low + math.comb(count, 2)).otherwise(two)
+            return sql.when(low == high, low + twos).otherwise(two)
 
-        def run(task: int, sides: Any) -> Keyed[U]:
-            return work(sides) if len(sides) == 2 or task >= math.comb(count, 2) else ()
+        def run(task: int, values: Keyed[T]) -> Keyed[U]:
+            high = (1 + math.isqrt(1 + 8 * task)) // 2
+            return work([task - math.comb(high, 2), high] if task < twos else [task - twos], values)
 
-        inputs = [(self, sql.explode(_each(count, task_of)))]
-        return _shuffle(inputs, math.comb(count + 1, 2), run, kind, keys)
+        return self._in_order(twos + count, sql.explode(_each(count, task_of)), run, kind, keys)
 
     def persist(self, cache: Cache) -> "Distributed[T]":
         """The same values, made once however often they are used."""
@@ -196,6 +196,24 @@ class Distributed(Generic[T]):
 
         columns = (f"{name} {_SQL_TYPES.get(kind, kind)}" for name, kind in schema)
         return mapped(self.source, run, ", ".join(columns))
+
+    def _in_order(
+        self,
+        tasks: int,
+        task: Column,
+        work: Callable[[int, Keyed[T]], Keyed[U]],
+        kind: type[U],
+        keys: int,
+    ) -> "Distributed[U]":
+        _check_tasks(tasks)
+        own, rows = self.kind, self._rows().withColumn("task", task)
+
+        def make(batches: Batches) -> Keyed[U]:
+            for first in (rest := filter(len, batches)):
+                yield from work(first["task"][0].as_py(), _unpacked(chain([first], rest), own))
+
+        rows = rows.repartitionById(tasks, "task").sortWithinPartitions("key")
+        return Distributed(rows, make, kind, keys)
 
     def _values(self) -> Callable[[Batches], Keyed[T]]:
         kind = self.kind

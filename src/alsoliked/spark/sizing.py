@@ -9,6 +9,8 @@ from alsoliked.data.options import Options
 
 # Fewer entries than this are done before another task would have started.
 WORTH_A_TASK = 250_000
+# While a block is compared, an entry of it takes the memory of about so many sums.
+SUMS_FOR_AN_ENTRY = 8
 
 
 class Sizing(Options, frozen=True, kw_only=True):
@@ -26,7 +28,16 @@ class Sizing(Options, frozen=True, kw_only=True):
 
     def blocks(self, entries: int) -> int:
         """Enough that each fits a task, and that their pairs keep every core busy."""
-        return _count(entries, self.block_size, math.ceil(math.sqrt(2 * self.cores)))
+        return _count(entries, self.block_size, self._for_pairs)
+
+    def squares(self, entries: int, vectors: int, lanes: int) -> int:
+        """The same, for a task that holds `lanes` sums for each pair in place of the entries."""
+        side = math.isqrt(SUMS_FOR_AN_ENTRY * self.block_size // lanes)
+        return max(math.ceil(vectors / side), _count(entries, max(1, entries), self._for_pairs))
+
+    @property
+    def _for_pairs(self) -> int:
+        return math.ceil(math.sqrt(2 * self.cores))
 
     def rows(self, entries_a_row: float) -> int:
         return max(1, int(self.batch_size / max(1, entries_a_row)))

@@ -20,10 +20,11 @@ from alsoliked.models.scorer import MEAN_BY_WEIGHTS, SUM, TableRanker, Wanted, f
 from alsoliked.models.settings import neighbour_count
 from alsoliked.ranking.stages.request import Request
 from alsoliked.spark.blocks import Block, Shared
+from alsoliked.spark.comparisons import Compared, VectorBlock
 from alsoliked.spark.lists import Output, Paging, ShortLists, UserBatch, known
 from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Cache, Distributed, Keyed
-from alsoliked.spark.similarity import BlockSimilarity, Vectors, prepared
+from alsoliked.spark.similarity import Vectors, prepared
 from alsoliked.spark.tiles import Tile, best_of, even_edges, joined, onto, split
 
 
@@ -60,10 +61,12 @@ def recommend(people: People, vectors: Vectors, output: Output, cache: Cache) ->
         """Let everyone who is at all similar have a say."""
 
         def similar(batches: list[UserBatch], key: int, tiles: list[Tile]) -> Iterable[Tile]:
-            (block,) = matrix.blocks({key: tiles}, None)
+            (block,) = matrix.blocks([key], ((key, tile) for tile in tiles), None)
             for batch in batches:
                 own = shared.basis.vectors(batch.histories, block.measure)
-                yield Tile(batch.numbers, block.every(own, batch.numbers), block.first)
+                yield Tile(
+                    batch.numbers, block.every(block.against(own, batch.numbers)), block.first
+                )
 
         short = short_lists.batched(users, people.batch(max(listed_a_row, people.count)))
         widened = short.join(short.cross(vectors.tiles, similar, Tile), _with_everyone, UserBatch)
@@ -97,10 +100,10 @@ class _Scoring(NamedTuple):
         count = self.people if self.is_signed else neighbour_count(self.model.neighbors)
         return Request(0, min(count, self.people), self.people, None)
 
-    def compare(self, block: BlockSimilarity, vectors: CSR, numbers: Array) -> CSR:
+    def compare(self, block: VectorBlock, compared: Compared) -> CSR:
         if self.is_signed:
-            return block.every(vectors, numbers, signed=True)
-        return block.best(vectors, numbers, self.neighbours)
+            return block.every(compared, signed=True)
+        return block.best(compared, self.neighbours)
 
     def with_nearest(self, users: list[UserBatch], parts: list[Tile]) -> Iterable[UserBatch]:
         nearest = joined(parts) if self.is_signed else best_of(parts, self.neighbours)
