@@ -298,7 +298,8 @@ def test_a_catalogue_too_large_to_invert_is_solved_in_neighbourhoods(spark, monk
         }
     )
     # One megabyte holds the square of 170 items, where histories are short.
-    with fit(spark.createDataFrame(events.to_arrow()), memory_budget=1) as there:
+    frame = spark.createDataFrame(events.to_arrow())
+    with fit(frame, memory_budget=1, block_size=8000) as there:
         assert_close(there.recommend_all(5), alsoliked.fit(events).recommend_all(5))
 
 

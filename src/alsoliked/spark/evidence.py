@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -113,7 +112,7 @@ def _solved(
     width, count = len(own), len(neighbourhoods)
     tasks = max(math.ceil(count / MOST_NEIGHBOURHOODS), min(count, people.sizing.cores))
     tasks = min(count, tasks + -tasks % people.sizing.cores)
-    shares = np.array_split(np.arange(count), tasks)
+    shares, most_held = np.array_split(np.arange(count), tasks), people.sizing.batch_size
 
     def cut(key: int, rows: CSR) -> Keyed[CSR]:
         for task, share in enumerate(shares):
@@ -125,15 +124,22 @@ def _solved(
             yield key * tasks + task, rows_with(some, some.sizes > 1)
 
     def solve(task: int, parts: Iterator[CSR]) -> Keyed[local.Solved]:
-        mine = [neighbourhoods[place] for place in shares[task]]
-        grams = [np.zeros((len(each.members),) * 2, np.float32) for each in mine]
-        for rows in chain(parts, [terms]):
-            by_item = transposed(rows, width)
-            for each, gram in zip(mine, grams, strict=True):
-                theirs = taken(by_item, each.members)
-                lower_gram(theirs, transposed(theirs, rows.height), 1, gram)
-        for place, each, gram in zip(shares[task].tolist(), mine, grams, strict=True):
-            yield place, local.solved_in(each, gram, own, scales, length)
+        grams: dict[int, Array | None] = dict.fromkeys(shares[task].tolist())
+
+        def added(held: list[CSR]) -> Iterator[tuple[int, Array]]:
+            by_item = transposed(rows := stacked(held), width)
+            for place, gram in grams.items():
+                theirs = taken(by_item, neighbourhoods[place].members)
+                yield place, lower_gram(theirs, transposed(theirs, rows.height), 1, gram)
+
+        # If the parts are few, only one square is ever held.
+        held = [terms]
+        for part in parts:
+            if sum(len(each.values) for each in held) > most_held:
+                grams, held = dict(added(held)), []
+            held.append(part)
+        for place, gram in added(held):
+            yield place, local.solved_in(neighbourhoods[place], gram, own, scales, length)
 
     parts = people.each(rows_of, CSR).flat_map(cut, CSR, people.blocks.keys * tasks)
     return parts.streamed(tasks, solve, local.Solved, count).collect()
