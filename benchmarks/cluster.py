@@ -2,7 +2,7 @@
 
 python -m benchmarks.cluster quality                    the default model, beside one machine
 python -m benchmarks.cluster als                        the default model, against MLlib's ALS
-python -m benchmarks.cluster shuffle                    what the default model shuffles
+python -m benchmarks.cluster shuffle                    what is shuffled, at three sizes
 python -m benchmarks.cluster peers --events 1000000     item-kNN, against a self-join and MLlib
 python -m benchmarks.cluster growth --events 100000000  item-kNN's time, shuffle and memory
 """
@@ -77,22 +77,23 @@ def shop_like(count, items=100_000, rows_a_file=2_500_000):
     return cached(f"shop-like-{count}-{items}", write)
 
 
-def default_lists(events, n):
-    with alsoliked.spark.fit(events) as model:
+def default_lists(events, n, **options):
+    with alsoliked.spark.fit(events, **options) as model:
         return pl.DataFrame(model.recommend_all(n).toArrow())
 
 
 def quality(cluster, arguments):
     spark, met = cluster.session(ROOMY), True
-    for name, (train, answers), k in [
-        ("Online Retail, the future", tasks.future("online-retail"), 10),
-        ("Online Retail", split("online-retail"), 10),
-        ("Gowalla", split("gowalla"), 20),
+    for name, (train, answers), k, options in [
+        ("Online Retail, the future", tasks.future("online-retail"), 10, {}),
+        ("Online Retail", split("online-retail"), 10, {}),
+        ("Online Retail, too large to invert", split("online-retail"), 10, {"memory_budget": 8}),
+        ("Gowalla", split("gowalla"), 20, {}),
     ]:
-        lists = default_lists(spark.createDataFrame(train.to_arrow()), k)
+        lists = default_lists(spark.createDataFrame(train.to_arrow()), k, **options)
         there, here = (
             ndcg_and_recall(each, answers, k)[0]
-            for each in (lists, alsoliked.fit(train).recommend_all(k))
+            for each in (lists, alsoliked.fit(train, **options).recommend_all(k))
         )
         met &= (is_close := there >= LEAST_SHARE_OF_NDCG * here)
         verdict = "met" if is_close else "MISSED"
@@ -101,7 +102,10 @@ def quality(cluster, arguments):
 
 
 def als(cluster, arguments):
-    """From Parquet to everyone's top 20 on Gowalla. Both warm up on a small set first."""
+    """From Parquet to everyone's top 20 on Gowalla. Both warm up on a small set first.
+
+    That set reaches only one executor's Python, so the first round still pays for starting another.
+    """
     spark, (_, answers) = cluster.session(ROOMY), split("gowalla")
     events = spark.read.parquet(str(DATA / "splits/gowalla.train.parquet"))
     small = spark.read.parquet(movie_like(20_000, 300))
@@ -119,10 +123,13 @@ def als(cluster, arguments):
         print(f"{name}: {seconds:.1f} s, NDCG@20 {ndcg:.4f}", flush=True)
         return seconds, ndcg
 
-    met, (ours, our_ndcg) = True, measured("ours", lambda: default_lists(events, 20))
-    for rank in arguments.rank:
-        seconds, ndcg = measured(f"ALS of rank {rank}", partial(theirs, rank))
-        met &= report("Gowalla", {"ours": ours, "ALS": seconds}, ALS_TARGET) and our_ndcg > ndcg
+    met = True
+    for turn in range(1, arguments.rounds + 1):
+        ours, our_ndcg = measured("ours", lambda: default_lists(events, 20))
+        for rank in arguments.rank:
+            seconds, ndcg = measured(f"ALS of rank {rank}", partial(theirs, rank))
+            met &= report(f"Gowalla, round {turn}", {"ours": ours, "ALS": seconds}, ALS_TARGET)
+            met &= our_ndcg > ndcg
     return met
 
 
@@ -134,20 +141,29 @@ def shuffled_bytes(spark):
 
 
 def shuffle(cluster, arguments):
-    """A block holds 40 events for each item, as one of the default size does for 100,000 items."""
+    """For each step, the bytes an event: they must not grow with the events."""
     spark, per_event = cluster.session(ROOMY | {"spark.ui.liveUpdate.period": 0}), []
+
+    def run(lists):
+        lists.write.format("noop").mode("overwrite").save()
+        marks.append(shuffled_bytes(spark))
+
     for count in arguments.events:
-        before, folder = shuffled_bytes(spark), shop_like(count, arguments.items)
-        with alsoliked.spark.fit(folder, block_size=160 * arguments.items, rank=0) as model:
-            read = shuffled_bytes(spark) - before
-            model.recommend_all().write.format("noop").mode("overwrite").save()
-        per_event.append((total := shuffled_bytes(spark) - before) / count)
+        marks, folder = [shuffled_bytes(spark)], shop_like(count, arguments.items)
+        with alsoliked.spark.fit(folder, block_size=arguments.block_size, rank=0) as model:
+            marks.append(shuffled_bytes(spark))
+            run(model.recommend_all())
+            run(model.similar_items_all(NEAREST))
+        per_event.append(np.diff(marks) / count)
+        people, items = model._people.blocks.keys, model._by["user"].vectors.matrix.block_count
         print(
-            f"{count:,} events in {model._people.blocks.keys} blocks: {total / 1e6:,.0f} MB, or "
-            f"{per_event[-1]:.1f} bytes an event, {read / count:.1f} of them to form the blocks",
+            f"{count:,} events, in {people} blocks of people and {items} of items. Bytes an event: "
+            "{:.1f} to form the blocks, {:.1f} for the default model, {:.1f} for item-kNN".format(
+                *per_event[-1]
+            ),
             flush=True,
         )
-    return per_event[-1] <= 1.1 * per_event[0]
+    return (per_event[-1] <= 1.1 * per_event[0]).all()
 
 
 def peers(cluster, arguments):
@@ -266,10 +282,13 @@ def main():
     jobs.add_parser("quality").set_defaults(run=quality)
     one = jobs.add_parser("als")
     one.add_argument("--rank", type=int, nargs="+", default=[64, 10])
+    one.add_argument("--rounds", type=int, default=2)
     one.set_defaults(run=als)
     one = jobs.add_parser("shuffle")
-    one.add_argument("--events", type=int, nargs="+", default=[1_600_000, 3_200_000, 6_400_000])
+    one.add_argument("--events", type=int, nargs="+", default=[4_000_000, 8_000_000, 16_000_000])
     one.add_argument("--items", type=int, default=20_000)
+    # As many blocks of items as the default size makes of 100,000.
+    one.add_argument("--block-size", type=int, default=640_000)
     one.set_defaults(run=shuffle)
     one = jobs.add_parser("peers")
     one.add_argument("--events", type=int, nargs="+", default=[1_000_000])

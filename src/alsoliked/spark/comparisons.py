@@ -48,8 +48,8 @@ class Matrix(NamedTuple):
         return int(self.edges[-1])
 
     @property
-    def count(self) -> int:
-        """Of blocks. A tile's key is its block's, plus a multiple of this."""
+    def block_count(self) -> int:
+        """A tile's key is its block's, plus a multiple of this."""
         return len(self.edges) - 1
 
     def compared(
@@ -58,7 +58,7 @@ class Matrix(NamedTuple):
         """Each of two blocks against the other, or one against itself."""
         blocks: list[VectorBlock] = []
         found: list[Compared] = []
-        for _, some in groupby(tiles, lambda pair: self.streamed and pair[0] // self.count):
+        for _, some in groupby(tiles, lambda pair: self.streamed and pair[0] // self.block_count):
             blocks = self.blocks(sides, some, allowed)
             parts = [
                 other.against(own.given, own.numbers, own.totals)
@@ -76,7 +76,7 @@ class Matrix(NamedTuple):
         """From their tiles, with their columns numbered alike."""
         held = defaultdict(list)
         for key, tile in tiles:
-            held[key % self.count].append(tile)
+            held[key % self.block_count].append(tile)
         if self.by_item is not None:
             whole = Whole(self.height, self.span, self.by_item.sizes, self.by_item.sums)
             return [

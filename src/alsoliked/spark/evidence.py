@@ -9,7 +9,7 @@ import numpy as np
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.products import lower_gram
-from alsoliked.kernels.sparse import rows_with, taken, transposed, where
+from alsoliked.kernels.sparse import rows_with, stacked, taken, transposed, where
 from alsoliked.kernels.sparse_products import mixed
 from alsoliked.models.ease import neighbourhoods as local
 from alsoliked.models.ease.evidence import Evidence, Solution, Weighting, padded

@@ -67,7 +67,7 @@ class Vectors:
 
     def entries_a_row(self, length: int) -> int:
         """The most that the partial lists of one vector hold together."""
-        return min(self.matrix.count * length, self.matrix.height)
+        return min(self.matrix.block_count * length, self.matrix.height)
 
     def nearest(self, request: Request) -> Distributed[Tile]:
         """Every vector's list, from the top down to the request's last rank."""
@@ -95,7 +95,7 @@ class Vectors:
                     if len((rows := compare(other, compared.take(numbers - own.first))).values):
                         yield key, Tile(numbers, rows, other.first)
 
-        return self.tiles.pairs(matrix.count, work, Tile, math.ceil(matrix.height / batch))
+        return self.tiles.pairs(matrix.block_count, work, Tile, math.ceil(matrix.height / batch))
 
 
 def prepared(people: People, model: KNN) -> People:
