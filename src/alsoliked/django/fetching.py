@@ -18,6 +18,7 @@ class _Compiled(NamedTuple):
     query: Any
     columns: list[Any]
     names: list[str]
+    converts: bool
 
 
 _compiled: dict[tuple[type[Model], str, int], _Compiled | None] = {}
@@ -50,9 +51,9 @@ def fetch(manager: "Manager[Any]", pks: list[Any]) -> list[Any] | None:
         with connection.cursor() as cursor:
             cursor.execute(compiled.statement, parameters)
             rows = cursor.fetchall()
-        compiler = compiled.query.get_compiler(connection=connection)
-        if converters := compiler.get_converters(compiled.columns):
-            rows = list(compiler.apply_converters(rows, converters))
+        if compiled.converts:
+            compiler = compiled.query.get_compiler(connection=connection)
+            rows = list(compiler.apply_converters(rows, compiler.get_converters(compiled.columns)))
     except (AttributeError, TypeError):
         _compiled[shape] = None
         return None
@@ -67,4 +68,5 @@ def _compile(queryset: "QuerySet[Any]", alias: str, parameters: list[Any]) -> _C
     if list(own) != parameters:
         return None
     columns: list[Any] = [column for column, *_ in compiler.select or ()]
-    return _Compiled(statement, query, columns, [column.target.attname for column in columns])
+    names = [column.target.attname for column in columns]
+    return _Compiled(statement, query, columns, names, bool(compiler.get_converters(columns)))

@@ -8,8 +8,12 @@ from alsoliked.live.db import events, own_events
 from alsoliked.live.db.session import Session
 
 _ROUTINES = {"{changed}": own_events.CHANGED_ROUTINE, "{addline}": events.ADD_LINE_ROUTINE}
-# A plan that is made while a table is empty must still use its index later.
-_SETTINGS = "SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan"
+# A plan that is made while a table is empty must still use its index later. A person's rows are
+# few, and a bitmap takes longer to set up than they do to read.
+_SETTINGS = (
+    "SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off "
+    "SET plan_cache_mode = force_generic_plan"
+)
 
 
 def create(session: Session) -> None:
