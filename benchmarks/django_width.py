@@ -2,7 +2,7 @@
 
 The floor of a read is `in_bulk` of ten rows. That of a write or a command is one ORM insert.
 
-Run as: python -m benchmarks.django_width [sqlite|postgres|prepared] [--scale 0.3] [--only top]
+Run as: python -m benchmarks.django_width [sqlite|postgres|prepared] [--shape grocer] [--only top]
 """
 
 import inspect
@@ -21,7 +21,7 @@ from django.test import override_settings
 
 from benchmarks import two_sizes
 from benchmarks.django_lists import start_django
-from benchmarks.two_sizes import CALLS, COLLECTOR
+from benchmarks.two_sizes import CALLS, CHEAP, COLLECTOR
 
 MARKS = {
     "like": ("liked", "likes"),
@@ -37,21 +37,24 @@ def keys(role):
     return pl.col(role).replace(COLLECTOR, "999999999").str.extract(r"(\d+)$").cast(int) + FIRST_KEY
 
 
-def fill(size):
+def fill(frame, catalog, people):
     """Every item is a book. A tenth are out of stock, and 1% are titled "c7"."""
     from django.contrib.auth.models import User
     from library.models import Book
 
     from alsoliked.django import get_store
 
-    frame, catalog = two_sizes.mixed_shop(*size)
     drawn = pl.DataFrame(two_sizes.pairs(frame), ["user", "item"], orient="row")
     frame, drawn = (each.with_columns(keys("user"), keys("item")) for each in (frame, drawn))
-    books = catalog.select(keys("item"), "category").rows()
+    catalog, people = catalog.with_columns(keys("item")), people.with_columns(keys("user"))
+    books = catalog.select("item", "category").rows()
     Book.objects.bulk_create(Book(pk, title, pk % 10 != 9) for pk, title in books)
     User.objects.bulk_create((User(pk, username=pk) for pk in frame["user"].unique()), 5000)
     ids = {"user": pl.format("user:{}", "user"), "item": pl.format("library.book:{}", "item")}
-    get_store().import_events(frame.with_columns(**ids))
+    # With no groups, whose rules would take every filtered list the longer way.
+    catalog = catalog.select("price", "brand", item=ids["item"])
+    people = people.with_columns(user=ids["user"])
+    two_sizes.stock(get_store(), frame.with_columns(**ids), catalog, people)
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")
     return [(User.objects.get(pk=user), Book.objects.get(pk=book)) for user, book in drawn.rows()]
@@ -63,7 +66,7 @@ def explained(rows):
 
 def reads():
     """Each job takes a user and a book. Its name starts with that of what it calls."""
-    from django.contrib.auth.models import User
+    from django.contrib.auth.models import AnonymousUser, User
     from library.models import Book
 
     from alsoliked import django as app
@@ -81,6 +84,13 @@ def reads():
         yield f"top{name}", lambda *_, f=among: app.top(f())
         yield f"popular{name}", lambda *_, f=among: app.popular(f())
         yield f"likes, collector{name}", lambda *_, f=among: taste(collector).likes(f(), 10)
+        yield f"trending{name}", lambda *_, f=among: app.trending(f())
+        for question in ("up_next", "buy_again", "history"):
+            yield f"{question}{name}", lambda user, _, f=among, q=question: of_taste(q, user, f())
+        for shelf in ("home", "ruled"):
+            yield f"shelf, {shelf}{name}", lambda u, _, f=among, s=shelf: taste(u).shelf(s, f())
+    three, hundred = dict.fromkeys(["similar", "recent", "ruled"], Book), Book.objects.all()[:100]
+    country = {"user_fields": {"country": "land 3"}}
     active = User.objects.filter(is_active=True)
     yield from {
         "likes, collector, any model": lambda *_: taste(collector).likes(n=10),
@@ -89,6 +99,20 @@ def reads():
         "recommended, page 50": lambda user, _: taste(user).recommended(Book, offset=500),
         "recommended, cart": lambda user, book: taste(user).recommended(Book, cart=[book, hit]),
         "recommended, collector": lambda *_: taste(collector).recommended(Book),
+        "recommended, where": lambda user, _: taste(user).recommended(Book, **CHEAP),
+        "recommended, fields": lambda user, _: taste(user).recommended(Book, fields=["price"]),
+        "recommended, diversity": lambda user, _: taste(user).recommended(Book, diversity=0.3),
+        "recommended, country": lambda *_: taste(AnonymousUser()).recommended(Book, **country),
+        "up_next, reasons": lambda user, _: explained(taste(user).up_next(Book)),
+        "ask, popular": lambda user, _: taste(user).ask("popular", Book),
+        "shelf, split": lambda user, _: taste(user).shelf("split", Book),
+        "shelf, ruled, reasons": lambda user, _: explained(taste(user).shelf("ruled", Book)),
+        "shelves, three": lambda user, book: taste(user).shelves(three, items=[book]),
+        "rank, 100": lambda user, _: taste(user).rank(hundred),
+        "audience": lambda _, book: app.audience(book),
+        "audience, filtered": lambda _, book: app.audience(book, active),
+        "fields": lambda user, _: taste(user).fields(),
+        "get_store, report": lambda *_: app.get_store().report("split"),
         "arecommended": lambda user, _: async_to_sync(taste(user).arecommended)(Book),
         "similar, blockbuster": lambda *_: app.similar(hit),
         "similar, reasons": lambda _, book: explained(app.similar(book)),
@@ -126,7 +150,15 @@ def writes():
     from django.contrib.auth.signals import user_logged_in
     from library.models import Book
 
-    from alsoliked.django import taste
+    from alsoliked.django import set_item, taste
+
+    def click(user, _):
+        page = taste(user).shelf("split", Book)
+        taste(user).record(page[0], "click", recommendation=page.id)
+
+    def reprice_and_read(user, book):
+        set_item(book, fields={"price": 1.5})
+        taste(user).recommended(Book, **CHEAP)
 
     def log_in(user, book):
         request = SimpleNamespace(META={}, user=AnonymousUser(), session={})
@@ -145,6 +177,10 @@ def writes():
         "unrate": partial(of_taste, "unrate"),
         "record": lambda user, book: taste(user).record(book, "view"),
         "unrecord": lambda user, book: taste(user).unrecord(book, "view"),
+        "record, a shelf and its click": click,
+        "set_fields": lambda user, _: taste(user).set_fields({"country": "land 1"}),
+        "set_item": lambda _, book: set_item(book, fields={"price": 2.5}),
+        "set_item, then where": reprice_and_read,
         "like, as a guest who then logs in": log_in,
         "delete a book, then recommended": delete_and_read,
         "forget": lambda user, _: taste(user).forget(),
@@ -157,6 +193,7 @@ def commands():
     return {
         "alsoliked_refresh": lambda: run("alsoliked_refresh"),
         "alsoliked_refresh --full --sweep": lambda: run("alsoliked_refresh", "--full", "--sweep"),
+        "alsoliked_report": lambda: run("alsoliked_report", "split"),
         "alsoliked_evaluate": lambda: run("alsoliked_evaluate", "--model", "item-knn"),
         "alsoliked_import, a row a user": lambda: run(
             "alsoliked_import", "auth.User_groups", "--type", "view"
@@ -183,12 +220,12 @@ def join_a_group():
     row.objects.bulk_create((row(user_id=pk, group=group) for pk in users), 5000)
 
 
-def survey(size, only):
+def survey(shop, only):
     from library.models import Book, Movie
 
     from alsoliked.django import taste
 
-    pairs, timings = fill(size), {}
+    pairs, timings = fill(*shop), {}
     ten = [book.pk for _, book in pairs[:10]]
     check_coverage([name for name, _ in (*reads(), *writes())])
 
@@ -226,10 +263,9 @@ def main():
         # No rebuild runs beside the timing.
         own = {"MODELS": [*settings.ALSOLIKED["MODELS"], "auth.Group"], "AUTO_REFRESH": False}
         stack.enter_context(override_settings(ALSOLIKED=own))
-        for size in two_sizes.sizes(arguments.scale):
-            print("Up to {:,} users and {:,} items; {:,} events".format(*size), flush=True)
+        for shop in two_sizes.shops(arguments):
             call_command("flush", interactive=False, verbosity=0)
-            timings.append(survey(size, arguments.only))
+            timings.append(survey(shop, arguments.only))
     two_sizes.show(*timings)
 
 

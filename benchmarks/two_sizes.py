@@ -9,13 +9,24 @@ import polars as pl
 
 from benchmarks.width import shop, timed
 
-# Users, items and events of the larger shop. Most items are never met, and the first has an
-# eighth of the events.
-LARGE, SLOPE = (100_000, 500_000, 300_000), 1.1
+# Users, items and events of each larger shop, and how steeply the items' appeal falls. In the
+# first, most items are never met, and one has an eighth of the events. The second's people come
+# back every week.
+SHAPES = {"library": (100_000, 500_000, 300_000, 1.1), "grocer": (4_000, 30_000, 800_000, 0.8)}
 CALLS, SECONDS_A_JOB = 31, 1.0
 BLOCKBUSTER, COLLECTOR = "urn:example:shop:item:0", "urn:example:shop:user:collector"
 # At ten times the size, a seek stays well under this.
 SUSPECT_GROWTH = 3
+CHEAP = {"where": "price < :top and brand != 'b7'", "values": {"top": 30}}
+RULES = {"boost": [{"where": "brand = 'b3'", "by": 1.5}], "diversity": 0.3, **CHEAP}
+SHELVES = {
+    "home": {},
+    "split": {},
+    "ruled": {**RULES, "public_fields": ["price"]},
+    "similar": {"ask": "similar_items", "fill": ["trending"], "public_fields": ["price"]},
+    "recent": {"ask": "history"},
+}
+VARIANTS = {"control": {}, "rising": {"ask": "trending"}}
 
 
 class Timing(NamedTuple):
@@ -26,28 +37,57 @@ class Timing(NamedTuple):
 
 def options(description):
     parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shape", choices=SHAPES, default="library")
     parser.add_argument("--scale", type=float, default=1, help="Multiplies both sizes.")
     parser.add_argument("--only", nargs="+", metavar="TEXT", help="Just the jobs with such a name.")
     return parser
 
 
-def sizes(scale):
-    return [[round(count * scale * share) for count in LARGE] for share in (0.1, 1)]
+def shops(arguments):
+    """The smaller shop and then the larger: its events, its catalogue and its people's fields."""
+    *large, slope = SHAPES[arguments.shape]
+    for share in (0.1, 1):
+        size = [round(count * arguments.scale * share) for count in large]
+        print("Up to {:,} users and {:,} items; {:,} events".format(*size), flush=True)
+        yield mixed_shop(*size, slope, has_orders=arguments.shape == "grocer")
 
 
-def mixed_shop(users, items, events):
-    """Likes, dislikes and ratings, with times and baskets. One person likes 1% of the items."""
-    frame, catalog = shop(users, items, events, SLOPE)
-    own = catalog.sort("item").gather_every(100).select(user=pl.lit(COLLECTOR), item="item")
-    frame = pl.concat([frame, own.with_columns(rating=pl.lit(5, pl.Int64))])
-    kind = pl.col("rating").replace_strict({2: "dislike", 4: "rating", 5: "like"})
+def mixed_shop(users, items, events, slope, has_orders):
+    """Marks and ratings, or else views and weekly orders. One person likes 1% of the items."""
+    frame, catalog = shop(users, items, events, slope)
+    catalog, number = catalog.sort("item"), pl.int_range(pl.len())
+    kinds = ("view", "rating", "purchase") if has_orders else ("dislike", "rating", "like")
+    kind = pl.col("rating").replace_strict([2, 4, 5], kinds)
+    own = catalog.gather_every(100).select(user=pl.lit(COLLECTOR), item="item", type=pl.lit("like"))
+    frame = pl.concat([frame.select("user", "item", type=kind), own])
+    seconds = 1_700_000_000 + number * 60
     frame = frame.with_columns(
-        type=kind,
-        rating=pl.when(kind == "rating").then(pl.int_range(pl.len()) % 5 + 1),
-        time=pl.from_epoch(1_700_000_000 + pl.int_range(pl.len()) * 60),
-        basket="user",
+        rating=pl.when(pl.col("type") == "rating").then(number % 5 + 1),
+        time=pl.from_epoch(seconds),
+        basket=pl.format("{}/{}", "user", seconds // 604_800) if has_orders else "user",
     )
-    return frame, catalog.with_columns(title=pl.format("The Book of {}", "group"))
+    catalog = catalog.with_columns(
+        title=pl.format("The Book of {}", "group"),
+        price=(number * 37 % 1000) / 10,
+        brand=pl.format("b{}", pl.col("group") % 300),
+    )
+    people = frame.select(pl.col("user").unique().sort())
+    return frame, catalog, people.with_columns(country=pl.format("land {}", number % 20))
+
+
+def stock(store, frame, catalog, people):
+    """With shelves, and a report in which a tenth of the people were served and some clicked."""
+    store.import_events(frame, catalog=catalog, users=people)
+    for name, settings in SHELVES.items():
+        store.set_shelf(name, **settings)
+    store.experiment("split", VARIANTS)
+    pages = {user: store.shelf("split", user) for user in people["user"].gather_every(10)}
+    store.record_many(
+        {"user": user, "item": page[0].id, "type": "purchase", "recommendation": page.id}
+        for user, page in list(pages.items())[::10]
+    )
+    store.flush()
+    store.refresh()
 
 
 def pairs(frame):
