@@ -161,7 +161,7 @@ def writes():
         taste(user).recommended(Book, **CHEAP)
 
     def log_in(user, book):
-        request = SimpleNamespace(META={}, user=AnonymousUser(), session={})
+        request = SimpleNamespace(META={}, COOKIES={}, user=AnonymousUser(), session={})
         taste(request).like(book)
         user_logged_in.send(User, request=request, user=user)
 

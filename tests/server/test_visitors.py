@@ -8,9 +8,10 @@ import jwt
 import pytest
 
 import alsoliked
+from alsoliked.live.refresh import building
 from alsoliked.server import create_app, sign_token, verify_token
 from alsoliked.server.rates import Rates
-from tests.server.clients import client_of, ids, results
+from tests.server.clients import client_of, ids, ready, results
 
 SECRET, KEY, SITE = "a-secret-of-sixty-four-characters" + "." * 31, "key", "https://shop.example"
 VIEW = [{"item": "Dune"}]
@@ -125,6 +126,15 @@ def test_beside_a_catalogue_a_visitor_cannot_make_up_an_item(store):
     assert reply == {"recorded": 2, "retries": 0, "skipped": ["buy pills"]}
     assert client.put("/v1/me/marks", json={"item": "buy pills", "mark": "like"}).status_code == 404
     assert "buy pills" not in store.items
+
+
+@pytest.mark.parametrize("catalogue", [{}, {"Dune": {"title": "Dune"}}])
+def test_a_visitors_events_do_not_each_fit_a_small_store(store, catalogue, monkeypatch):
+    store.set_items(catalogue)
+    client = ready(visitor(app_of(store)))
+    monkeypatch.setattr(building, "build", lambda *_: pytest.fail("it was fitted"))
+    for _ in range(2):
+        assert client.post("/v1/me/events", json=VIEW).json()["recorded"] == 1
 
 
 def test_a_guest_has_an_id_of_their_own_and_keeps_it(store):

@@ -246,6 +246,12 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
         )
         return next(iter(entries.values()), None)
 
+    def uncatalogued(self, items: Iterable[Id]) -> list[Id]:
+        """Those that the catalogue lacks, if there is a catalogue."""
+        names = {item: required_id(item, "item") for item in items}
+        lacking = self._database.use(catalogue.without_entries, list(names.values()))
+        return [item for item, name in names.items() if name in lacking]
+
     def events_of(self, user: Id, n: int | None = None, offset: int = 0) -> list[Event]:
         """A person's events, newest first."""
         name, span = required_id(user, "user"), page(n, offset)

@@ -156,12 +156,8 @@ def _id(visitor: Visitor, event: OwnEvent) -> str | None:
 
 def _unknown(store: Store, items: list[Id]) -> list[Id]:
     """Where a catalogue names the items, a visitor cannot put a made-up one in others' lists."""
-    snapshot = store.snapshot()
-    if not snapshot.titles:
+    # The catalogue first, since a small store fits its model to give a snapshot after a write.
+    if not (doubtful := store.uncatalogued(items)) or not (snapshot := store.snapshot()).titles:
         return []
     ids, deleted = snapshot.data.items, store.deleted_items
-    return [
-        item
-        for item in dict.fromkeys(items)
-        if (ids.find(item) < 0 or clean_id(item) in deleted) and store.item(item) is None
-    ]
+    return [item for item in doubtful if ids.find(item) < 0 or clean_id(item) in deleted]

@@ -84,6 +84,15 @@ def entries_of(session: Session, items: Sequence[str]) -> dict[str, Entry]:
     return {item: _decode(entry) for rows in chunks for item, entry in rows}
 
 
+def without_entries(session: Session, items: list[str]) -> set[str]:
+    """None of them, in a store that has no catalogue."""
+    if not session.rows("SELECT 1 FROM {items} LIMIT 1"):
+        return set()
+    names = known_items(session, items)
+    listed = entries_of(session, names)
+    return {item for item, name in zip(items, names, strict=True) if name not in listed}
+
+
 def edited_since(session: Session, revision: int) -> dict[str, Entry | None]:
     """None for an item that was deleted."""
     rows = session.rows("SELECT item, entry FROM {items} WHERE revision > ?", revision)
