@@ -68,16 +68,12 @@ class Candidates(Generic[Instance]):
         keys = self.present(tried) if offset else list(objects)
         while len(keys) < stop and len(tried) == depth:
             is_narrow = len(keys) * NARROW < depth
-            # Twice what the share that passed would need. With none, half a row stands in.
-            depth = 4 * stop * depth // max(1, 2 * len(keys))
+            depth = _enough_for(stop, len(keys), depth)
             if is_narrow and best_of and (passing := self._passing(depth)) is not None:
                 keys = best_of(stop, passing)
                 break
             keys = self.present(tried := best(depth))
-        keys = keys[offset:stop]
-        if missing := [key for key in keys if key not in objects]:
-            objects |= self.load(missing)
-        return {key: objects[key] for key in keys if key in objects}
+        return self._completed(objects, keys[offset:stop])
 
     def page_under_rules(self, best: Narrowed, offset: int, stop: int) -> dict[str, Instance]:
         """For a ranking in which one object can take another's place, as a variant does.
@@ -85,13 +81,25 @@ class Candidates(Generic[Instance]):
         So those that fail the filter are not just passed over: it is made again without them.
         """
         depth, dropped = stop + stop // 2 + SPARE_CANDIDATES, list[str]()
-        while (keys := self.present(tried := best(depth, None, dropped)))[:stop] != tried[:stop]:
-            if (passing := self._passing(depth)) is not None:
-                keys = best(stop, passing, ())
-                break
-            dropped += set(tried) - set(keys)
-            depth *= 2
-        return self.load(keys[offset:stop])
+        keys = best(depth, None, dropped)
+        objects = {} if offset else self.load(keys)
+        passed = set(self.present(keys) if offset else objects)
+        while not passed.issuperset(keys[:stop]):
+            dropped += (failed := [key for key in keys if key not in passed])
+            if 2 * len(dropped) > len(keys):
+                passing = self._passing(_enough_for(stop, len(keys) - len(failed), depth))
+                if passing is not None:
+                    return self._completed(objects, best(stop, passing, ())[offset:stop])
+                depth *= 2
+            if not passed.issuperset((keys := best(depth, None, dropped))[:stop]):
+                passed.update(self.present([key for key in keys if key not in passed]))
+        return self._completed(objects, keys[offset:stop])
+
+    def _completed(self, objects: dict[str, Instance], keys: list[str]) -> dict[str, Instance]:
+        """Those of these keys, of which some may be loaded already."""
+        if missing := [key for key in keys if key not in objects]:
+            objects |= self.load(missing)
+        return {key: objects[key] for key in keys if key in objects}
 
     def _passing(self, depth: int) -> list[str] | None:
         """Every key that passes; None if there are so many that testing `depth` is less work."""
@@ -141,6 +149,11 @@ class Candidates(Generic[Instance]):
         pks, lookup = self.registration.pks(keys), f"{self.registration.attname}__in"
         for start in range(0, len(pks), KEYS_PER_QUERY):
             yield self._source.filter(**{lookup: pks[start : start + KEYS_PER_QUERY]}).order_by()
+
+
+def _enough_for(wanted: int, passed: int, tried: int) -> int:
+    """Twice what the share that passed would need. With none, half a row stands in."""
+    return 4 * wanted * tried // max(1, 2 * passed)
 
 
 def check_page(offset: int, n: int) -> None:

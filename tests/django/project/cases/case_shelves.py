@@ -50,6 +50,30 @@ class Shelves(TestCase):
         Book.objects.bulk_create(Book(title="Unread") for _ in range(100))
         self.assertEqual(mine.recommended(others, 2), [self.ubik, self.emma])
 
+    def test_a_filtered_shelf_is_the_shelf_of_only_what_passes(self):
+        books = Book.objects.bulk_create(Book(title="Many") for _ in range(300))
+        keys = {book: f"shop.book:{book.pk}" for book in books}
+        get_store().set_items({key: {"group": n // 2} for n, key in enumerate(keys.values())})
+        get_store().record_many(
+            {"user": f"fan {fan}", "item": key}
+            for fan in range(12)
+            for key in list(keys.values())[: 25 * (fan + 1)]
+        )
+        get_store().set_shelf("best", ask="popular", n=5)
+        most = [book for n, book in enumerate(books) if n % 10]
+        for passing in (most, books[::3], books[::40], books[100:], []):
+            among, only = (
+                Book.objects.filter(pk__in=[b.pk for b in passing]),
+                map(keys.get, passing),
+            )
+            expected = [one.id for one in get_store().shelf("best", n=8, only=list(only))]
+            for offset in (0, 3):
+                page = taste(self.me).shelf("best", among, offset=offset)
+                self.assertEqual(list(map(keys.get, page)), expected[offset : offset + 5])
+        among = Book.objects.exclude(pk=books[1].pk)
+        with self.assertNumQueries(1):
+            self.assertEqual(len(taste(self.me).shelf("best", among)), 5)
+
     def test_a_stranger_gets_the_list_of_people_like_them(self):
         for country, book, count in (("DE", self.emma, 10), ("FR", self.ubik, 20)):
             for member in members(" ".join(f"{country}{n}" for n in range(count))):
