@@ -75,9 +75,9 @@ class SpreadEvidence(Evidence):
             own = self.squares / roots**2
             # The weights will be divided by the diagonal, which is about 1 / (1 + own).
             scales = scales * (1 + own)
-            found = local.neighbourhoods_of(near, vectors, np.sqrt(self.squares), threads)
+            found = local.neighbourhoods_of(near, vectors, np.sqrt(self.squares), own, threads)
             solved = _solved(people, rows_of, terms, found, own, scales, length)
-            precision = local.completed(found, solved, near, own, scales, length, threads)
+            precision = local.assembled(found, solved)
         return precision, (padded(vectors), self._degrees) if rank else None
 
 
@@ -113,12 +113,12 @@ def _solved(
     tasks = max(math.ceil(count / MOST_NEIGHBOURHOODS), min(count, people.sizing.cores))
     tasks = min(count, tasks + -tasks % people.sizing.cores)
     shares, most_held = np.array_split(np.arange(count), tasks), people.sizing.batch_size
+    wanted = [np.concatenate([neighbourhoods[at].members for at in share]) for share in shares]
 
     def cut(key: int, rows: CSR) -> Keyed[CSR]:
-        for task, share in enumerate(shares):
+        for task, members in enumerate(wanted):
             is_member = np.zeros(width, bool)
-            for place in share:
-                is_member[neighbourhoods[place].members] = True
+            is_member[members] = True
             some = where(rows, is_member[rows.columns])
             # One entry makes no pair.
             yield key * tasks + task, rows_with(some, some.sizes > 1)

@@ -80,7 +80,9 @@ def _check_java() -> None:
 
 
 def cores_of(spark: SparkSession) -> int:
-    """A range has a partition for each core, and Spark Connect has no other way to ask."""
+    if not is_remote():
+        return spark.sparkContext.defaultParallelism
+    # A range has a partition for each core, and Spark Connect has no other way to ask.
     with explained():
         return int(spark.range(1_000_000).select(spark_partition_id()).tail(1)[0][0]) + 1
 

@@ -164,7 +164,7 @@ class Distributed(Generic[T]):
     def counted(self) -> "Distributed[T]":
         """For persisted values whose number was not known."""
         with explained():
-            return replace(self, keys=self.source.count())
+            return replace(self, keys=len(self.source.select("key").toArrow()))
 
     def collect(self) -> list[T]:
         """All the values, on the driver, by key."""

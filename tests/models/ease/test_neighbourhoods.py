@@ -22,14 +22,15 @@ def solved(monkeypatch):
     scaled = (likes / roots[:, None]).astype(np.float32)
     rows = CSR(starts_of(likes.sum(axis=1)), likes.nonzero()[1].astype(np.int32), scaled[likes])
     gram, near, ones = scaled @ scaled.T, near_items(rows, PEOPLE, 1), np.ones(ITEMS)
-    found = local.neighbourhoods_of(near, local.directions_of(near, roots, TASTES, 1), ones, 1)
+    vectors = local.directions_of(near, roots, TASTES, 1)
+    found = local.neighbourhoods_of(near, vectors, ones, gram.diagonal(), 1)
     parts = [
         local.solved_in(
-            each, np.tril(gram[each.members][:, each.members]), gram.diagonal(), ones, 99
+            each, np.tril(gram[each.members][:, each.members]), gram.diagonal(), ones, ITEMS
         )
         for each in found
     ]
-    diagonal, rest = local.completed(found, parts, near, gram.diagonal(), ones, ITEMS, 1)
+    diagonal, rest = local.assembled(found, parts)
     inverse = np.diag(diagonal)
     inverse[rest.per_entry(np.arange(ITEMS)), rest.columns] = rest.values
     return found, gram, inverse

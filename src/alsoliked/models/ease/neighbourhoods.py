@@ -5,6 +5,7 @@ a small square of G = Z Z' for each group. Cutting G itself to its largest entri
 but leaves it indefinite wherever tastes are broad.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from alsoliked.kernels.products import times
 from alsoliked.kernels.sparse import positions_of, row_sums, stacked, taken, transposed, where
 from alsoliked.kernels.sparse_products import diagonal, largest_products
 from alsoliked.kernels.spectrum import orthonormal
+from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.ease.precision import Precision, largest_in
 from alsoliked.models.measures import DOT
 from alsoliked.models.similarity import Similarity
@@ -26,11 +28,16 @@ NEAREST, EDGES = 100, 15
 # is -x. These are spread over the unwanted ones.
 LOOPS = (0.4, 0.1, -0.15), (0.3, 0, -0.15)
 GROUPING_RANK, SPLITTING_ROUNDS = 128, 6
+STRIP = 64
 
 
 class Neighbourhood(NamedTuple):
     group: Array
     others: Array
+    outside: CSR
+    """The group's entries of G for near items that are no members, over those items' diagonal."""
+    inside: Array
+    """The same for those that are, times the entries of G, and added up."""
 
     @property
     def members(self) -> Array:
@@ -42,7 +49,7 @@ class Solved(NamedTuple):
 
     diagonal: Array
     rows: CSR
-    """The largest other entries, times their items' scales."""
+    """The other entries that are largest when times their items' scales."""
 
 
 def nearest_in(rows: CSR, width: int, threads: int | None) -> CSR:
@@ -58,16 +65,25 @@ def directions_of(near: CSR, roots: Array, rank: int, threads: int | None) -> Ar
     graph = _sum_of([edges, transposed(edges, count)])
     scales = (row_sums(graph) + 1e-9) ** -0.5
     graph = graph.with_values(graph.values * graph.per_entry(scales) * scales[graph.columns])
-    graph = _sum_of([diagonal(np.zeros(count)), graph])
     basis = np.random.default_rng(0).random((count, min(rank, count)), np.float32)
     basis -= 0.5
     for loops in LOOPS:
-        spare = np.empty_like(basis)
-        for loop in loops:
-            graph.values[graph.starts[:-1]] = loop
-            basis, spare = times(graph, basis, threads, spare), basis
+        _step(graph, loops, basis, threads)
         basis = orthonormal(basis, threads)
     return basis
+
+
+def _step(graph: CSR, loops: tuple[float, ...], basis: Array, threads: int | None) -> None:
+    """A few columns at a time, which stay in the processor's cache from one step to the next."""
+    graphs = [_sum_of([diagonal(np.full(graph.height, loop)), graph]) for loop in loops]
+
+    def work(start: int, stop: int) -> None:
+        for first in range(start * STRIP, stop * STRIP, STRIP):
+            strip = basis[:, first : first + STRIP]
+            strip[:] = reduce(lambda some, looped: times(looped, some), graphs, strip)
+
+    steps = len(graph.values) * basis.shape[1]
+    in_blocks(work, -(-basis.shape[1] // STRIP), steps, threads, "Multiplying")
 
 
 def _sum_of(parts: list[CSR]) -> CSR:
@@ -78,16 +94,25 @@ def _sum_of(parts: list[CSR]) -> CSR:
 
 
 def neighbourhoods_of(
-    near: CSR, vectors: Array, weights: Array, threads: int | None
+    near: CSR, vectors: Array, weights: Array, own: Array, threads: int | None
 ) -> list[Neighbourhood]:
-    """Each item has `weights` votes to share among its nearest."""
+    """Each item has `weights` votes to share among its nearest. `own` is the diagonal of G."""
     groups, count = _groups(vectors[:, :GROUPING_RANK]), near.height
     starts = starts_of(np.array(list(map(len, groups))))
-    own = CSR(starts, np.concatenate(groups), np.ones(count, np.float32))
+    voters = CSR(starts, np.concatenate(groups), np.ones(count, np.float32))
     shares = (weights / row_sums(near).clip(1e-30)).astype(np.float32)
-    votes = near.with_values(near.values * near.per_entry(shares))
-    others = largest_products(own, votes, count, MOST_MEMBERS - GROUP_SIZE, threads, own)
-    return [Neighbourhood(group, others.row(place)[0]) for place, group in enumerate(groups)]
+    votes = voters.with_values(shares[voters.columns])
+    others = largest_products(votes, near, count, MOST_MEMBERS - GROUP_SIZE, threads, voters)
+    whole = (1 + own).astype(np.float32)
+
+    def around(group: Array, others: Array) -> Neighbourhood:
+        rows, is_member = taken(near, group), np.zeros(count, bool)
+        is_member[group] = is_member[others] = True
+        shapes, is_inside = rows.values / whole[rows.columns], is_member[rows.columns]
+        inside = row_sums(rows.with_values(shapes * rows.values * is_inside))
+        return Neighbourhood(group, others, where(rows.with_values(shapes), ~is_inside), inside)
+
+    return [around(group, others.row(place)[0]) for place, group in enumerate(groups)]
 
 
 def _groups(vectors: Array) -> list[Array]:
@@ -125,40 +150,38 @@ def solved_in(
     rows = solve_triangular(factor, wanted, overwrite_b=True, check_finite=False).T
     diagonal = rows[:, -count:].diagonal().copy()
     np.fill_diagonal(rows[:, -count:], 0)
-    best = largest_in(rows * scales[members].astype(np.float32), length)
-    return Solved(diagonal, best._replace(columns=members[best.columns]))
+    estimates = _estimates(neighbourhood, diagonal, own[neighbourhood.group])
+    return Solved(diagonal, _largest_of(rows, members, estimates, scales.astype("f4"), length))
 
 
-def completed(
-    neighbourhoods: list[Neighbourhood],
-    solved: list[Solved],
-    near: CSR,
-    own: Array,
-    scales: Array,
-    length: int,
-    threads: int | None,
-) -> Precision:
-    """With an estimate for each near item that was no member: in proportion to its entry of G.
+def _estimates(neighbourhood: Neighbourhood, diagonal: Array, own: Array) -> CSR:
+    """For each near item that is no member: in proportion to its entry of G.
 
     The proportion is that of the members, whose entries times G's add up to 1 along a row.
     """
-    order = np.argsort(np.concatenate([each.group for each in neighbourhoods]))
-    diagonal = np.concatenate([each.diagonal for each in solved])[order]
-    is_member, is_solved = np.zeros(near.height, bool), np.empty(len(near.columns), bool)
-    for each in neighbourhoods:
-        _, entries = positions_of(near.starts, each.group)
-        is_member[each.members] = True
-        is_solved[entries] = is_member[near.columns[entries]]
-        is_member[each.members] = False
-    shapes = near.values / (1 + own).astype(np.float32)[near.columns]
-    sums = row_sums(near.with_values(shapes * near.values * is_solved))
+    outside, sums = neighbourhood.outside, neighbourhood.inside
     slopes = np.divide(diagonal * (1 + own) - 1, sums, out=diagonal.astype(float), where=sums > 0)
-    shapes *= near.per_entry(-slopes.clip(0, diagonal).astype(np.float32))
-    shapes *= scales.astype(np.float32)[near.columns]
-    estimates = where(near.with_values(shapes), ~is_solved)
-    both, count = stacked([*(each.rows for each in solved), estimates]), near.height
-    own_two = np.column_stack([order, count + np.arange(count)]).astype(np.int32).ravel()
-    chosen = CSR(np.arange(count + 1) * 2, own_two, np.ones(2 * count, np.float32))
-    rows = largest_products(chosen, both, count, length, threads, signed=True)
-    rows.values[:] /= scales.astype(np.float32)[rows.columns]
-    return Precision(diagonal, rows)
+    return outside.with_values(outside.values * outside.per_entry(-slopes.clip(0, diagonal)))
+
+
+def _largest_of(rows: Array, members: Array, more: CSR, scales: Array, length: int) -> CSR:
+    """Of dense rows with a column for each member, and of some more entries."""
+    shape = len(rows), len(members) + int(more.sizes.max())
+    block, items = np.zeros(shape, np.float32), np.empty(shape, np.int32)
+    np.multiply(rows, scales[members], out=block[:, : len(members)])
+    items[:, : len(members)] = members
+    places = more.per_entry(np.arange(len(rows))), len(members) + more.ranks
+    block[places], items[places] = more.values * scales[more.columns], more.columns
+    best = largest_in(block, length)
+    columns = items.take(best.per_entry(np.arange(len(rows)) * shape[1]) + best.columns)
+    return CSR(best.starts, columns, best.values / scales[columns])
+
+
+def assembled(neighbourhoods: list[Neighbourhood], solved: list[Solved]) -> Precision:
+    order = np.argsort(np.concatenate([each.group for each in neighbourhoods]))
+    starts = starts_of(np.concatenate([each.rows.sizes for each in solved])[order])
+    rows = CSR(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
+    for neighbourhood, (_, part) in zip(neighbourhoods, solved, strict=True):
+        _, entries = positions_of(starts, neighbourhood.group)
+        rows.columns[entries], rows.values[entries] = part.columns, part.values
+    return Precision(np.concatenate([each.diagonal for each in solved])[order], rows)
