@@ -104,7 +104,7 @@ def quality(cluster, arguments):
 def als(cluster, arguments):
     """From Parquet to everyone's top 20 on Gowalla. Both warm up on a small set first.
 
-    That set reaches only one executor's Python, so the first round still pays for starting another.
+    Java is still compiling in the first round, which slows both.
     """
     spark, (_, answers) = cluster.session(ROOMY), split("gowalla")
     events = spark.read.parquet(str(DATA / "splits/gowalla.train.parquet"))
@@ -281,7 +281,7 @@ def main():
     jobs = parser.add_subparsers(required=True)
     jobs.add_parser("quality").set_defaults(run=quality)
     one = jobs.add_parser("als")
-    one.add_argument("--rank", type=int, nargs="+", default=[64, 10])
+    one.add_argument("--rank", type=int, nargs="+", default=[10])
     one.add_argument("--rounds", type=int, default=2)
     one.set_defaults(run=als)
     one = jobs.add_parser("shuffle")
