@@ -150,7 +150,10 @@ def shuffle(cluster, arguments):
 
     for count in arguments.events:
         marks, folder = [shuffled_bytes(spark)], shop_like(count, arguments.items)
-        with alsoliked.spark.fit(folder, block_size=arguments.block_size, rank=0) as model:
+        # With too little memory to invert all the items, as for a large catalogue.
+        with alsoliked.spark.fit(
+            folder, block_size=arguments.block_size, memory_budget=64
+        ) as model:
             marks.append(shuffled_bytes(spark))
             run(model.recommend_all())
             run(model.similar_items_all(NEAREST))
@@ -286,9 +289,8 @@ def main():
     one.set_defaults(run=als)
     one = jobs.add_parser("shuffle")
     one.add_argument("--events", type=int, nargs="+", default=[4_000_000, 8_000_000, 16_000_000])
-    one.add_argument("--items", type=int, default=20_000)
-    # As many blocks of items as the default size makes of 100,000.
-    one.add_argument("--block-size", type=int, default=640_000)
+    one.add_argument("--items", type=int, default=8000)
+    one.add_argument("--block-size", type=int, default=500_000)
     one.set_defaults(run=shuffle)
     one = jobs.add_parser("peers")
     one.add_argument("--events", type=int, nargs="+", default=[1_000_000])

@@ -19,8 +19,8 @@ from alsoliked.spark.people import People
 from alsoliked.spark.shuffle import Keyed
 from alsoliked.spark.sums import summed, summed_square, summed_table
 
-# A task holds this many neighbourhoods' squares, of 4 MB each.
-MOST_NEIGHBOURHOODS = 96
+# A task holds neighbourhoods' squares with this many entries between them.
+MOST_SUMS = 100_000_000
 RowsOf = Callable[[Preferences], CSR]
 
 
@@ -66,8 +66,9 @@ class SpreadEvidence(Evidence):
 
         fits = 4 * count**2 <= rules.memory_budget * 2**20
         is_exact = fits and method_for(*self._shape, rules) != "near items"
+        reach = local.Reach.of(self._shape[2], count)
         if rank or not is_exact:
-            near = _near(people, rows_of, terms, count)
+            near = _near(people, rows_of, terms, count, reach.nearest)
             vectors = local.directions_of(near, roots, rank or local.GROUPING_RANK, threads)
         if is_exact:
             precision = _exact(people, rows_of, terms, count)
@@ -75,7 +76,8 @@ class SpreadEvidence(Evidence):
             own = self.squares / roots**2
             # The weights will be divided by the diagonal, which is about 1 / (1 + own).
             scales = scales * (1 + own)
-            found = local.neighbourhoods_of(near, vectors, np.sqrt(self.squares), own, threads)
+            votes = np.sqrt(self.squares)
+            found = local.neighbourhoods_of(near, vectors, votes, own, reach.members, threads)
             solved = _solved(people, rows_of, terms, found, own, scales, length)
             precision = local.assembled(found, solved)
         return precision, (padded(vectors), self._degrees) if rank else None
@@ -89,14 +91,15 @@ def _exact(people: People, rows_of: RowsOf, terms: CSR, count: int) -> Precision
     return exactly(gram, people.shared.rules.threads)
 
 
-def _near(people: People, rows_of: RowsOf, terms: CSR, count: int) -> CSR:
-    length, threads = local.NEAREST, people.shared.rules.threads
-    near = summed_table(
-        people, lambda some: local.nearest_in(rows_of(some), count, 1), count, length
-    )
+def _near(people: People, rows_of: RowsOf, terms: CSR, count: int, length: int) -> CSR:
+    def near_in(rows: CSR, threads: int | None = 1) -> CSR:
+        return local.nearest_in(rows, count, length, threads)
+
+    near = summed_table(people, lambda some: near_in(rows_of(some)), count, length)
     if not (telling := rows_with(terms, terms.sizes <= MOST_HOLDERS_TO_VISIT)).height:
         return near
-    return mixed([(1, near), (1, local.nearest_in(telling, count, threads))], length, threads)
+    threads = people.shared.rules.threads
+    return mixed([(1, near), (1, near_in(telling, threads))], length, threads)
 
 
 def _solved(
@@ -110,7 +113,8 @@ def _solved(
 ) -> list[local.Solved]:
     """A task takes some neighbourhoods, and is sent the part of each history that lies in them."""
     width, count = len(own), len(neighbourhoods)
-    tasks = max(math.ceil(count / MOST_NEIGHBOURHOODS), min(count, people.sizing.cores))
+    sums = sum(len(each.members) ** 2 for each in neighbourhoods)
+    tasks = max(math.ceil(sums / MOST_SUMS), min(count, people.sizing.cores))
     tasks = min(count, tasks + -tasks % people.sizing.cores)
     shares, most_held = np.array_split(np.arange(count), tasks), people.sizing.batch_size
     wanted = [np.concatenate([neighbourhoods[at].members for at in share]) for share in shares]

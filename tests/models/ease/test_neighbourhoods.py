@@ -14,7 +14,6 @@ ITEMS, PEOPLE, TASTES = 240, 1200, 4
 def solved(monkeypatch):
     """Four tastes of 60 items, in neighbourhoods too small to hold every near item."""
     monkeypatch.setattr(local, "GROUP_SIZE", 30)
-    monkeypatch.setattr(local, "MOST_MEMBERS", 50)
     random = np.random.default_rng(0)
     is_theirs = np.equal.outer(np.arange(ITEMS) % TASTES, np.arange(PEOPLE) % TASTES)
     likes = random.random((ITEMS, PEOPLE)) < np.where(is_theirs, 0.08, 0.002)
@@ -23,7 +22,7 @@ def solved(monkeypatch):
     rows = CSR(starts_of(likes.sum(axis=1)), likes.nonzero()[1].astype(np.int32), scaled[likes])
     gram, near, ones = scaled @ scaled.T, near_items(rows, PEOPLE, 1), np.ones(ITEMS)
     vectors = local.directions_of(near, roots, TASTES, 1)
-    found = local.neighbourhoods_of(near, vectors, ones, gram.diagonal(), 1)
+    found = local.neighbourhoods_of(near, vectors, ones, gram.diagonal(), 50, 1)
     parts = [
         local.solved_in(
             each, np.tril(gram[each.members][:, each.members]), gram.diagonal(), ones, ITEMS

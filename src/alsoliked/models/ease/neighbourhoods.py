@@ -21,14 +21,29 @@ from alsoliked.models.ease.precision import Precision, largest_in
 from alsoliked.models.measures import DOT
 from alsoliked.models.similarity import Similarity
 
-GROUP_SIZE, MOST_MEMBERS = 256, 1024
-# So many of each item's nearest are found, and so many make the graph whose directions are.
-NEAREST, EDGES = 100, 15
+GROUP_SIZE = 256
+# So many of each item's nearest make the graph whose directions are found.
+EDGES = 15
 # A step along the graph with a loop of x at each item wipes out the directions whose eigenvalue
 # is -x. These are spread over the unwanted ones.
 LOOPS = (0.4, 0.1, -0.15), (0.3, 0, -0.15)
 GROUPING_RANK, SPLITTING_ROUNDS = 128, 6
 STRIP = 64
+
+
+class Reach(NamedTuple):
+    """How many of each item's nearest are found, and how many members a neighbourhood has."""
+
+    nearest: int
+    members: int
+
+    @classmethod
+    def of(cls, entries: int, items: int) -> "Reach":
+        """An item with few people says little of more than its nearest."""
+        nearest, members = (
+            round(np.interp(entries / items, (25, 50), ends)) for ends in ((100, 300), (1024, 1536))
+        )
+        return cls(nearest, members)
 
 
 class Neighbourhood(NamedTuple):
@@ -52,10 +67,10 @@ class Solved(NamedTuple):
     """The other entries that are largest when times their items' scales."""
 
 
-def nearest_in(rows: CSR, width: int, threads: int | None) -> CSR:
+def nearest_in(rows: CSR, width: int, length: int, threads: int | None) -> CSR:
     """Each item's largest entries of G, from some rows of Z'."""
     by_item = transposed(rows, width)
-    return Similarity(by_item, rows.height, DOT, 0, threads, turned=rows).table(NEAREST)
+    return Similarity(by_item, rows.height, DOT, 0, threads, turned=rows).table(length)
 
 
 def directions_of(near: CSR, roots: Array, rank: int, threads: int | None) -> Array:
@@ -94,7 +109,7 @@ def _sum_of(parts: list[CSR]) -> CSR:
 
 
 def neighbourhoods_of(
-    near: CSR, vectors: Array, weights: Array, own: Array, threads: int | None
+    near: CSR, vectors: Array, weights: Array, own: Array, members: int, threads: int | None
 ) -> list[Neighbourhood]:
     """Each item has `weights` votes to share among its nearest. `own` is the diagonal of G."""
     groups, count = _groups(vectors[:, :GROUPING_RANK]), near.height
@@ -102,7 +117,7 @@ def neighbourhoods_of(
     voters = CSR(starts, np.concatenate(groups), np.ones(count, np.float32))
     shares = (weights / row_sums(near).clip(1e-30)).astype(np.float32)
     votes = voters.with_values(shares[voters.columns])
-    others = largest_products(votes, near, count, MOST_MEMBERS - GROUP_SIZE, threads, voters)
+    others = largest_products(votes, near, count, members - GROUP_SIZE, threads, voters)
     whole = (1 + own).astype(np.float32)
 
     def around(group: Array, others: Array) -> Neighbourhood:
