@@ -11,6 +11,7 @@ import surprise
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import CosineRecommender
 from irspack import DenseSLIMRecommender
+from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peer_script
@@ -34,7 +35,9 @@ class Peer:
             self._with_surprise()
         if model == "als":
             self._with_factors()
-        elif model != "user-knn":
+        elif model == "user-knn":
+            self._with_people()
+        else:
             self._with_table(300 if model == "ease" else 100)
         if model == "ease" and len(self.items) <= MOST_ITEMS_TO_INVERT:
             self.whole_jobs["fit"] = (
@@ -76,6 +79,14 @@ class Peer:
             return [self.labels[0][number] for number in shared.indices[best]]
 
         self.questions["similar users"] = "SciPy's overlaps", similar_users
+
+    def _with_people(self):
+        def everyone():
+            scores = sp_matmul_topn(_cosines(self.matrix, 100), self.matrix, 110, n_threads=2)
+            return sp_matmul_topn(scores - scores.multiply(self.matrix), ones, 10, n_threads=2)
+
+        ones = scipy.sparse.identity(len(self.items), np.float32, "csr")
+        self.whole_jobs["recommend_all"] = "similaripy and sparse_dot_topn", everyone
 
     def _with_factors(self):
         peer = AlternatingLeastSquares(64, iterations=15, num_threads=2, random_state=0)

@@ -1,17 +1,19 @@
 """Turns a plain function of pair statistics into the compiled scorer that the kernel calls."""
 
 import functools
-import hashlib
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from types import CellType, FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import cgutils, types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
+from alsoliked.kernels.cache import source_digest
+from alsoliked.kernels.elementary import inlined
 from alsoliked.kernels.jit import callback
 from alsoliked.kernels.pairs import COUNTED, LAYOUTS, SUMMED, WITH_ALL
 from alsoliked.kernels.views import viewed
@@ -90,18 +92,18 @@ def scorer_for(formula: Formula, layout: int, cached: bool) -> Any:
             scores[pair] = similarity if abs(similarity) < LARGEST_SCORE else np.float32(0)
 
     if cached:
-        # A cache file of its own, which a change to the formula leaves behind.
-        source = hashlib.sha256(inspect.getsource(formula).encode()).hexdigest()[:12]
+        # A cache file of its own, which a change to the formula or its helpers leaves behind.
+        source = source_digest(Path(formula.__code__.co_filename))[:12]
         score.__qualname__ = f"score_{formula.__name__}_{layout}_{source}"
     return callback(score, SCORER, cached)
 
 
 @functools.cache
 def _make_callable(formula: Formula) -> None:
-    register_jitable(error_model="numpy", forceinline=True)(formula)
+    inlined(formula)
 
 
-@register_jitable(forceinline=True)  # type: ignore[untyped-decorator]
+@inlined
 def _four(sums: Any, at: int) -> Any:
     wide = np.float64
     return wide(sums[at]), wide(sums[at + 1]), wide(sums[at + 2]), wide(sums[at + 3])

@@ -14,6 +14,7 @@ import numpy as np
 
 from alsoliked.errors import InputError, suggestion
 from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.elementary import exp, inlined, log
 from alsoliked.kernels.formulas import MOST_PARAMETERS, STATISTICS, Formula, frozen
 from alsoliked.kernels.sparse import row_sums
 
@@ -182,19 +183,19 @@ def dice(overlap: float, size_a: float, size_b: float) -> float:
     return 2 * overlap / (size_a + size_b)
 
 
+@inlined
+def _surprise(seen: float, margins: float, total: float) -> float:
+    return seen * log(seen * total / margins) if seen > 0 and margins > 0 else 0.0
+
+
 @measure()
 def loglikelihood(overlap: float, size_a: float, size_b: float, total: float) -> float:
     """1 - 1 / (1 + G^2), G^2 being Dunning's test that the two sets are not independent."""
     rest_a, rest_b = total - size_a, total - size_b
-    half = 0.0
-    for seen, margins in (
-        (overlap, size_a * size_b),
-        (size_a - overlap, size_a * rest_b),
-        (size_b - overlap, rest_a * size_b),
-        (rest_a - size_b + overlap, rest_a * rest_b),
-    ):
-        if seen > 0 and margins > 0:
-            half += seen * math.log(seen * total / margins)
+    half = _surprise(overlap, size_a * size_b, total)
+    half += _surprise(size_a - overlap, size_a * rest_b, total)
+    half += _surprise(size_b - overlap, rest_a * size_b, total)
+    half += _surprise(rest_a - size_b + overlap, rest_a * rest_b, total)
     return 2 * half / (1 + 2 * half)
 
 
@@ -225,7 +226,8 @@ def msd(overlap: float, squared_difference: float) -> float:
 @measure()
 def agreement(overlap: float, squared_difference: float, size_a: float, size_b: float) -> float:
     """(1 - tanh sqrt(mean d^2)) x shared / min(|A|, |B|)."""
-    return (1 - math.tanh(math.sqrt(squared_difference / overlap))) * overlap / min(size_a, size_b)
+    nearness = 2 / (1 + exp(2 * math.sqrt(squared_difference / overlap)))
+    return nearness * overlap / min(size_a, size_b)
 
 
 @measure()
