@@ -52,13 +52,14 @@ def only_value(rows: CSR) -> float | None:
     if not len(rows.values):
         return 1.0
     bits = rows.values.view(np.int32)
-    same = (bits[:64] == bits[0]).all() and bits.min() == bits.max()
+    # The first few mostly settle it, and Python is quicker with so few.
+    same = len(set(bits[:64].tolist())) == 1 and (len(bits) <= 64 or bits.min() == bits.max())
     return float(rows.values[0]) if same else None
 
 
 def where(rows: CSR, kept: Mask) -> CSR:
     """Only some of the entries."""
-    if kept.all():
+    if np.count_nonzero(kept) == len(kept):
         return rows
     (positions,) = kept.nonzero()
     starts = positions.searchsorted(rows.starts)

@@ -52,6 +52,7 @@ class Similarity:
     ) -> None:
         self.vectors, self.width, self.measure, self.shrink = vectors, width, measure, shrink
         self.threads = threads
+        self._latest_scoring: tuple[object, Scoring] | None = None
         self.turned = transposed(vectors, width) if turned is None else turned
         self.whole = whole or whole_of(self.turned, vectors.height, measure)
 
@@ -71,8 +72,12 @@ class Similarity:
         def work(start: int, stop: int) -> CSR:
             return comparison.part(start, stop).nearest(length)
 
-        steps = self.steps(vectors.height, among) + vectors.height * 30 * length
-        found = stacked(in_blocks(work, vectors.height, steps, self.threads, "Finding neighbours"))
+        if vectors.height == 1:
+            found = comparison.nearest(length)
+        else:
+            count, label = vectors.height, "Finding neighbours"
+            steps = self.steps(count, among) + count * 30 * length
+            found = stacked(in_blocks(work, count, steps, self.threads, label))
         return found if allowed is None else found._replace(columns=among.numbers[found.columns])
 
     def dense(self, vectors: CSR, selves: Array, among: Among | None = None) -> Array:
@@ -148,7 +153,7 @@ class Similarity:
     def _comparison(self, vectors: CSR, selves: Array, among: Among | None) -> Comparison:
         vectors = self.measure.reweighed(vectors, self.whole, target=False)
         among = among or self._everyone
-        scoring = self._scoring(vectors, among.only_value, layout_for(self._arguments))
+        scoring = self._scoring(vectors, among.only_value, self._layout)
         return Comparison(vectors, among.places[selves], among.targets, scoring, among.workspaces)
 
     def _prepare(self, numbers: Array, vectors: CSR, turned: CSR | None = None) -> Among:
@@ -157,22 +162,28 @@ class Similarity:
         places = np.full(self.vectors.height + 1, -1, np.int32)
         places[numbers] = np.arange(len(numbers))
         value = only_value(vectors)
-        layout = layout_for(self._arguments) if value is None else COUNTED
+        layout = self._layout if value is None else COUNTED
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
         targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
         return Among(numbers, places, targets, value, workspaces_for(targets))
 
     def _scoring(self, vectors: CSR, their_value: float | None, layout: int) -> Scoring:
         """`layout` holds unless each side has only one value."""
+        value = None if their_value is None else only_value(vectors)
+        key = (layout, 0.0, 0.0) if value is None else (COUNTED, value, their_value)
+        # One is kept, since single answers mostly ask for the same again.
+        if (latest := self._latest_scoring) is None or latest[0] != key:
+            latest = self._latest_scoring = key, self._new_scoring(*key)
+        return latest[1]
+
+    def _new_scoring(self, layout: int, value: float, their_value: float | None) -> Scoring:
         measure, arguments = self.measure, self._arguments
         constants = np.zeros(formulas.PARAMETERS + formulas.MOST_PARAMETERS)
         constants[formulas.TOTAL], constants[formulas.SPAN] = self.width, self.whole.span
         constants[formulas.SHRINK] = self.shrink
         own = [measure.parameters[name] for name in arguments if name in measure.parameters]
         constants[formulas.PARAMETERS :][: len(own)] = own
-        if their_value is not None and (value := only_value(vectors)) is not None:
-            layout = COUNTED
-            constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, their_value
+        constants[formulas.VALUE_A], constants[formulas.VALUE_B] = value, their_value
         try:
             scorer = formulas.scorer_for(measure.formula, layout, measure.built_in)
         except NumbaError as error:
@@ -183,6 +194,10 @@ class Similarity:
         return Scoring(
             scorer.address, layout, constants, "size_b" in arguments, "norm_b" in arguments
         )
+
+    @lazy
+    def _layout(self) -> int:
+        return layout_for(self._arguments)
 
     @lazy
     def _arguments(self) -> list[str]:

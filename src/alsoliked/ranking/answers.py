@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from alsoliked.data.catalog import fold
-from alsoliked.data.events import RATING
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id, clean_id
 from alsoliked.data.titles import as_typed
@@ -25,8 +24,7 @@ from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.segments import PeopleLikeYou
 from alsoliked.ranking.snapshot import Snapshot
 from alsoliked.ranking.stages.given import ordered
-from alsoliked.ranking.stages.listing import Listing
-from alsoliked.ranking.stages.pipeline import Query, page, page_for_one, placed_page
+from alsoliked.ranking.stages.pipeline import Query, page_for_one, placed_page
 from alsoliked.ranking.stages.request import Request
 
 # Sums of single precision differ by less than this share.
@@ -141,18 +139,14 @@ def users(snapshot: Snapshot, history: Histories, request: Request, explain: boo
     if not len(history.items):
         return []
     people, data = snapshot.engine.people, snapshot.data
-    rows = page(lambda n: Listing(people.nearest(history, n, request.allowed)), request).rows
-    return [
-        Result(
-            data.users.labels[number],
-            score,
-            "user-knn",
-            because=shared(snapshot, history, data.preferences.histories.one(number))
-            if explain
-            else None,
-        )
-        for number, score in zip(rows.columns.tolist(), rows.values.tolist(), strict=True)
-    ]
+    _, numbers, scores = people.nearest(history, max(1, request.stop), request.allowed)
+    span, labels = slice(request.offset, request.stop), data.users.labels
+    found, names = numbers.tolist()[span], repeat("user-knn")
+    results = list(map(Result, [labels[number] for number in found], scores.tolist()[span], names))
+    if explain:
+        whys = (shared(snapshot, history, data.preferences.histories.one(n)) for n in found)
+        return [replace(result, because=why) for result, why in zip(results, whys, strict=True)]
+    return results
 
 
 def shared(snapshot: Snapshot, mine: Histories, theirs: Histories) -> tuple[Reason, ...]:
@@ -164,19 +158,8 @@ def shared(snapshot: Snapshot, mine: Histories, theirs: Histories) -> tuple[Reas
 
 def ratings(snapshot: Snapshot, histories: Histories, rows: Array, numbers: Array) -> Array:
     """Predictions, kept within the ratings that people gave."""
-    summary = snapshot.data.preferences.summary
-    if RATING in summary.types and not len(snapshot.data.users):
-        raise InputError("This model holds no people, so it predicts no ratings.")
-    if summary.lowest_rating is None or summary.highest_rating is None:
-        raise InputError(
-            "The data has no ratings to predict from. If a column holds them, name it with "
-            "rating_column (--rating-column)."
-        )
-    predicted = snapshot.engine.predictor.predict(histories, rows, numbers)
-    # Quicker than `clip` for a single one.
-    return np.asarray(
-        np.minimum(np.maximum(predicted, summary.lowest_rating), summary.highest_rating)
-    )
+    predictor, lowest, highest = snapshot.rating
+    return predictor.predict(histories, rows, numbers).clip(lowest, highest)
 
 
 def item_named(snapshot: Snapshot, text: Id, strict: bool, partly: bool = True) -> Id:

@@ -4,8 +4,6 @@ import os
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-import numpy as np
-
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Id
 from alsoliked.files.options import ReadOptions
@@ -103,8 +101,9 @@ class Recommender(Shelving):
         # The short way is for a known item, where none can have been deleted.
         if not self._strict or (number := snapshot.data.items.find(item)) < 0:
             number = next(iter(self._known(snapshot, [item])), -1)
-        pair = np.array([0, number], np.int32)
-        return float(answers.ratings(snapshot, history, pair[:1], pair[1:]).item())
+        predictor, lowest, highest = snapshot.rating
+        rating = predictor.predict_one(history, number)
+        return lowest if rating < lowest else highest if rating > highest else rating
 
     def predict_all(self, pairs: Any, **options: Any) -> "pl.DataFrame":
         """`user, item, rating` for each pair of a file, a frame or an iterable, in order.

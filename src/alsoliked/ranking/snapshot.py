@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from alsoliked.data.catalog import Catalog
-from alsoliked.data.events import Events
+from alsoliked.data.events import RATING, Events
 from alsoliked.data.histories import Histories
 from alsoliked.data.lazy import lazy
 from alsoliked.data.rules import Rules
@@ -18,6 +18,7 @@ from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.engine import Engine, OnDemand
 from alsoliked.models.popularity.scorer import Popularity
+from alsoliked.models.rating.predictors import Predictor
 from alsoliked.models.scorer import Contributions, Scorer
 from alsoliked.models.settings import Model
 from alsoliked.ranking.results import Reason
@@ -107,6 +108,19 @@ class Snapshot:
     def nothing(self) -> Popularity:
         """A scorer that offers no item."""
         return Popularity(np.zeros(len(self.data.items), np.float32))
+
+    @lazy
+    def rating(self) -> tuple[Predictor, float, float]:
+        """What predicts ratings, and the lowest and highest that people gave."""
+        summary = self.data.preferences.summary
+        if RATING in summary.types and not len(self.data.users):
+            raise InputError("This model holds no people, so it predicts no ratings.")
+        if summary.lowest_rating is None or summary.highest_rating is None:
+            raise InputError(
+                "The data has no ratings to predict from. If a column holds them, name it with "
+                "rating_column (--rating-column)."
+            )
+        return self.engine.predictor, summary.lowest_rating, summary.highest_rating
 
     def on_demand(self, name: OnDemand) -> Scorer:
         """A store takes note of these being asked for."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from alsoliked.data.histories import Histories
 from alsoliked.kernels.arrays import Array
-from alsoliked.kernels.folding import fold_and_predict
+from alsoliked.kernels.folding import fold_and_predict, predict_one
 from alsoliked.kernels.lanes import aligned_zeros
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
@@ -36,10 +36,11 @@ class FactorPredictor(Predictor):
         person = np.array([fitted.centre, fitted.ridges], np.float32)
         self._fitted = moments, biases, person, fitted.scale
 
+    def predict_one(self, history: Histories, item: int) -> float:
+        return predict_one(history.items, history.ratings_or_nan, item, *self._fitted)
+
     def predict(self, histories: Histories, rows: Array, items: Array) -> Array:
         rated = histories.starts, histories.items, histories.ratings_or_nan
-        if len(rows) <= 1:
-            return fold_and_predict(*rated, rows, items, *self._fitted)
         order, predicted = np.argsort(rows), np.empty(len(rows))
 
         def work(start: int, stop: int) -> None:

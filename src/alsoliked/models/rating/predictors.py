@@ -25,6 +25,10 @@ class Predictor(ABC):
     def predict(self, histories: Histories, rows: Array, items: Array) -> Array:
         """The rating of each item (-1 if unknown) by the history in that place of `rows`."""
 
+    def predict_one(self, history: Histories, item: int) -> float:
+        pair = np.array([0, item], np.int32)
+        return float(self.predict(history, pair[:1], pair[1:]).item())
+
 
 class NeighbourPredictor(Predictor):
     """centre + the similarity-weighted mean of how far the neighbours' ratings are from theirs.

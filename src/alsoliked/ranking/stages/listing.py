@@ -7,7 +7,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, Mask
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import stacked
+from alsoliked.kernels.sparse import positions_of, stacked
 
 
 class Listing(NamedTuple):
@@ -33,6 +33,12 @@ class Listing(NamedTuple):
         """Those ranks of a single list."""
         count = len(self.rows.values[start:stop])
         return self.taken(np.array([0, count]), slice(start, stop))
+
+    def with_lists(self, rows: Array, others: "Listing") -> "Listing":
+        """With the others' lists in the place of these."""
+        whole, order = joined([self, others]), np.arange(self.rows.height)
+        order[rows] = self.rows.height + np.arange(len(rows))
+        return whole.taken(*positions_of(whole.rows.starts, order))
 
     def taken(self, starts: Array, positions: Array | slice) -> "Listing":
         """The entries at these positions, as lists with these starts."""

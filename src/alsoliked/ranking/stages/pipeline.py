@@ -58,8 +58,15 @@ def pages(query: Query, histories: Histories, threads: int | None) -> Listing:
     """A page for each of many histories."""
 
     def work(start: int, stop: int) -> Listing:
-        ranked = partial(_ranked, query, histories.part(start, stop), None)
-        return placed_page(ranked, query.request)
+        some, request = histories.part(start, stop), query.request
+        if request.places:
+            return placed_page(partial(_ranked, query, some, None), request)
+
+        def ranked(length: int, rows: Array | None = None) -> Listing:
+            theirs = some if rows is None else some.take(rows)
+            return _ranked(query, theirs, None, request.allowed, length)
+
+        return page(ranked, request, ranked)
 
     steps = query.scorer.steps(histories) + histories.height * query.request.stop * 30
     return joined(in_blocks(work, histories.height, steps, threads, "Recommending"))
@@ -86,8 +93,15 @@ def placed_page(ranked: Callable[[Mask | None, int], Listing], request: Request)
     return page(lambda length: led_by(leaders, ranked(request.allowed, length)), request)
 
 
-def page(ranked: Callable[[int], Listing], request: Request) -> Listing:
-    """The ranks that a request asks for. `ranked(length)` gives candidates at least that deep."""
+def page(
+    ranked: Callable[[int], Listing],
+    request: Request,
+    of_rows: Callable[[int, Array], Listing] | None = None,
+) -> Listing:
+    """The ranks that a request asks for. `ranked(length)` gives candidates at least that deep.
+
+    With `of_rows`, which does that for some of the lists, only the short ones are ranked again.
+    """
     offset, stop, width, variety = request.offset, request.stop, request.width, request.variety
     if not request.has_rules:
         listing = ranked(max(1, stop))
@@ -95,13 +109,17 @@ def page(ranked: Callable[[int], Listing], request: Request) -> Listing:
     else:
         wanted = stop + WINDOW if variety else stop
         # Ranking a few more costs far less than ranking twice.
-        spare = min(len(request.skipped), 4 * stop) + (0 if request.groups is None else stop)
+        spare = min(len(request.skipped), 4 * stop) + (0 if request.groups is None else wanted)
         length = max(1, min(wanted + spare, width))
-        while True:
-            listing, is_short = thinned(ranked(length), request, wanted, length)
-            if length >= width or not is_short:
-                break
+        listing, is_short = thinned(ranked(length), request, wanted, length)
+        while is_short and length < width:
             length = min(4 * length, width)
+            if of_rows is None:
+                listing, is_short = thinned(ranked(length), request, wanted, length)
+            else:
+                (short,) = (listing.rows.sizes < wanted).nonzero()
+                longer, is_short = thinned(of_rows(length, short), request, wanted, length)
+                listing = listing.with_lists(short, longer)
         listing, is_cut = variety.applied(listing, stop) if variety else listing, not variety
     if is_cut and not offset:
         return listing
