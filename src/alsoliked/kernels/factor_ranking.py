@@ -14,7 +14,7 @@ from alsoliked.kernels.factors import (
     panels_of,
 )
 from alsoliked.kernels.jit import kernel, step
-from alsoliked.kernels.selection import keep_best
+from alsoliked.kernels.selection import SPARE, keep_best
 from alsoliked.kernels.views import viewed
 
 # Against the highest score of a history's own items (or itself), this is left from the start.
@@ -90,7 +90,7 @@ def rank_by_factors(
         reach = reach if 2 * reach < len(panels) and not len(few) else len(panels)
         count = min(len(labels), reach * PANEL)
         scores = np.empty((waiting, len(few) or reach * PANEL), np.float32)
-        keys = np.empty(2 * count + 2, np.int64)
+        keys = np.empty(2 * count + SPARE, np.int64)
         dot_products(own[:waiting], panels[: 0 if len(few) else reach], scores)
         for place in range(len(few)):
             for turn in range(waiting):
