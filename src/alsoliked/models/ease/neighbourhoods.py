@@ -189,7 +189,7 @@ def _largest_of(rows: Array, members: Array, more: CSR, scales: Array, length: i
     block[places], items[places] = more.values * scales[more.columns], more.columns
     best = largest_in(block, length)
     columns = items.take(best.per_entry(np.arange(len(rows)) * shape[1]) + best.columns)
-    return CSR(best.starts, columns, best.values / scales[columns])
+    return best._replace(columns=columns).with_values(best.values / scales[columns])
 
 
 def assembled(neighbourhoods: list[Neighbourhood], solved: list[Solved]) -> Precision:
