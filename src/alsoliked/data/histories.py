@@ -173,15 +173,19 @@ class Histories(NamedTuple):
         return self.amended(cart, cart.items)
 
     def amended(self, new: "Histories", replaced: Array) -> "Histories":
-        """One history, with the entries of `new` in place of those for the sorted `replaced`."""
+        """One history, with the entries of `new` in place of those for `replaced`.
+
+        Those are sorted, but for any -1 among them.
+        """
         integers, floats, flags = amend(self._columns, new._columns, replaced)
-        starts, items, steps = starts_of_one(len(flags)), integers[0], integers[1]
-        return Histories(starts, self.users, items, floats[0], flags, floats[1], floats[2], steps)
+        own = starts_of_one(len(flags)), self.users, integers[0], floats[0], flags
+        return tuple.__new__(Histories, (*own, floats[1], floats[2], integers[1], None))
 
     @property
     def _columns(self) -> Entries:
         _, _, items, preferences, flags, ratings, ages, steps, _ = self
-        ratings, ages = (_NO_FLOATS if column is None else column for column in (ratings, ages))
+        ratings = _NO_FLOATS if ratings is None else ratings
+        ages = _NO_FLOATS if ages is None else ages
         return items, preferences, flags, ratings, ages, _NO_STEPS if steps is None else steps
 
     def _entries(self, starts: Array, users: Array, chosen: Array | slice) -> "Histories":

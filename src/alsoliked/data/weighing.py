@@ -76,9 +76,12 @@ class Weigher:
         self._half_life = rules.half_life
 
     def histories(
-        self, starts: Array, users: Array, items: Array, columns: EventColumns
+        self, starts: Array, users: Array, items: Array, columns: EventColumns, ordered: bool = True
     ) -> Histories:
-        """From events ordered by user, item and arrival. `starts` and `items` are overwritten."""
+        """From events sorted by user, item and arrival. `starts` and `items` are overwritten.
+
+        Unless `ordered`, they get no steps and no timelines.
+        """
         types, values, times, positions, _ = columns
         size = len(items)
         if times is not None and self._is_met is not None:
@@ -89,7 +92,7 @@ class Weigher:
                 self._is_refund.take(0 if types is None else types), abs(values), values
             )
         timelines = steps = None
-        if not (types is None and times is None and positions is None):
+        if ordered and not (types is None and times is None and positions is None):
             timelines = self._timelines(starts.copy(), items.copy(), columns, times)
             steps = timelines.latest_steps()
         preferences, flags = np.empty(size, np.float32), np.empty(size, np.uint8)

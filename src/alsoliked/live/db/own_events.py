@@ -50,7 +50,7 @@ def changed(session: Session, key: int) -> Fetched:
         # Planning this takes several times as long as running it.
         found = session.rows("SELECT * FROM {changed}(?)", key)
     (_, etag, are_all, is_stale, *_), *rows = sorted(found)
-    if rows:
+    if len(rows) > 1 or are_all:
         # An event comes once for each kind of change that covers it.
         rows = [row for row in dict.fromkeys(rows) if row[2] is not None or not are_all]
     return etag, is_stale, bool(are_all), rows

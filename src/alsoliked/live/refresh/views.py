@@ -11,12 +11,12 @@ import msgspec
 import numpy as np
 
 from alsoliked.data.catalog import Entry
-from alsoliked.data.histories import Histories
+from alsoliked.data.histories import Histories, starts_of_one
 from alsoliked.data.ids import Ids
 from alsoliked.data.lazy import lazy
 from alsoliked.data.options import changed
 from alsoliked.data.weighing import EventColumns, Weigher
-from alsoliked.kernels.arrays import Mask
+from alsoliked.kernels.arrays import Array, Mask
 from alsoliked.live.db.database import Database
 from alsoliked.live.db.items import edited_since, entries_of
 from alsoliked.live.db.rebuilds import Pending, departed_since
@@ -125,7 +125,7 @@ class View:
     def history(self, user: str, rows: list[Row]) -> Histories:
         """From sorted rows of item, arrival, type, value, time, position and basket."""
         data = self.snapshot.data
-        return self._weighed(rows, data.items, data.users.find(user))
+        return self._weighed(rows, data.items, np.array([data.users.find(user)], np.int32))
 
     def timeline(
         self, user: str, rows: list[Row], database: Database
@@ -134,7 +134,7 @@ class View:
         whole, texts = self.snapshot, list(dict.fromkeys(row[0] for row in rows))
         if not (newer := list(compress(texts, whole.data.items.numbers_of(texts) < 0))):
             return whole, self.history(user, rows)
-        history = self._weighed(rows, items := Ids(texts), -1)
+        history = self._weighed(rows, items := Ids(texts))
         return OwnItems.of_person(whole, items, history, database.use(entries_of, newer)), history
 
     def amended_history(self, user: str, rows: list[Row]) -> Histories:
@@ -142,15 +142,17 @@ class View:
         old, items = self.snapshot.history(user), self.snapshot.data.items
         if not rows:
             return old
-        new = self._weighed([row for row in rows if row[2] is not None], items, old.users.item())
         replaced = items.numbers_of([row[0] for row in rows])
-        replaced.sort()
+        left = [row for row in rows if row[2] is not None]
+        numbers = replaced.copy() if len(left) == len(rows) else None
+        # One item has no order of its own.
+        new = self._weighed(left, items, old.users, numbers, ordered=rows[0][0] != rows[-1][0])
         return old.amended(new, replaced)
 
     def listed_history(self, rows: list[Row]) -> list[Reason]:
         """Numbered among themselves, so that items newer than the table are not lost."""
         items, titles = Ids(list(dict.fromkeys(row[0] for row in rows))), self.snapshot.titles
-        scores = self._weighed(rows, items, -1).preferences.tolist()
+        scores = self._weighed(rows, items).preferences.tolist()
         places = self.snapshot.data.items.numbers_of(items.texts).tolist()
         reasons = [
             Reason(item, score, title=titles[place] if titles and place >= 0 else None)
@@ -158,14 +160,22 @@ class View:
         ]
         return sorted(reasons, key=lambda reason: -reason.score)
 
-    def _weighed(self, rows: list[Row], items: Ids, user: int) -> Histories:
+    def _weighed(
+        self,
+        rows: list[Row],
+        items: Ids,
+        users: Array = NOBODY.users,
+        numbers: Array | None = None,
+        ordered: bool = True,
+    ) -> Histories:
+        """Pass the rows' `numbers` among `items` if they are at hand."""
         if not rows:
             return NOBODY
         texts, _, types, values, times, positions, baskets = zip(*rows, strict=True)
-        numbers = items.numbers_of(texts)
-        if numbers[numbers.argmin()] < 0:
+        numbers = items.numbers_of(texts) if numbers is None else numbers
+        if -1 in numbers.tolist():
             # An item that is newer than the table says nothing yet.
-            return self._weighed(list(compress(rows, numbers >= 0)), items, user)
+            return self._weighed(list(compress(rows, numbers >= 0)), items, users, None, ordered)
         weigher, type_numbers = self._weigher
         places: dict[str, int] = {}
         columns = EventColumns(
@@ -177,8 +187,7 @@ class View:
             if any(baskets)
             else None,
         )
-        starts, users = np.array([0, len(rows)]), np.array([user], np.int32)
-        return weigher.histories(starts, users, numbers, columns)
+        return weigher.histories(starts_of_one(len(rows)).copy(), users, numbers, columns, ordered)
 
 
 @functools.lru_cache(maxsize=16)
