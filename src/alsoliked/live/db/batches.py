@@ -13,10 +13,9 @@ IS_BATCH = f"person = {NO_ONE} AND item > ''"
 _EARLIEST = f"FROM {{changes}} WHERE {IS_BATCH} ORDER BY item LIMIT 1"
 _IS_SINCE = f"arrival >= (SELECT CAST(item AS BIGINT) {_EARLIEST})"
 OWN_ITEMS = (
-    f"person = (SELECT ?1 {_EARLIEST}) "
-    f"AND item IN (SELECT item FROM {{events}} WHERE person = ?1 AND +{_IS_SINCE})"
+    f"SELECT DISTINCT item FROM {{events}} WHERE person = (SELECT ?1 {_EARLIEST}) AND +{_IS_SINCE}"
 )
-"""Of events: they are the first parameter's, and of an item that a batch may have touched."""
+"""The first parameter's items that a batch may have touched."""
 
 
 def note(session: Session, first_arrival: int, size: int) -> None:

@@ -27,7 +27,11 @@ _CHANGED = (
     " LEFT JOIN {events} ON person = ? AND {events}.item = changed.item"
     f" UNION ALL {_EVENTS} WHERE person = (SELECT person {_ANY_ITEM} LIMIT 1)"
 )
-_CHANGED_IN_SQLITE = f"{_CHANGED.replace('?', '?1')} UNION ALL {_EVENTS} WHERE {batches.OWN_ITEMS}"
+# A join, since `IN` would make a temporary table at every read.
+_CHANGED_IN_SQLITE = (
+    f"{_CHANGED.replace('?', '?1')} UNION ALL SELECT {_COLUMNS} FROM ({batches.OWN_ITEMS}) AS own"
+    " CROSS JOIN {events} USING (item) WHERE person = ?1"
+)
 CHANGED_ROUTINE = f"""(int8) RETURNS TABLE (
     item_ text, arrival_ int8, type_ text, value_ float8, time_ float8, position_ float8,
     basket_ text

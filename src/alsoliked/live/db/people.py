@@ -17,6 +17,7 @@ from alsoliked.live.db.state import State, as_json, note_changes, read_state
 # marks and retries as well; against every other write.
 PRESENT, IN_TURN, ALONE = "KEY SHARE", "NO KEY UPDATE", "UPDATE"
 
+_NAMES = "SELECT person, name FROM {people} WHERE substr(name, 1, 1) <> ' '"
 _decode = msgspec.json.Decoder(Entry).decode
 
 
@@ -45,12 +46,16 @@ def everyone(session: Session) -> list[int]:
     return session.column("SELECT person FROM {people}")
 
 
+def all_names(session: Session) -> dict[int, str]:
+    """Without those who have left."""
+    return dict(session.rows(_NAMES))
+
+
 def names_of(session: Session, keys: Sequence[int]) -> dict[int, str]:
-    """Without those who have left. Asked for very many, it gives everyone, which is quicker."""
-    query = "SELECT person, name FROM {people} WHERE substr(name, 1, 1) <> ' '"
+    """The same for some. Asked for very many, it gives everyone, which is quicker."""
     if len(keys) > 4 * KEYS_AT_ONCE:
-        return dict(session.rows(query))
-    query += " AND person IN ?"
+        return all_names(session)
+    query = f"{_NAMES} AND person IN ?"
     return dict(row for some in in_chunks(keys) for row in session.rows(query, session.many(some)))
 
 

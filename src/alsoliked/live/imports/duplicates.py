@@ -132,22 +132,25 @@ class Duplicates:
         """An order line that is stored is repeated whole, or else contested whole."""
         if not self._rows.baskets:
             return
-        details = pl.struct("type", *_FIELDS).hash()
-        own = details.sum().alias("details"), pl.col("time").fill_nan(None).max()
-        held = self._stored.filter("is_line").group_by(_LINE).agg(*own)
-        lines = self._open().filter("is_line").group_by(_LINE)
-        given = lines.agg("row", *own, pl.col("has_id").any()).collect()
-        is_same = (pl.col("details") == pl.col("details_right")) & ~pl.col("has_id")
-        found = given.join(held, on=_LINE).select("row", is_same=is_same).explode("row").lazy()
+        hashes = {"line": pl.struct(_LINE).hash(), "details": pl.struct("type", *_FIELDS).hash()}
+        stored, rows = pl.collect_all(
+            frame.filter("is_line").select(*_PAIR, "time", *own, **hashes)
+            for frame, own in ((self._stored.lazy(), ()), (self._open(), ("row", "has_id")))
+        )
+        held = stored.group_by("line").agg(held=pl.col("details").sum())
+        given = rows.group_by("line").agg(pl.col("details").sum(), pl.col("has_id").any())
+        is_same = (pl.col("details") == pl.col("held")) & ~pl.col("has_id")
+        lines = given.join(held, on="line").select("line", is_same=is_same)
+        found = rows.join(lines, on="line", how="left").lazy()
         self._mark(self.repeated, found.filter("is_same"))
         self._mark(self.contested, found.filter(~pl.col("is_same")))
-        # Here an order is a hash, so any other that is not older may be another spelling of it.
-        if len(new := given.join(held, on=_LINE, how="anti")):
-            others = held.join(given, on=_LINE, how="anti").group_by(_PAIR)
-            latest = others.agg(latest=pl.col("time").fill_null(np.inf).max())
-            is_near = pl.col("time").fill_null(-np.inf) < pl.col("latest") + ZONE_SECONDS * TICKS
-            near = new.join(latest, on=_PAIR).filter(is_near)
-            self._mark(self.doubtful, near.select("row").explode("row").lazy())
+        if len(lines) < min(len(given), len(held)):
+            # Here an order is a hash, so any other that is not older may be another spelling of it.
+            others = stored.lazy().join(lines.lazy(), on="line", how="anti").group_by(_PAIR)
+            latest = others.agg(latest=pl.col("time").fill_nan(np.inf).max())
+            is_near = pl.col("time").fill_nan(-np.inf) < pl.col("latest") + ZONE_SECONDS * TICKS
+            new = found.filter(pl.col("is_same").is_null()).join(latest, on=_PAIR)
+            self._mark(self.doubtful, new.filter(is_near.any().over("line")))
 
     def _compare_returns(self) -> None:
         """A stored return that no row repeats may be a row's, as it was recorded."""

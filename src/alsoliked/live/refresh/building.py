@@ -23,7 +23,7 @@ from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.kernels.threads import usable_cores
 from alsoliked.live.db import blobs, rebuilds
-from alsoliked.live.db.people import names_of
+from alsoliked.live.db.people import all_names
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import Built, State, nonce, read_state
 from alsoliked.live.errors import StoreError
@@ -126,7 +126,7 @@ def load(session: Session, threads: int | None) -> Table:
                 f"The table in {session.shown} is damaged. The events are not affected: "
                 "build it again with `alsoliked refresh --full` or refresh(full=True)."
             ) from None
-        names = names_of(session, layers.people.tolist())
+        names = all_names(session)
         if not was_replaced(session, state):
             break
     assert state.built is not None

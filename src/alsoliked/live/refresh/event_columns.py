@@ -177,9 +177,11 @@ def _united(parts: list[tuple[list[str], Array]], kind: Any) -> tuple[list[str],
 
 def _only_used(names: list[str], column: Array) -> tuple[list[str], Array]:
     """The names that the column has positions of, sorted, and its positions among those."""
-    is_used = np.full(len(names), len(names) == 1 and len(column) > 0)
-    if len(names) > 1:
-        is_used[column] = True
+    is_used = np.zeros(len(names), bool)
+    # The first entries often show that each is used.
+    for some in (column[:10_000], column[10_000:]):
+        if not is_used.all():
+            is_used[some] = True
     used = sorted(np.flatnonzero(is_used).tolist(), key=names.__getitem__)
     if used != list(range(len(used))):
         renumbered = np.zeros(len(names), column.dtype)

@@ -16,7 +16,7 @@ from alsoliked.errors import ModelFileError
 from alsoliked.kernels.arrays import Array
 from alsoliked.live.db import blobs, rebuilds
 from alsoliked.live.db.items import whole_catalog
-from alsoliked.live.db.people import names_of
+from alsoliked.live.db.people import all_names
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state
 from alsoliked.live.refresh.event_columns import Columns, Layers
@@ -66,7 +66,7 @@ def read(session: Session, state: State, full: bool = False) -> TrainingData:
             parts = [*stored, *fetch_changed(session, state, stored, changed)]
         layers = Layers(*parts)
         people = layers.with_events.tolist()
-        names, catalog = names_of(session, people), whole_catalog(session)
+        names, catalog = all_names(session), whole_catalog(session)
         if not was_replaced(session, state):
             break
         state = read_state(session)
