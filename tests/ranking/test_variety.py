@@ -31,6 +31,20 @@ def test_a_list_holds_the_best_variant_of_each_group_unless_told_otherwise(group
         assert ids(grouped.recommend("u1", 40, **options)) == firsts[:40] != every[:40]
 
 
+def test_everyones_lists_are_whole_where_variants_crowd_out_only_some():
+    shirts, others = [f"shirt{n}" for n in range(60)], [f"book{n}" for n in range(8)]
+    rows = [(f"fan{n}", item) for n in range(4) for item in [*shirts, others[n]]]
+    rows += [(f"reader{n}", item) for n in range(3) for item in others[n:]]
+    rows += [("ada", "shirt0"), ("bo", "book7"), ("cy", "shirt1")]
+    catalog = [{"item": item, "group": "shirt"} for item in shirts]
+    shop = alsoliked.fit(rows, "item-knn", catalog=catalog)
+    lists = shop.recommend_all(3)
+    assert lists.filter(user="ada")["item"].to_list() == ["shirt10", "book0", "book1"]
+    for user in shop.users:
+        listed = lists.filter(user=user).select("item", "source").rows()
+        assert listed == [(result.id, result.source) for result in shop.recommend(user, 3)]
+
+
 def test_each_category_asked_for_gets_a_place():
     rows = [(f"u{n}", f"tent{k}") for n in range(5) for k in range(4)]
     rows += [("ada", "tent0"), ("u0", "stove"), ("zed", "map")]
