@@ -338,7 +338,9 @@ def test_many_blocks_are_combined_on_the_executors(on_ratings, monkeypatch):
     assert_both(on_ratings(ItemKNN(measure="bm25")), "similar_items_all")
 
 
-def test_a_saved_model_answers_for_carts_and_items_from_its_table(spark, examples, tmp_path):
+def test_a_saved_model_answers_for_carts_and_items_from_its_table(
+    spark, examples, tmp_path, capsys
+):
     frame = spark.createDataFrame(pl.read_csv(examples / "shop.csv").to_arrow())
     with fit(frame, ItemKNN(measure="jaccard", shrink=0)) as model:
         model.save(tmp_path / "shop.model")
@@ -348,6 +350,8 @@ def test_a_saved_model_answers_for_carts_and_items_from_its_table(spark, example
     cart = loaded.recommend(items=["Aster", "Brine"], fallback=False)
     assert_list(cart, {"Cinder": 1, "Dune": 1 / 3})
     assert loaded.recommend("stranger") == alsoliked.fit(examples / "shop.csv").popular()
+    run("recommend", tmp_path / "shop.model", "--user", "stranger")
+    assert loaded.popular()[0].id in capsys.readouterr().out
 
 
 def test_a_saved_model_keeps_its_catalogue_and_baskets_and_stops_at_its_table(shop, tmp_path):

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
@@ -126,7 +127,7 @@ def _resolved(recommender: Any, question: Question, parameter: Parameter, value:
         return named_values(value)
     if ids is None and int in parts and isinstance(value, str) and value.isdecimal():
         return int(value)
-    if ids == "user" and not (recommender.history(value) or _has_fields(recommender, value)):
+    if ids == "user" and not _is_known(recommender, value):
         notice(f'Nothing is known of the user "{value}".')
     if (question.lists if ids == "listed" else ids) != "item":
         return value
@@ -144,7 +145,11 @@ def _resolved(recommender: Any, question: Question, parameter: Parameter, value:
     return item(value) if isinstance(value, str) else list(map(item, value))
 
 
-def _has_fields(recommender: Any, user: str) -> bool:
+def _is_known(recommender: Any, user: str) -> bool:
+    # A model from Spark refuses to give a history.
+    with suppress(InputError):
+        if recommender.history(user):
+            return True
     return bool(recommender.snapshot().profiles.of(user))
 
 
