@@ -105,8 +105,8 @@ def fill(target):
         people, counts = (each.tolist() for each in np.unique(visits, return_counts=True))
         batch, now = tallying.Batch(), float(day * DAY)
         for key, n in zip(people, counts, strict=True):
-            batch.views[shelf, day, 0][key] = now, 3 * n, 30 * n, n
-            batch.entries[experiment.seed, key, 0] = now, key % 2
+            source = shelf, 0, (experiment.seed, key % 2), True
+            batch.views[source, day][key] = now, 3 * n, 30 * n, n
         batch.items[shelf, day] = Counter({f"sku-{n}": 10**5 // (n + 1) for n in range(ITEMS)})
         tallying.write(session, batch)
         clickers = random.choice(visits, int(3 * len(visits) * CLICK_RATE)).tolist()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from alsoliked.live.db.session import Row, Session
+from alsoliked.live.db.state import as_json
 
 TURN = "showings"
 COUNTS = ("lists", "results", "fallbacks")
@@ -30,20 +31,18 @@ class Tally(NamedTuple):
     revenue: float = 0.0
 
 
-def _upsert(
-    session: Session, table: str, key: str, others: Sequence[str], update: str, rows: list[Row]
-) -> None:
+def _add_up(session: Session, table: str, key: str, sums: Sequence[str], rows: list[Row]) -> None:
     """In one step. Row by row, it would wait for the GIL each time, and hold up the readers."""
     if not rows:
         return
-    columns = [*key.split(", "), *others]
+    columns = [*key.split(", "), *sums]
     statement = f"INSERT INTO {{{table}}} AS old ({', '.join(columns)}) %s "
-    statement += f"ON CONFLICT ({key}) DO UPDATE SET {update}"
+    statement += f"ON CONFLICT ({key}) DO UPDATE SET {_sums(sums)}"
     if session.dialect == "sqlite":
         cells = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(columns)))
         session.run(statement % f"SELECT {cells} FROM json_each(?) WHERE true", session.many(rows))
     else:
-        types = {"item": "text", "time": "float8", "revenue": "float8"}
+        types = {"item": "text", "revenue": "float8"}
         arrays = ", ".join(f"?::{types.get(name, 'int8')}[]" for name in columns)
         values = map(list, zip(*rows, strict=True))
         session.run(statement % f"SELECT * FROM unnest({arrays})", *values)
@@ -51,10 +50,6 @@ def _upsert(
 
 def _sums(columns: Sequence[str]) -> str:
     return ", ".join(f"{name} = old.{name} + excluded.{name}" for name in columns)
-
-
-def _add_up(session: Session, table: str, key: str, sums: Sequence[str], rows: list[Row]) -> None:
-    _upsert(session, table, key, sums, _sums(sums), rows)
 
 
 def add_tallies(session: Session, shelf: int, days: Mapping[int, Sequence[float]]) -> None:
@@ -84,10 +79,18 @@ def add_exposures(session: Session, rows: list[Row]) -> None:
     _add_up(session, "exposures", "shelf, item, day", ["lists"], rows)
 
 
-def add_entrants(session: Session, rows: list[Row]) -> None:
+def add_entrants(
+    session: Session, shelf: int, variant: int, times: Mapping[int, float | None]
+) -> None:
     """Whoever has a variant keeps it, and their earliest time."""
-    update = "time = excluded.time WHERE old.time IS NULL OR old.time > excluded.time"
-    _upsert(session, "entrants", "shelf, person", ["variant", "time"], update, rows)
+    each = "json_each(?)" if session.dialect == "sqlite" else "json_each_text(?::json)"
+    session.run(
+        "INSERT INTO {entrants} AS old (shelf, person, variant, time) "
+        f"SELECT ?, CAST(key AS bigint), ?, CAST(value AS double precision) FROM {each} WHERE true "
+        "ON CONFLICT (shelf, person) DO UPDATE SET time = excluded.time "
+        "WHERE old.time IS NULL OR old.time > excluded.time",
+        *(shelf, variant, as_json(times)),
+    )
 
 
 def transaction(session: Session) -> int | None:

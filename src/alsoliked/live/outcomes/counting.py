@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
@@ -14,7 +15,7 @@ from alsoliked.live.db.database import Database
 from alsoliked.live.errors import StoreMissingError
 from alsoliked.live.outcomes import retention, tallying
 from alsoliked.live.outcomes.settings import DAY
-from alsoliked.live.outcomes.tallying import Batch, Shown
+from alsoliked.live.outcomes.tallying import Batch, Shown, Source
 from alsoliked.notices import notice
 
 FLUSH_SECONDS = 0.5
@@ -33,22 +34,22 @@ class Counts:
 
     def _reset(self) -> None:
         self._lock, self._writing = threading.Lock(), threading.RLock()
-        self._shown: list[Shown] = []
+        self._shown: dict[tuple[Source, int], list[Shown]] = defaultdict(list)
         self._batch, self._unwritten = Batch(), Batch()
         self._has_thread = self._is_failing = self._is_closed = False
         self._pruning: Iterator[None] = iter(())
 
-    def show(self, shown: Shown) -> None:
+    def show(self, source: Source, shown: Shown) -> None:
         with self._lock:
-            self._shown.append(shown)
-            if len(self._shown) >= LISTS_AT_ONCE:
+            (group := self._shown[source, int(shown[1]) // DAY]).append(shown)
+            if len(group) >= LISTS_AT_ONCE:
                 self._add_up()
         if not self._has_thread:
             self._start()
 
     def _add_up(self) -> None:
         self._batch.add(self._shown)
-        self._shown = []
+        self._shown.clear()
 
     def flush(self, database: Database | None = None) -> None:
         """What cannot be written is kept for the next try."""
@@ -86,7 +87,8 @@ class Counts:
         """Before a merge, which goes by who has entered an experiment."""
         with self._lock:
             self._add_up()
-        if self._batch.entries or self._unwritten.entries:
+            has_entries = self._batch.has_entries or self._unwritten.has_entries
+        if has_entries:
             self.catch_up()
 
     def close(self) -> None:
@@ -138,7 +140,7 @@ class Counts:
             return not is_last_try and (next(self._pruning, False) is None or had_counts)
         except Exception as error:
             if is_last_try or isinstance(error, StoreMissingError):
-                self._shown, self._batch, self._unwritten = [], Batch(), Batch()
+                self._shown, self._batch, self._unwritten = defaultdict(list), Batch(), Batch()
                 notice(f"The latest counts of lists shown were lost: {error}")
             elif not self._is_failing:
                 notice(f"Counts of lists shown are kept until the store can take them: {error}")

@@ -78,4 +78,5 @@ def _signature(salt: str, person: int, body: bytes) -> bytes:
 
 @functools.lru_cache(maxsize=64)
 def _signer(salt: str) -> blake2b:
-    return blake2b(digest_size=_SIGNATURE_BYTES, key=bytes.fromhex(salt), person=b"list id")
+    """BLAKE2 is safe with its secret as a prefix. As a key, it would take a block of its own."""
+    return blake2b(bytes.fromhex(salt), digest_size=_SIGNATURE_BYTES, person=b"list id")

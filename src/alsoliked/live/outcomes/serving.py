@@ -72,8 +72,12 @@ class Server:
         variants: list[tuple[str | None, Variant]] = []
         for name, shelf in shelves:
             variant: Variant = shelf, None, None
-            if name in experiments and (split := self.split(state, name, shelf)):
-                variant = split.variant_of(person, state, self._database)
+            if name in experiments:
+                split = self._splits.get(name)
+                if not (split and split.experiment is experiments[name] and split.shelf is shelf):
+                    split = self.split(state, name, shelf)
+                if split is not None and split.shelves:
+                    variant = split.variant_of(person, state, self._database)
             if variant[0] is not None:
                 chosen.append((name, variant[0]))
             variants.append((name, variant))
@@ -84,13 +88,11 @@ class Server:
             page = pages[place]
             page.variant = label
             if is_counted and name is not None:
-                key, items = list_ids.shelf_key(name), None
-                if own is not None:
-                    items = tuple(map(_ID, page))
+                key, items = list_ids.shelf_key(name), tuple(map(_ID, page))
+                if has_list := own is not None:
                     page.id = list_ids.issue(state.salt, key, person, now, items)
-                self.counts.show(
-                    (key, person, state.revision, now, items, len(page.fallbacks), entry)
-                )
+                source = key, state.revision, entry, has_list
+                self.counts.show(source, (person, now, items, len(page.fallbacks)))
         return pages
 
     def split(self, state: State, name: str, shelf: Shelf) -> Split | None:
@@ -100,4 +102,6 @@ class Server:
         split = self._splits.get(name)
         if split is None or (split.experiment, split.shelf) != (experiment, shelf):
             split = self._splits[name] = Split(name, experiment, shelf)
+        # Equal ones, read again. `serve` can then tell at a glance that they have not changed.
+        split.experiment, split.shelf = experiment, shelf
         return split if split.shelves else None

@@ -1,5 +1,6 @@
 """What a store keeps of its experiments and reports, and who gets which variant."""
 
+import math
 import re
 from bisect import bisect
 from collections.abc import Mapping
@@ -60,8 +61,8 @@ class Experiment(msgspec.Struct, frozen=True, dict=True):
         return list(self.variants)
 
     @lazy
-    def _bounds(self) -> list[float]:
-        return [share * 2**64 for share in accumulate(self.shares[:-1])]
+    def _bounds(self) -> list[int]:
+        return [math.ceil(share * 2**64) for share in accumulate(self.shares[:-1])]
 
     @lazy
     def _factor(self) -> int:

@@ -3,25 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from alsoliked.live.db import credits, people, showings
 from alsoliked.live.db.session import Row, Session
 from alsoliked.live.db.showings import Tally
 from alsoliked.live.db.state import NO_ONE, State, read_state
 from alsoliked.live.outcomes.list_ids import shelf_key
-from alsoliked.live.outcomes.settings import DAY
 
 _PEOPLE, _LAST_SEEN = Tally._fields.index("people"), Tally._fields.index("last_seen")
 
 
 Entry = tuple[int, int]
 """An experiment's seed, and the number of a variant."""
-Shown = tuple[int, int, int, float, Sequence[str] | None, int, Entry | None]
-"""A list's shelf, person, revision, time, items, number of fallbacks, and entry.
-
-A variant that has no list has None for its items.
-"""
+Source = tuple[int, int, Entry | None, bool]
+"""What lists share: the shelf, the revision, the entry, and whether the variant has a list."""
+Shown = tuple[int, float, Sequence[str], int]
+"""A list's person, time, items and number of fallbacks."""
 # The most people whose counts wait through an outage. Further lists count as shown to no one.
 MOST_PEOPLE = 250_000
 
@@ -33,39 +30,33 @@ class Batch:
     The store's revision is in each key, so that lists from before and after a `forget` stay apart.
     """
 
-    views: dict[tuple[int, int, int], dict[int, Row]] = field(
+    views: dict[tuple[Source, int], dict[int, Row]] = field(
         default_factory=lambda: defaultdict(dict)
     )
-    """By shelf, day and revision, each person's first time, lists, results and fallbacks."""
+    """By source and day, each person's first time, lists, results and fallbacks."""
     items: dict[tuple[int, int], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """By shelf and day."""
-    entries: dict[tuple[int, int, int], tuple[float, int]] = field(default_factory=dict)
-    """By the experiment's seed, person and revision: the first time, and the variant."""
     transaction: int | None = None
     """The last that tried to write it, whose commit may have gone through unanswered."""
 
     def __bool__(self) -> bool:
-        return bool(self.views or self.entries)
+        return bool(self.views)
 
-    def add(self, lists: Iterable[Shown]) -> None:
+    @property
+    def has_entries(self) -> bool:
+        return any(source[2] for source, _ in self.views)
+
+    def add(self, lists: Mapping[tuple[Source, int], list[Shown]]) -> None:
         is_full = sum(map(len, self.views.values())) >= MOST_PEOPLE
-        entries, has_room = self.entries, len(self.entries) < MOST_PEOPLE
-        groups: dict[tuple[int, int, int], list[Row]] = defaultdict(list)
-        for shelf, person, revision, now, items, fallbacks, entry in lists:
-            if entry is not None and has_room:
-                entries.setdefault((entry[0], person, revision), (now, entry[1]))
-            if items is not None:
-                view = NO_ONE if is_full else person, now, items, fallbacks
-                groups[shelf, int(now) // DAY, revision].append(view)
-        for (shelf, day, revision), group in groups.items():
-            views, shown = self.views[shelf, day, revision], list[str]()
+        for (source, day), group in lists.items():
+            views, shown = self.views[source, day], list[str]()
             for person, now, items, fallbacks in group:
-                if (old := views.get(person)) is None:
-                    views[person] = now, 1, len(items), fallbacks
+                if (old := views.get(key := NO_ONE if is_full else person)) is None:
+                    views[key] = now, 1, len(items), fallbacks
                 else:
-                    views[person] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
+                    views[key] = old[0], old[1] + 1, old[2] + len(items), old[3] + fallbacks
                 shown += items
-            self.items[shelf, day].update(shown)
+            self.items[source[0], day].update(shown)
 
 
 def write(session: Session, batch: Batch) -> None:
@@ -73,23 +64,26 @@ def write(session: Session, batch: Batch) -> None:
     if batch.transaction is not None and showings.has_committed(session, batch.transaction):
         return
     batch.transaction = showings.transaction(session)
-    revision = min(key[2] for key in chain(batch.views, batch.entries))
+    revision = min(source[1] for source, _ in batch.views)
     departures = people.departures(
         session, _in_batch(batch, showings.departed_since(session, revision))
     )
+    running = {one.seed for one in read_state(session).settings.experiments.values()}
 
     def owner(person: int, time: float) -> int | None:
         """They may have been forgotten or merged while this waited."""
         return next((heir for heir, left in departures[person] if time <= left), person)
 
-    for (shelf, day, _), views in batch.views.items():
+    for ((shelf, _, entry, has_list), day), views in batch.views.items():
         gone = {person: owner(person, views[person][0]) for person in views.keys() & departures}
-        _add_views(
-            session, shelf, day, {p: views[p] for p in views.keys() - gone} if gone else views
-        )
-        for person, heir in gone.items():
-            if heir is not None:
-                _add_views(session, shelf, day, {heir: views[person]})
+        parts = [{person: views[person] for person in views.keys() - gone} if gone else views]
+        parts += [{heir: views[person]} for person, heir in gone.items() if heir is not None]
+        for part in filter(None, parts):
+            if has_list:
+                _add_views(session, shelf, day, part)
+            if entry is not None and entry[0] in running:
+                times = {person: view[0] for person, view in part.items() if person != NO_ONE}
+                showings.add_entrants(session, shelf, entry[1], times)
     showings.add_exposures(
         session,
         [
@@ -98,27 +92,16 @@ def write(session: Session, batch: Batch) -> None:
             for item, n in of.items()
         ],
     )
-    shelves = {
-        one.seed: shelf_key(name) for name, one in read_state(session).settings.experiments.items()
-    }
-    entries: dict[tuple[int, int], Row] = {}
-    for (seed, person, _), (time, variant) in batch.entries.items():
-        key = owner(person, time) if person in departures else person
-        if key is not None and seed in shelves:
-            entries.setdefault((shelves[seed], key), (variant, time))
-    showings.add_entrants(session, [key + entry for key, entry in entries.items()])
 
 
 def _in_batch(batch: Batch, keys: list[int]) -> list[int]:
     """One `forget` may be of very many people."""
-    served = {key[1] for key in batch.entries}.union(*batch.views.values()) if keys else ()
+    served = set[int]().union(*batch.views.values()) if keys else ()
     return [key for key in keys if key in served]
 
 
 def _add_views(session: Session, shelf: int, day: int, views: Mapping[int, Row]) -> None:
     """Each row is as in `Batch.views`, though its time is not used."""
-    if not views:
-        return
     alike: dict[Row, list[int]] = defaultdict(list)
     days = _no_tallies()
     for person, view in views.items():
@@ -188,6 +171,6 @@ def _carry_variants(session: Session, state: State, guest: int, account: int) ->
         own, brought = (entries.get(k, (experiment.drawn_for(k), None)) for k in (account, guest))
         stays = own[1] is not None or (account in entries and brought[1] is None)
         variant, time = own if stays else brought
-        showings.add_entrants(session, [(shelf, account, variant, time)])
+        showings.add_entrants(session, shelf, variant, {account: time})
         has_changed |= variant != own[0] and experiment.stopped is None
     return has_changed
