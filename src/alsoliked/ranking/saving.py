@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from alsoliked.data.catalog import BLANK, Catalog, Entry
+from alsoliked.data.catalog import Catalog
 from alsoliked.data.histories import Histories
 from alsoliked.data.ids import Ids
 from alsoliked.data.options import changed
@@ -27,7 +27,7 @@ from alsoliked.models.knn.settings import UnsavedMeasure
 from alsoliked.models.registry import model_named
 from alsoliked.models.settings import Model
 from alsoliked.ranking import model_file
-from alsoliked.ranking.segments import Profiles
+from alsoliked.ranking.segments import PackedProfiles, Profiles
 from alsoliked.ranking.shelves.keeping import Shelves
 from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.snapshot import Snapshot
@@ -100,9 +100,7 @@ def to_pieces(snapshot: Snapshot) -> Iterator[bytes | memoryview]:
     facts["people"] = _describe(data, "people", arrays)
     facts["baskets"] = data.baskets and _describe(data.baskets, "baskets", arrays)
     facts["shelves"] = dict(snapshot.shelves.current())
-    # As entries, whose dates come back as dates.
-    people = snapshot.profiles.everyone()
-    facts["profiles"] = {user: BLANK.with_fields(fields) for user, fields in people.items()}
+    facts["profiles"] = snapshot.profiles.packed()
     return model_file.pack(facts, arrays)
 
 
@@ -133,8 +131,7 @@ def from_bytes(
     data = restore("people", kept[0])
     vars(data)["baskets"] = facts["baskets"] and restore("baskets", kept[1])
     shelves = Shelves(msgspec.convert(facts.get("shelves", {}), dict[str, Shelf]))
-    people = msgspec.convert(facts.get("profiles", {}), dict[str, Entry])
-    profiles = Profiles({user: entry.fields for user, entry in people.items()})
+    profiles = PackedProfiles(packed) if (packed := facts.get("profiles")) else Profiles()
     return replace(Snapshot.of(model, data), shelves=shelves, profiles=profiles)
 
 

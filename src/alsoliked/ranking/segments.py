@@ -1,12 +1,14 @@
 """What people like a stranger like: everyone's list, lifted by those who share a field's value."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import msgspec
 import numpy as np
 
-from alsoliked.data.catalog import fold
+from alsoliked.data.catalog import BLANK, Entry, fold
 from alsoliked.data.columns import TEXT, Column, key_of
 from alsoliked.data.fields import Fields
 from alsoliked.data.histories import Histories
@@ -39,16 +41,37 @@ class Profiles:
 
     def of(self, user: Id) -> Fields:
         number = self._users.find(user)
-        return {} if number < 0 else self._fields[self._users.texts[number]]
+        return {} if number < 0 else self.everyone()[self._users.texts[number]]
 
     def segments(self, data: Dataset) -> "Segments":
         if (segments := self._segments.get(data)) is None:
             segments = self._segments[data] = Segments(data.preferences, self.everyone())
         return segments
 
+    def packed(self) -> bytes:
+        """As entries, whose dates come back as dates."""
+        people = self.everyone().items()
+        return msgspec.msgpack.encode({user: BLANK.with_fields(own) for user, own in people})
+
     @lazy
     def _users(self) -> Ids:
-        return Ids(sorted(self._fields))
+        return Ids(sorted(self.everyone()))
+
+
+class PackedProfiles(Profiles):
+    """As they are saved. Only a stranger's list needs them, so they are decoded on first use."""
+
+    def __init__(self, packed: bytes) -> None:
+        super().__init__()
+        self._packed = packed
+
+    def everyone(self) -> Mapping[str, Fields]:
+        return self._unpacked
+
+    @lazy
+    def _unpacked(self) -> Mapping[str, Fields]:
+        people = msgspec.msgpack.decode(self._packed, type=dict[str, Entry])
+        return {user: entry.fields for user, entry in people.items()}
 
 
 class _Segment(NamedTuple):
@@ -73,7 +96,9 @@ class PeopleLikeYou(Popularity):
 class Segments:
     def __init__(self, preferences: Preferences, fields: Mapping[str, Fields]) -> None:
         self._preferences, self._fields = preferences, fields
-        self.names = {fold(name): name for own in fields.values() for name in own}
+        self.names = {
+            fold(name): name for name in dict.fromkeys(chain.from_iterable(fields.values()))
+        }
         self._columns: dict[str, tuple[Column, Array]] = {}
         self._rare_people: dict[str, Array] = {}
         self._lists: dict[Any, Popularity] = {}
