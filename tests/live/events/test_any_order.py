@@ -52,8 +52,9 @@ class History:
         event = {"user": choice([*ACCOUNTS, *GUESTS]), "item": choice(ITEMS), "type": kind}
         is_line = kind == "purchase"
         event |= {"quantity": choice([1, 2]) if is_line else None, "time": time}
-        event |= {"order": f"o{number}" if is_line else None, "id": f"e{number}"}
         event["ways"] = ways = choice([{"record"}, {"export"}, {"record", "export"}])
+        order = f"#00{number}" if "export" in ways else str(number)
+        event |= {"order": order if is_line else None, "id": f"e{number}"}
         # An export knows a line by its order and a mark by its item, but a view only by its id.
         event["event_id"] = choice([None, f"x{number}", event["id"]])
         if kind == "view" and "record" in ways:
@@ -61,7 +62,7 @@ class History:
         event["firsts"] = []
         if "record" in ways:
             told = {name: event[name] for name in ("user", "item", "type", "id")}
-            told |= {"value": event["quantity"], "basket": event["order"]}
+            told |= {"value": event["quantity"], "basket": number if is_line else None}
             late = 5 * (is_line and "export" in ways)
             event["record"] = self.step("record", **told, time=time + late)
             event["firsts"].append(event["record"])
