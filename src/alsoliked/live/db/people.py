@@ -11,7 +11,7 @@ from alsoliked.data.fields import Fields
 from alsoliked.data.ids import without_point_zero
 from alsoliked.live.db import events
 from alsoliked.live.db.session import KEYS_AT_ONCE, Session, in_chunks
-from alsoliked.live.db.state import State, as_json, note_changes, read_state
+from alsoliked.live.db.state import NO_ONE, State, as_json, note_changes, read_state
 
 # How a write holds its people, on PostgreSQL: against their leaving; against each other's
 # marks and retries as well; against every other write.
@@ -159,4 +159,5 @@ def write_fields(session: Session, fields: Mapping[int, Fields]) -> None:
         session.run("DELETE FROM {profiles} WHERE person IN ?", session.many(some))
     rows = ((key, as_json(BLANK.with_fields(own))) for key, own in fields.items() if own)
     session.insert("profiles", ("person", "fields"), rows)
-    note_changes(session, dict.fromkeys(fields, 0))
+    # No one's events have changed, so no read need fetch them.
+    note_changes(session, {NO_ONE: 0})

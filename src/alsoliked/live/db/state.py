@@ -18,7 +18,7 @@ from alsoliked.live.settings import StoredSettings
 from alsoliked.ranking.shelves.shelf import Shelf
 
 NO_ONE = 0
-"""The person of a change to the catalogue or the settings."""
+"""The person of a change to the catalogue, the settings or people's fields."""
 ETAG = "(SELECT revision_id FROM {state}) + (SELECT table_id FROM {build})"
 _READ = (
     "SELECT state.salt, revision_id, revision, settings, table_id, built, failure "

@@ -103,13 +103,14 @@ def all_events(session: Session) -> Events:
 
 def events_of(session: Session, people: Array) -> Columns:
     """The events of these sorted people, by whichever way is shorter."""
-    state, stored, unread = read_state(session), [], people
+    state, parts = read_state(session), None
     if state.built is not None and len(people) * 50 >= state.built.users:
-        changed = list(rebuilds.changes(session)[0])
+        changed = rebuilds.changes(session)[0]
         with suppress(ModelFileError):
-            columns = stored_columns(session)
+            stored = stored_columns(session)
             # A rebuild that ended in between has taken changes away, or columns.
             if not was_replaced(session, state):
-                stored, unread = columns, np.intersect1d(people, np.array(changed, np.int64))
-    layers = Layers(*stored, *fetch(session, state, unread.tolist()))
+                theirs = {key: changed[key] for key in changed.keys() & people.tolist()}
+                parts = [*stored, *fetch_changed(session, state, stored, theirs)]
+    layers = Layers(*(parts or fetch(session, state, people.tolist())))
     return layers.flattened(np.intersect1d(layers.people, people))
