@@ -252,7 +252,8 @@ def growth(cluster, arguments):
     with tempfile.TemporaryDirectory() as scratch:
         table(shop_like(600_000, 1000), Path(scratch, "warm"))
         for count in arguments.events:
-            folder, there, here = shop_like(count), Path(scratch, f"{count}"), Path(scratch, "here")
+            folder = shop_like(count, arguments.items)
+            there, here = Path(scratch, f"{count}"), Path(scratch, "here")
             before = spent()
             with capped(cluster, arguments.cap) as peak:
                 table(folder, there)
@@ -288,7 +289,7 @@ def main():
     one.add_argument("--rounds", type=int, default=2)
     one.set_defaults(run=als)
     one = jobs.add_parser("shuffle")
-    one.add_argument("--events", type=int, nargs="+", default=[4_000_000, 8_000_000, 16_000_000])
+    one.add_argument("--events", type=int, nargs="+", default=[3_000_000, 6_000_000, 12_000_000])
     one.add_argument("--items", type=int, default=8000)
     one.add_argument("--block-size", type=int, default=500_000)
     one.set_defaults(run=shuffle)
@@ -299,6 +300,7 @@ def main():
     one.set_defaults(run=peers)
     one = jobs.add_parser("growth")
     one.add_argument("--events", type=int, nargs="+", default=[10_000_000, 30_000_000])
+    one.add_argument("--items", type=int, default=100_000)
     one.add_argument("--block-size", type=int, default=6_000_000)
     one.add_argument("--heap", type=int, default=700, help="MB of Java heap for an executor")
     one.add_argument("--cap", type=int, default=2048, help="MB for an executor and its Python")

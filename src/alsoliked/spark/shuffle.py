@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -209,8 +209,8 @@ class Distributed(Generic[T]):
         own, rows = self.kind, self._rows().withColumn("task", task)
 
         def make(batches: Batches) -> Keyed[U]:
-            for first in (rest := filter(len, batches)):
-                yield from work(first["task"][0].as_py(), _unpacked(chain([first], rest), own))
+            for task, some in groupby(filter(len, batches), lambda batch: batch["task"][0].as_py()):
+                yield from work(task, _unpacked(some, own))
 
         rows = rows.repartitionById(tasks, "task").sortWithinPartitions("key")
         return Distributed(rows, make, kind, keys)

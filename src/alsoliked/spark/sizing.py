@@ -10,7 +10,7 @@ from alsoliked.data.options import Options
 # Fewer entries than this are done before another task would have started.
 WORTH_A_TASK = 250_000
 # While a block is compared, an entry of it takes the memory of about so many sums.
-SUMS_FOR_AN_ENTRY = 8
+SUMS_FOR_AN_ENTRY = 6
 
 
 class Sizing(Options, frozen=True, kw_only=True):
