@@ -46,6 +46,18 @@ def test_rebuilds_fit_just_what_any_process_has_asked_for(connect, target):
         assert stored(connect) == {"buy_again"}
 
 
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_what_one_process_had_to_fit_is_stored_for_the_next(connect, target, monkeypatch, by_hand):
+    monkeypatch.setattr(worker, "is_due", lambda state: True)
+    monkeypatch.setattr(worker, "start", lambda database: database.use(worker._rebuild))
+    connect(auto_refresh=not by_hand).up_next("u3")
+    eventually(lambda: noted(target, "up_next"))
+    if by_hand:
+        connect(auto_refresh=False).refresh()
+    eventually(lambda: stored(connect) == {"up_next"})
+    assert connect().buy_again("u3") == alsoliked.fit(ROWS).buy_again("u3")
+
+
 @pytest.mark.parametrize("question", ["up_next", "buy_again"])
 def test_after_a_refresh_even_the_first_answer_is_that_of_a_fit(connect, question):
     assert getattr(connect(), question)("u3") == getattr(alsoliked.fit(ROWS), question)("u3")

@@ -56,6 +56,11 @@ def is_stale(session: Session) -> bool:
     return bool(session.rows("SELECT 1 FROM {changes} LIMIT 1"))
 
 
+def is_behind(session: Session, state: State) -> bool:
+    """Whether the stored table lacks a change, or a scorer that each process has to fit itself."""
+    return (state.built is not None and state.built.asked > state.built.fitted) or is_stale(session)
+
+
 def has_changed_by(session: Session, events: int) -> bool:
     query = "SELECT coalesce(sum(abs(size)), 0) FROM (SELECT size FROM {changes} LIMIT ?) AS a"
     return bool(session.column(query, events)[0] >= events)

@@ -43,6 +43,8 @@ class Built(msgspec.Struct, frozen=True):
     """The generation that the last `refresh()` left. No older one may answer."""
     asked: frozenset[str] = frozenset()
     """The scorers that are fitted on demand, and that any process has ever asked for."""
+    fitted: frozenset[str] = frozenset()
+    """Those of them that the table holds."""
 
 
 class Failure(msgspec.Struct, frozen=True):

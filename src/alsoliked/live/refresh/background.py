@@ -141,7 +141,7 @@ class Background:
         if not self._automatic:
             return False
         with database.reading() as session:
-            state, is_stale = read_state(session), rebuilds.is_stale(session)
+            is_stale = rebuilds.is_behind(session, state := read_state(session))
         if state.failure is not None and state.failure.time != self._reported:
             self._reported = state.failure.time
             report_failure(state.failure.message)

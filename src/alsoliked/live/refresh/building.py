@@ -197,7 +197,12 @@ def rebuild(
             columns = training_data.columns_to_store(session, data)
         # The old base would take as much room again.
         data = data._replace(layers=None)
-        table = build(data, threads, data.state.built.asked if data.state.built else ())
+        old = data.state.built
+        table = build(data, threads, asked := old.asked if old else frozenset())
+        # A table that only gains a scorer is still as `refresh()` left it.
+        is_as_left = (
+            old and not data.nonces and asked > old.fitted and old.required == old.generation
+        )
         table = replace(table, id=nonce(), generation=table.generation + 1)
         facts, arrays = saving.describe_learnt(table.snapshot)
         contents = {name: list(part.packed()) for name, part in columns.items()}
@@ -213,7 +218,8 @@ def rebuild(
             len(table.snapshot.data.users),
             len(table.snapshot.data.items),
             data.is_small,
-            table.generation if required else 0,
+            table.generation if required or is_as_left else 0,
+            fitted=asked,
         )
         if table.provisional:
             _provisional_ids.append(table.id)
@@ -225,7 +231,7 @@ def refresh(session: Session, threads: int | None, full: bool) -> Table | None:
     """Rebuild now, after any rebuild that is under way. None if the stored table is current."""
     # Whoever has the lock may be waiting for the application's transaction, so that does without.
     with nullcontext() if session.joined else session.rebuild_lock(wait=True):
-        if full or rebuilds.is_stale(session) or (state := read_state(session)).built is None:
+        if full or rebuilds.is_behind(session, state := read_state(session)) or state.built is None:
             return rebuild(session, threads, full, required=True)
         if state.built.events > QUICK_TO_LOAD:
             rebuilds.require_stored_table(session, state)

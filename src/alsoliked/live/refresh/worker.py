@@ -100,7 +100,7 @@ def python() -> str:
 
 def _rebuild(session: Session) -> None:
     with session.rebuild_lock(wait=False) as is_ours:
-        if is_ours and is_due(read_state(session)) and rebuilds.is_stale(session):
+        if is_ours and is_due(state := read_state(session)) and rebuilds.is_behind(session, state):
             # Only now is Numba worth importing.
             from alsoliked.live.refresh.building import rebuild
 
