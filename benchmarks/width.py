@@ -2,6 +2,7 @@
 
 Each job is timed beside a peer, or else a floor, and again at a tenth of the size.
 Run as: python -m benchmarks.width [SHAPE ...] [--models ease item-knn ... measures features]
+[--no-bulk]
 """
 
 import argparse
@@ -11,6 +12,7 @@ import statistics
 import time
 import warnings
 from functools import partial
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 import polars as pl
@@ -166,17 +168,25 @@ def each_call(calls, pairs):
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
 
 
-def survey(shape, model, peer_of=None):
-    """For each job: our seconds, and the name and seconds of what it is set against."""
+def counted(work):
+    """As `timed`, and then the page faults and the system's share of the processors' time."""
+    before, timing, after = getrusage(RUSAGE_SELF), timed(work), getrusage(RUSAGE_SELF)
+    user, system = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
+    share = system / max(user + system, 1e-9)
+    return *timing, f"{after.ru_minflt - before.ru_minflt:,} faults, {share:.0%} system"
+
+
+def survey(shape, model, peer_of=None, bulk=True):
+    """For each job: our seconds, the name and seconds of what it is set against, any counters."""
     frame, catalog = shop(*shape)
     pairs, rows = frame.sample(CALLS, seed=0).select("user", "item").rows(), {}
     peer = peer_of(frame, catalog, model) if peer_of else None
 
     def once(name, work, floor=None):
-        seconds, result = timed(work)
+        seconds, result, counters = counted(work)
         theirs = peer and peer.whole_jobs.get(name)
         against = (theirs[0], timed(theirs[1])[0]) if theirs else floor and (floor, rows[floor][0])
-        rows[name] = seconds, against
+        rows[name] = seconds, against, counters
         return result
 
     fitted = once("fit", lambda: alsoliked.fit(frame, model, threads=2))
@@ -201,7 +211,7 @@ def survey(shape, model, peer_of=None):
     ):
         count = len(some_pairs) if single == "predict" else users
         is_all_pairs = model in ("als", "user-knn")
-        if not (single and is_all_pairs and rows[single][0] * count / 2 > MOST_SECONDS):
+        if bulk and not (single and is_all_pairs and rows[single][0] * count / 2 > MOST_SECONDS):
             once(name, work, floor)
     return rows
 
@@ -216,13 +226,16 @@ def measures(shape, peer_of=None):
 
 
 def show(rows, smaller):
-    for name, (seconds, against) in rows.items():
+    for name, (seconds, against, *counters) in rows.items():
         cells = [f"    {name:34}{seconds * 1000:12,.3f} ms"]
-        if name in smaller:
-            cells.append(f"{seconds / smaller[name][0]:6.1f}x a tenth")
+        before, against_before = smaller.get(name, (None, None))[:2]
+        if before:
+            cells.append(f"{seconds / before:6.1f}x a tenth")
         if against:
             cells.append(f"{seconds / against[1]:8.2f}x the time of {against[0]}")
-        print(*cells, flush=True)
+        if against and against_before and against[0] == against_before[0]:
+            cells.append(f"({against[1] / against_before[1]:.1f}x a tenth)")
+        print(*cells, *counters, flush=True)
 
 
 def main():
@@ -232,16 +245,18 @@ def main():
     parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
     models = ["ease", "item-knn", "user-knn", "als", "blend", "measures", "features"]
     parser.add_argument("--models", nargs="+", default=models)
+    parser.add_argument("--no-bulk", action="store_true", help="Leave out everyone's lists.")
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
     for model in arguments.models:
-        run = {"measures": measures, "features": features}.get(model, partial(survey, model=model))
-        run((300, 3_000, 9_000, 1.1))  # Compiles and imports.
+        others = {"measures": measures, "features": features}
+        run = others.get(model, partial(survey, model=model, bulk=not arguments.no_bulk))
+        run((300, 3_000, 9_000, 1.1), peer_of=Peer)  # Compiles and imports.
         for name in arguments.shapes or SHAPES:
             print(f"{model}, {name}", flush=True)
             users, items, events, slope = SHAPES[name]
-            smaller = run((users // 10, max(100, items // 10), events // 10, slope))
+            smaller = run((users // 10, max(100, items // 10), events // 10, slope), peer_of=Peer)
             show(run(SHAPES[name], peer_of=Peer), smaller)
 
 

@@ -81,6 +81,8 @@ class Peer:
         self.questions["similar users"] = "SciPy's overlaps", similar_users
 
     def _with_people(self):
+        """It leaves a list short where the nearest people have too little else."""
+
         def everyone():
             scores = sp_matmul_topn(_cosines(self.matrix, 100), self.matrix, 110, n_threads=2)
             return sp_matmul_topn(scores - scores.multiply(self.matrix), ones, 10, n_threads=2)
