@@ -63,16 +63,20 @@ def enrol(session: Session, names: Mapping[int, str], lock: str) -> list[int]:
     """Give these people rows and hold them with `lock`. Returns those whose name is erased."""
     # In key order, so that two batches cannot each wait for the other.
     keys = sorted(names)
-    query = "SELECT person, substr(name, 1, 1) = ' ' FROM {people} WHERE person IN ?"
     if session.dialect == "sqlite":
-        known: dict[int, bool] = dict(session.rows(query, session.many(keys)))
-        new = (row for row in names.items() if row[0] not in known)
+        query = (
+            "SELECT value, name IS NULL FROM json_each(?) LEFT JOIN {people} ON person = value "
+            "WHERE name IS NULL OR substr(name, 1, 1) = ' '"
+        )
+        is_new: dict[int, bool] = dict(session.rows(query, session.many(keys)))
+        new = (row for row in names.items() if is_new.get(row[0]))
         session.insert("people", ("person", "name"), new)
-        return [key for key in keys if known.get(key, names[key][:1] == " ")]
+        return [key for key in is_new if not is_new[key] or names[key].startswith(" ")]
     add = "INSERT INTO {people} SELECT * FROM unnest(?::int8[], ?::text[]) ON CONFLICT DO NOTHING"
     session.run(add, keys, [names[key] for key in keys])
-    query += f" ORDER BY person FOR {lock}"
-    return [key for key, is_erased in session.rows(query, session.many(keys)) if is_erased]
+    query = "SELECT person, substr(name, 1, 1) = ' ' FROM {people} WHERE person IN ?"
+    rows = session.rows(f"{query} ORDER BY person FOR {lock}", session.many(keys))
+    return [key for key, is_erased in rows if is_erased]
 
 
 def write_names(session: Session, names: Mapping[int, str]) -> None:

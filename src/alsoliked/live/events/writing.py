@@ -110,23 +110,9 @@ def _keyed(
             names[key] = name
         if time is None and (user is None or kind not in CLEARS):
             time = now()
-        id_hash = own_id and state.id_hash(own_id)
-        item = known_item(session, item)
-        row = (
-            key,
-            item,
-            kind,
-            value,
-            time,
-            basket,
-            own_id,
-            id_hash,
-            position,
-            revenue,
-            None,
-            -number,
-        )
-        rows.append(StoredEvent._make(row))
+        content = key, known_item(session, item), kind, value, time, basket
+        details = own_id, own_id and state.id_hash(own_id), position, revenue
+        rows.append(tuple.__new__(StoredEvent, (*content, *details, None, -number)))
     return rows, names
 
 
