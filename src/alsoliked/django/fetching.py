@@ -8,7 +8,7 @@ undocumented compiler, and if that changes it leaves the query to the ORM.
 from typing import Any, NamedTuple
 
 from django.db import connections
-from django.db.models import Manager, Model, QuerySet
+from django.db.models import AutoField, BigAutoField, Manager, Model, QuerySet
 
 MOST_KEYS = 100
 
@@ -41,8 +41,9 @@ def fetch(manager: "Manager[Any]", pks: list[Any]) -> list[Any] | None:
     if not 0 < len(pks) <= MOST_KEYS:
         return None
     model, alias = manager.model, manager.db
-    connection, prepare = connections[alias], model._meta.pk.get_db_prep_value
-    parameters, shape = [prepare(pk, connection) for pk in pks], (model, alias, len(pks))
+    connection, field, shape = connections[alias], model._meta.pk, (model, alias, len(pks))
+    is_usual = type(field) in (AutoField, BigAutoField)
+    parameters = pks if is_usual else [field.get_db_prep_value(pk, connection) for pk in pks]
     try:
         if shape not in _compiled:
             _compiled[shape] = _compile(manager.filter(pk__in=pks), alias, parameters)

@@ -14,6 +14,7 @@ from alsoliked.django.reasons import Reasons, Recommendation
 from alsoliked.errors import InputError, suggestion
 
 if TYPE_CHECKING:
+    from alsoliked.django.recommender import ScopedRecommender
     from alsoliked.ranking.results import Result
 
 _NOT_OPTIONS = {
@@ -26,14 +27,12 @@ def ask(
     question: str, candidates: Candidates[Instance], n: int, offset: int, **options: Any
 ) -> list[Instance]:
     """`options` are the question's own, with instances, or a request, in the place of ids."""
-    from alsoliked.django.recommender import ScopedRecommender
-
     check_page(offset, n)
     backend, registration = get_backend(), candidates.registration
     is_of_users = registration is backend.conf.users
     replace_with_ids(question, options, is_of_users)
     recommender = backend.use(
-        lambda store: ScopedRecommender(store, registration.prefix, options.get("user"))
+        lambda store: _scoped_recommender()(store, registration.prefix, options.get("user"))
     )
     method = getattr(recommender, question)
     results: dict[str, Result] = {}
@@ -79,14 +78,21 @@ def ask_for(
 
 
 @functools.cache
+def _scoped_recommender() -> "type[ScopedRecommender]":
+    """Imported at the first question, since it loads the engine."""
+    from alsoliked.django.recommender import ScopedRecommender
+
+    return ScopedRecommender
+
+
+@functools.cache
 def _id_parameters(question: str) -> dict[str, str]:
     """Those that name an `item`, a `user`, or whichever is `listed`."""
-    from alsoliked.django.recommender import ScopedRecommender
     from alsoliked.ranking.parameters import parameters_of
     from alsoliked.ranking.questions import QUESTIONS
 
     declared = QUESTIONS.get(question)
-    method = declared.method if declared else getattr(ScopedRecommender, question)
+    method = declared.method if declared else getattr(_scoped_recommender(), question)
     return {one.name: one.about.ids for one in parameters_of(method) if one.about.ids}
 
 

@@ -37,6 +37,8 @@ SECONDS_TO_FINISH = 30
 SECONDS_BETWEEN_LOOKS = 0.1
 # A read hands over the GIL several times. At Python's 5 ms, a big write would slow each of them.
 SECONDS_A_THREAD_RUNS = 0.0002
+# At Python's 700, the objects of one batch of events would be walked several times over.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # Tables come and go. These make glibc hand their memory back, where it would keep it by thread.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**20), "MALLOC_TRIM_THRESHOLD_": str(2**23)}
 _TO_STANDARD_ERROR = {
@@ -185,6 +187,7 @@ def _worker(
     app = App(service, guard, visitors, access_log)
     # What start-up made lives for ever, and collecting through it would pause requests.
     gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     return app
 
 
