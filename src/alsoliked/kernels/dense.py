@@ -5,7 +5,7 @@ room for progress and Ctrl-C, none of which one long LAPACK call does.
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,22 +44,45 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def invert(matrix: Array, threads: int | None) -> None:
-    """Invert a positive definite float32 matrix in place. Only its lower triangle is read."""
+def invert(matrix: Array, threads: int | None, first: int | None = None) -> None:
+    """Invert a positive definite float32 matrix in place. Only its lower triangle is read.
+
+    With `first`, a multiple of `TILE`, stop after so many rows. If A is their square, the blocks
+    [[A, B], [B', C]] then become [[A^-1, -W], [-W', B'W - C]], where W = A^-1 B.
+    """
     size = len(matrix)
     if size <= SMALL:
         matrix[:] = np.linalg.inv(_mirrored(matrix))
         return
-    with one_blas_thread(), progress("Solving", size) as advance:
-        for start in range(0, size, TILE):
+    with one_blas_thread(), progress("Solving", first or size) as advance:
+        for start in range(0, first or size, TILE):
             _sweep(matrix, slice(start, min(start + TILE, size)), threads)
             advance(TILE)
-    for start in range(0, size, TILE):
-        rows = slice(start, start + TILE)
+
+    def turn(rows: slice) -> None:
         matrix[rows, rows] = -_mirrored(matrix[rows, rows])
-        for first in range(0, start, TILE):
-            tile = matrix[rows, first : first + TILE]
-            matrix[first : first + TILE, rows] = np.negative(tile, out=tile).T
+        for left in range(0, rows.start, TILE):
+            tile = matrix[rows, left : left + TILE]
+            matrix[left : left + TILE, rows] = np.negative(tile, out=tile).T
+
+    _by_tiles(turn, size, size * size, threads)
+
+
+def add_square(matrix: Array, factor: Array, weights: Array, threads: int | None) -> None:
+    """Add factor diag(weights) factor' to a symmetric matrix."""
+
+    def add(rows: slice) -> None:
+        matrix[rows, : rows.stop] += (factor[rows] * weights) @ factor[: rows.stop].T
+        matrix[: rows.start, rows] = matrix[rows, : rows.start].T
+
+    with one_blas_thread():
+        _by_tiles(add, len(matrix), factor.size * len(matrix) / 16, threads)
+
+
+def _by_tiles(work: Callable[[slice], None], size: int, steps: float, threads: int | None) -> None:
+    """Over the rows of a triangle. The longest go first, for an even finish."""
+    tiles = [slice(start, min(start + TILE, size)) for start in range(0, size, TILE)][::-1]
+    in_blocks(lambda a, b: list(map(work, tiles[a:b])), len(tiles), steps, threads, "Solving")
 
 
 def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
@@ -70,23 +93,21 @@ def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
     size, before, after = len(matrix), slice(pivot.start), slice(pivot.stop, None)
     inverse = _inverse(_mirrored(matrix[pivot, pivot]))
     panel = np.concatenate([matrix[pivot, before].T, inverse, matrix[after, pivot]])
-    # The longest rows go first, for an even finish.
-    firsts = [first for first in range(0, size, TILE) if first != pivot.start][::-1]
 
-    def work(start: int, stop: int) -> None:
-        for first in firsts[start:stop]:
-            rows = slice(first, min(first + TILE, size))
-            solved = panel[rows] @ inverse
-            for low, high in ((0, min(pivot.start, rows.stop)), (pivot.stop, rows.stop)):
-                for left in range(low, high, STRIP):
-                    columns = slice(left, min(left + STRIP, high))
-                    matrix[rows, columns] -= solved @ panel[columns].T
-            if first < pivot.start:
-                matrix[pivot, rows] = solved.T
-            else:
-                matrix[rows, pivot] = solved
+    def work(rows: slice) -> None:
+        if rows == pivot:
+            return
+        solved = panel[rows] @ inverse
+        for low, high in ((0, min(pivot.start, rows.stop)), (pivot.stop, rows.stop)):
+            for left in range(low, high, STRIP):
+                columns = slice(left, min(left + STRIP, high))
+                matrix[rows, columns] -= solved @ panel[columns].T
+        if rows.start < pivot.start:
+            matrix[pivot, rows] = solved.T
+        else:
+            matrix[rows, pivot] = solved
 
-    in_blocks(work, len(firsts), size * size * TILE / 16, threads, "Solving")
+    _by_tiles(work, size, size * size * TILE / 16, threads)
     matrix[pivot, pivot] = -inverse
 
 

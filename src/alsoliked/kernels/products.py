@@ -3,9 +3,9 @@
 import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array, narrowed
-from alsoliked.kernels.jit import kernel
+from alsoliked.kernels.jit import kernel, lean_kernel
 from alsoliked.kernels.lanes import WIDTH, load, spread, store
-from alsoliked.kernels.pairs import prefetch
+from alsoliked.kernels.pairs import add_row, prefetch
 from alsoliked.kernels.row_blocks import in_row_blocks
 from alsoliked.kernels.threads import in_blocks
 
@@ -15,21 +15,30 @@ LOOK_AHEAD = 4
 def lower_gram(rows: CSR, turned: CSR, threads: int | None, onto: Array | None = None) -> Array:
     """The dot product of each row with itself and with every earlier one, added to `onto`."""
     gram = np.zeros((rows.height, rows.height), np.float32) if onto is None else onto
-    holders = narrowed(turned.columns, rows.height)
+    holders, earlier = narrowed(turned.columns, rows.height), np.empty(len(rows.columns), np.int32)
+    _count_earlier(rows.columns, np.zeros(turned.height, np.int32), earlier)
 
     def work(start: int, stop: int) -> None:
-        _lower_gram(*rows, turned.starts, holders, turned.values, start, stop, gram)
+        _lower_gram(*rows, earlier, turned.starts, holders, turned.values, start, stop, gram)
 
     steps = float(np.square(turned.sizes, dtype=float).sum()) / 2
     in_blocks(work, rows.height, steps, threads, "Counting pairs")
     return gram
 
 
-@kernel
+@lean_kernel
+def _count_earlier(columns: Array, met: Array, earlier: Array) -> None:
+    for entry in range(len(columns)):
+        earlier[entry] = met[np.uint32(columns[entry])]
+        met[np.uint32(columns[entry])] = earlier[entry] + 1
+
+
+@lean_kernel
 def _lower_gram(
     starts: Array,
     columns: Array,
     values: Array,
+    earlier: Array,
     their_starts: Array,
     holders: Array,
     their_values: Array,
@@ -37,22 +46,15 @@ def _lower_gram(
     stop: int,
     gram: Array,
 ) -> None:
+    """Holders ascend, and `earlier` says how many come before each entry's own row."""
+    last = len(columns) - 1
     for row in range(start, stop):
         sums = gram[row]
         for entry in range(starts[row], starts[row + 1]):
-            if entry + LOOK_AHEAD < len(columns):
-                soon = their_starts[columns[entry + LOOK_AHEAD]]
-                prefetch(holders, soon)
-                prefetch(their_values, soon)
-                prefetch(their_values, soon + 16)
-            value, place = values[entry], np.uint64(their_starts[columns[entry]])
-            # Holders ascend and this row is among them, so it ends the loop.
-            while True:
-                holder = holders[place]
-                sums[holder] += value * their_values[place]
-                place += np.uint64(1)
-                if holder == row:
-                    break
+            ahead = entry + LOOK_AHEAD if entry + LOOK_AHEAD < last else last
+            first, soon = their_starts[columns[entry]], their_starts[columns[ahead]]
+            end = first + earlier[entry] + 1
+            add_row(sums, holders, their_values, first, end, values[entry], soon)
 
 
 def times(rows: CSR, dense: Array, threads: int | None = 1, product: Array | None = None) -> Array:

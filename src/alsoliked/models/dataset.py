@@ -131,8 +131,8 @@ class Basis:
     def between_items(self, measure: Measure, shrink: float) -> Similarity:
         data = self.data
         by_user = self.item_vectors(data.preferences.for_tables.histories, measure)
-        by_item = transposed(by_user, len(data.items))
         threads = data.rules.threads
+        by_item = transposed(by_user, len(data.items), threads)
         return Similarity(by_item, len(data.users), measure, shrink, threads, turned=by_user)
 
     def between_users(self, measure: Measure, shrink: float) -> Similarity:

@@ -18,7 +18,7 @@ MODELS: dict[str, type[Model]] = {
 }
 DEFAULT_MODEL = MODELS["ease"]
 # What it has when no model is named. A named one means the same whatever the times.
-DEFAULT_SETTINGS = {"learn_time": True, "rank": "auto"}
+DEFAULT_SETTINGS = {"learn_time": True, "rank": "auto", "exact_share": 0.9}
 
 
 def model_named(name: str) -> type[Model] | None:

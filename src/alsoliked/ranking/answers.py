@@ -54,14 +54,14 @@ def results(
     fields: Sequence[tuple[str, str]] | None,
 ) -> list[Result]:
     labels, titles = snapshot.data.items.labels, snapshot.titles
-    rest: list[Iterable[Any]] = [map(titles.__getitem__, numbers)] if titles else []
+    rest: list[Iterable[Any]] = [[titles[number] for number in numbers]] if titles else []
     if fields is not None and snapshot.catalog is not None:
         rest = [
             *(rest or [repeat(None)]),
             repeat(None),
             snapshot.catalog.fields_of(numbers, fields),
         ]
-    return list(map(Result, map(labels.__getitem__, numbers), scores, sources, *rest))
+    return list(map(Result, [labels[number] for number in numbers], scores, sources, *rest))
 
 
 def ranked(

@@ -54,7 +54,9 @@ class SpreadEvidence(Evidence):
         self._people, self._rows_of, self._terms = people, rows_of, terms
         self._shape = len(self.items), counts.people_with_likes + terms.height, int(sizes.sum())
 
-    def solved(self, roots: Array, scales: Array, length: int, rank: int) -> Solution:
+    def solved(
+        self, roots: Array, scales: Array, length: int, rank: int, exact_share: float
+    ) -> Solution:
         people, count, unscaled = self._people, len(self.items), self._rows_of
         places, rules = np.zeros(len(people.shared.items), np.int32), people.shared.rules
         places[self.items] = np.arange(count)

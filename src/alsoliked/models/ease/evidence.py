@@ -39,7 +39,9 @@ class Evidence(ABC):
     squares: Array
 
     @abstractmethod
-    def solved(self, roots: Array, scales: Array, length: int, rank: int) -> Solution:
+    def solved(
+        self, roots: Array, scales: Array, length: int, rank: int, exact_share: float
+    ) -> Solution:
         """As `precision_of`, with each item divided by its root. It can be called once."""
 
 
@@ -48,16 +50,18 @@ class EvidenceHere(Evidence):
         people, self._rules = weighting.rows(preferences), preferences.rules
         self._is_broad = np.r_[np.zeros(people.height, bool), terms.sizes > MOST_HOLDERS_TO_VISIT]
         people = stacked([people, terms]) if terms.height else people
-        by_item = transposed(people, len(preferences.items))
+        by_item = transposed(people, len(preferences.items), self._rules.threads)
         self.items = np.flatnonzero(by_item.sizes).astype(np.int32)
         self._by_item = by_item._replace(starts=starts_of(by_item.sizes[self.items]))
         self.squares = row_sums(self._by_item, power=2)
 
-    def solved(self, roots: Array, scales: Array, length: int, rank: int) -> Solution:
+    def solved(
+        self, roots: Array, scales: Array, length: int, rank: int, exact_share: float
+    ) -> Solution:
         by_item, is_broad, rules = self._by_item, self._is_broad, self._rules
         low_rank = directions(by_item, len(is_broad), rank, rules.threads) if rank else None
         by_item.values[:] /= by_item.per_entry(roots.astype(np.float32))
-        return precision_of(by_item, is_broad, scales, length, rules), low_rank
+        return precision_of(by_item, is_broad, scales, length, exact_share, rules), low_rank
 
 
 def directions(by_item: CSR, width: int, rank: int, threads: int | None) -> tuple[Array, Array]:

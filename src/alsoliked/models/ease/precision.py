@@ -7,7 +7,7 @@ import numpy as np
 
 from alsoliked.data.rules import Rules
 from alsoliked.kernels.arrays import CSR, Array, Mask
-from alsoliked.kernels.dense import invert
+from alsoliked.kernels.dense import TILE, add_square, invert, one_blas_thread
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.local_inverse import Factored, local_inverse
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
@@ -23,6 +23,9 @@ MOST_ITEMS_PER_SIDE = 4
 PEOPLE_PER_ITEM, FEW_ITEMS = 0.7, 500
 NEAR_ITEMS = 300
 SHORT_HISTORY = 12
+# So many items take a tenth of a second to solve exactly, and there is nothing to save.
+FEWEST_SOLVED_EXACTLY = 3072
+DAMPING = 0.5
 
 
 class Blocks(NamedTuple):
@@ -30,6 +33,8 @@ class Blocks(NamedTuple):
     """Some rows, for the caller to overwrite. Their entries on the diagonal mean nothing."""
     steps: float = 0
     """The work of making every block."""
+    order: Array | None = None
+    """The item of each row and column, if they are not in order."""
 
 
 class Precision(NamedTuple):
@@ -53,7 +58,7 @@ def method_for(
 
 
 def precision_of(
-    by_item: CSR, is_broad: Mask, scales: Array, length: int, rules: Rules
+    by_item: CSR, is_broad: Mask, scales: Array, length: int, exact_share: float, rules: Rules
 ) -> Precision:
     """Where it is approximate, each row has the `length` entries that are largest times `scales`.
 
@@ -66,7 +71,13 @@ def precision_of(
     if method == "people":
         gram = lower_gram(transposed(by_item, width), by_item, rules.threads)
         return _through_people(by_item, _inverse(gram, rules.threads))
-    return exactly(lower_gram(by_item, transposed(by_item, width), rules.threads), rules.threads)
+    order = np.argsort(-by_item.sizes, kind="stable")
+    needed = by_item.sizes[order].cumsum().searchsorted(exact_share * len(by_item.values)) + 1
+    common = -(-max(int(needed), FEWEST_SOLVED_EXACTLY) // TILE) * TILE
+    if common >= by_item.height:
+        return exactly(_gram(by_item, width, rules.threads), rules.threads)
+    by_item = stacked([by_item.part(item, item + 1) for item in order.tolist()])
+    return _rare_ones_roughly(_gram(by_item, width, rules.threads), order, common, rules.threads)
 
 
 def exactly(gram: Array, threads: int | None) -> Precision:
@@ -87,10 +98,43 @@ def largest_in(block: Array, length: int) -> CSR:
     return rows.with_values(block[rows.per_entry(np.arange(len(block))), rows.columns])
 
 
-def _inverse(gram: Array, threads: int | None) -> Array:
+def _gram(by_item: CSR, width: int, threads: int | None) -> Array:
+    return lower_gram(by_item, transposed(by_item, width, threads), threads)
+
+
+def _inverse(gram: Array, threads: int | None, first: int | None = None) -> Array:
     gram.flat[:: len(gram) + 1] += 1
-    invert(gram, threads)
+    invert(gram, threads, first)
     return gram
+
+
+def _rare_ones_roughly(gram: Array, order: Array, common: int, threads: int | None) -> Precision:
+    """Exact among the first `common` items. Each other is regressed on those, also exactly.
+
+    What that leaves of the rare items' square, S, is then nearly its diagonal D. So its inverse is
+    taken to first order, D^-1 (2 D - S) D^-1, and damped for items that are tied to many others.
+    """
+    matrix, factors = _inverse(gram, threads, common), np.ones(len(gram), np.float32)
+    square, across, left = (
+        matrix[:common, :common],
+        matrix[:common, common:],
+        matrix[common:, common:],
+    )
+    variances = -left.diagonal()
+    with one_blas_thread():
+        ties = -(left @ variances**-0.5) * variances**-0.5 - 1
+    damped = variances * (1 + DAMPING * ties.clip(0))
+    add_square(square, across, 1 / damped, threads)
+    factors[common:] = (variances * damped) ** -0.5
+
+    def block(start: int, stop: int) -> Array:
+        rows = matrix[start:stop]
+        rows[:, common:] *= factors[common:]
+        rows *= factors[start:stop, None]
+        return rows
+
+    diagonal = np.concatenate([square.diagonal(), 1 / variances])
+    return Precision(diagonal[order.argsort()], Blocks(block, order=order))
 
 
 def _through_people(by_item: CSR, inverse: Array) -> Precision:

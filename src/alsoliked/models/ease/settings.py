@@ -48,3 +48,12 @@ class EASE(Model, frozen=True, kw_only=True, tag="ease"):
     rank_weight: Annotated[
         float, Meta(ge=0, le=1e3, description="EASE: the weight of the low-rank term.")
     ] = 0.3
+    exact_share: Annotated[
+        float,
+        Meta(
+            ge=0.5,
+            le=1,
+            description="EASE: the commonest items, by their share of likes, that are solved "
+            "exactly. 0.9 if no model is named.",
+        ),
+    ] = 1.0

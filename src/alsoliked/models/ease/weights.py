@@ -5,7 +5,7 @@ import numpy as np
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import rows_with, stacked, transposed
+from alsoliked.kernels.sparse import rows_with, stacked, taken, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.evidence import Weighting
@@ -28,7 +28,7 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
     """Row i holds what item i adds to others: -P[i, j] / P[j, j], for P = (X'X + ridges)^-1."""
     model = with_rank_settled(model, data.population)
     weighting = Weighting(strengths.rows, model.activity_discount)
-    evidence = data.population.evidence(weighting, _terms(model, data))
+    evidence = data.population.evidence(weighting, terms := _terms(model, data))
     items, squares = evidence.items, evidence.squares
     if not len(items):
         return Lists.empty(len(data.items), 0).packed()
@@ -39,7 +39,9 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
 
     # With each item divided by the root of its ridge, P[i, j] = Q[i, j] / (root i x root j).
     threads, rank = data.rules.threads, int(model.rank) if model.rank_weight else 0
-    (diagonal, table), low_rank = evidence.solved(roots, roots * targets, length, rank)
+    # Terms tie rare items together, and are most of what is known of them.
+    exact_share = 1 if terms.height else model.exact_share
+    (diagonal, table), low_rank = evidence.solved(roots, roots * targets, length, rank, exact_share)
     del evidence
     scales = (-roots * targets / diagonal).astype(np.float32)
     if isinstance(table, Blocks):
@@ -67,7 +69,8 @@ def _terms(model: EASE, data: Dataset) -> CSR:
 
 
 def _pruned(blocks: Blocks, scales: Array, length: int, threads: int | None) -> CSR:
-    count = len(scales)
+    count, order = len(scales), blocks.order
+    scales = scales if order is None else scales[order]
 
     def work(start: int, stop: int) -> CSR:
         block = blocks.rows(start, stop)
@@ -80,4 +83,7 @@ def _pruned(blocks: Blocks, scales: Array, length: int, threads: int | None) -> 
         return largest_in(block, length)
 
     steps = max(blocks.steps, count * min(4.0 * count, 100_000))
-    return stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
+    table = stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
+    if order is None:
+        return table
+    return taken(table._replace(columns=order.astype(np.int32)[table.columns]), order.argsort())
