@@ -19,6 +19,17 @@ def test_the_inverse_is_numpys_and_reads_only_the_lower_triangle(size, monkeypat
     np.testing.assert_allclose(lower, np.linalg.inv(matrix), atol=2e-5)
 
 
+def test_stopping_early_leaves_the_regression_on_the_first_rows_and_its_residue():
+    matrix, first = positive_definite(900), dense.TILE
+    inverse, across = np.linalg.inv(matrix[:first, :first]), matrix[:first, first:]
+    weights = inverse @ across
+    rest = across.T @ weights - matrix[first:, first:]
+    lower = np.tril(matrix).astype(np.float32)
+    dense.invert(lower, 2, first)
+    expected = np.block([[inverse, -weights], [-weights.T, rest]])
+    np.testing.assert_allclose(lower, expected, atol=2e-5)
+
+
 def test_threads_change_no_bit_of_the_inverse(monkeypatch):
     monkeypatch.setattr(threads, "STEPS_PER_BLOCK", 1)
     alone, together = (positive_definite(1200).astype(np.float32) for _ in range(2))

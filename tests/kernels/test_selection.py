@@ -9,8 +9,8 @@ from alsoliked.kernels.ranking import best_of_each
 @settings(max_examples=300)
 @given(
     seed=st.integers(0, 10**6),
-    width=st.sampled_from([1, 2, 7, 100, 1023, 1024, 1025, 3000, 9001]),
-    wanted=st.sampled_from([1, 2, 10, 128, 129, 700, 800, 2500, 10_000]),
+    width=st.sampled_from([1, 2, 7, 31, 64, 100, 190, 1023, 1024, 1025, 3000, 9001]),
+    wanted=st.sampled_from([1, 2, 10, 128, 129, 700, 800, 900, 2500, 10_000]),
     distinct=st.sampled_from([1, 3, 50, 10**6]),
     positive=st.sampled_from([0, 0.002, 0.5, 1]),
     ordered=st.booleans(),

@@ -16,7 +16,7 @@ from alsoliked.kernels.threads import in_blocks
 from alsoliked.notices import progress
 
 TILE = 384
-STRIP = 4 * TILE
+STRIP = 2 * TILE
 # BLAS stays on one thread by itself for a matrix of up to this side.
 SMALL = 64
 

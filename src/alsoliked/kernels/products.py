@@ -1,15 +1,19 @@
 """Products of a sparse matrix with itself and with dense ones."""
 
+from functools import partial
+
 import numpy as np
 
-from alsoliked.kernels.arrays import CSR, Array, narrowed
+from alsoliked.kernels.arrays import CSR, Array, narrowed, spans
 from alsoliked.kernels.jit import kernel, lean_kernel
 from alsoliked.kernels.lanes import WIDTH, load, spread, store
 from alsoliked.kernels.pairs import add_row, prefetch
 from alsoliked.kernels.row_blocks import in_row_blocks
 from alsoliked.kernels.threads import in_blocks
 
-LOOK_AHEAD = 4
+LOOK_AHEAD, PREFETCHED = 4, 256
+# Every row reads the columns again, so they are taken a last-level cache's worth at a time.
+ENTRIES_IN_CACHE = 2_000_000
 
 
 def lower_gram(rows: CSR, turned: CSR, threads: int | None, onto: Array | None = None) -> Array:
@@ -18,11 +22,14 @@ def lower_gram(rows: CSR, turned: CSR, threads: int | None, onto: Array | None =
     holders, earlier = narrowed(turned.columns, rows.height), np.empty(len(rows.columns), np.int32)
     _count_earlier(rows.columns, np.zeros(turned.height, np.int32), earlier)
 
-    def work(start: int, stop: int) -> None:
-        _lower_gram(*rows, earlier, turned.starts, holders, turned.values, start, stop, gram)
+    turned, cursors = turned._replace(columns=holders), rows.starts[:-1].copy()
 
-    steps = float(np.square(turned.sizes, dtype=float).sum()) / 2
-    in_blocks(work, rows.height, steps, threads, "Counting pairs")
+    def work(limit: int, start: int, stop: int) -> None:
+        _lower_gram(rows, earlier, turned, cursors, limit, start, stop, gram)
+
+    for first, limit in spans(turned.sizes, ENTRIES_IN_CACHE):
+        steps = float(np.square(turned.part(first, limit).sizes, dtype=float).sum()) / 2
+        in_blocks(partial(work, limit), rows.height, steps, threads, "Counting pairs")
     return gram
 
 
@@ -35,26 +42,32 @@ def _count_earlier(columns: Array, met: Array, earlier: Array) -> None:
 
 @lean_kernel
 def _lower_gram(
-    starts: Array,
-    columns: Array,
-    values: Array,
+    rows: CSR,
     earlier: Array,
-    their_starts: Array,
-    holders: Array,
-    their_values: Array,
+    turned: CSR,
+    cursors: Array,
+    limit: int,
     start: int,
     stop: int,
     gram: Array,
 ) -> None:
-    """Holders ascend, and `earlier` says how many come before each entry's own row."""
-    last = len(columns) - 1
+    """Go on from each row's cursor as far as the column `limit`.
+
+    Holders ascend, and `earlier` says how many come before each entry's own row.
+    """
+    columns, (starts, holders, values), last = rows.columns, turned, len(earlier) - 1
     for row in range(start, stop):
-        sums = gram[row]
-        for entry in range(starts[row], starts[row + 1]):
+        sums, entry = gram[row], cursors[row]
+        while entry < rows.starts[row + 1] and columns[entry] < limit:
             ahead = entry + LOOK_AHEAD if entry + LOOK_AHEAD < last else last
-            first, soon = their_starts[columns[entry]], their_starts[columns[ahead]]
-            end = first + earlier[entry] + 1
-            add_row(sums, holders, their_values, first, end, values[entry], soon)
+            first, soon = starts[columns[entry]], starts[columns[ahead]]
+            for place in range(soon, soon + min(earlier[ahead], PREFETCHED), 16):
+                prefetch(holders, place)
+                prefetch(values, place)
+            end, weight = first + earlier[entry] + 1, rows.values[entry]
+            add_row(sums, holders, values, first, end, weight, first + PREFETCHED)
+            entry += 1
+        cursors[row] = entry
 
 
 def times(rows: CSR, dense: Array, threads: int | None = 1, product: Array | None = None) -> Array:

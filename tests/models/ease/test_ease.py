@@ -65,6 +65,29 @@ def test_pruning_keeps_the_largest_weights_of_either_sign():
     np.testing.assert_allclose(np.sort(np.abs(table))[:, -40:], largest, atol=1e-6)
 
 
+def test_by_default_the_rarest_of_many_items_are_solved_nearly_and_a_named_model_exactly(
+    monkeypatch,
+):
+    monkeypatch.setattr(precision, "FEWEST_SOLVED_EXACTLY", 1)
+    random = np.random.default_rng(0)
+    matrix = tastes(1500, 900) * (random.random((1500, 900)) < random.random(900) ** 4)
+    matrix[np.arange(1500), np.arange(1500) % 900] = 1
+    exact, whole = reference(matrix, alsoliked.EASE()), {"neighbors": "all"}
+    nearly = table_of(fit(matrix, **whole))
+    assert 1e-4 < np.linalg.norm(nearly - exact) / np.linalg.norm(exact) < 0.05
+    for settings in ({"model": "ease"}, {"exact_share": 1}):
+        np.testing.assert_allclose(table_of(fit(matrix, **whole, **settings)), exact, atol=1e-5)
+
+
+def test_rare_items_that_always_go_together_do_not_add_up_to_many_times_their_score(monkeypatch):
+    monkeypatch.setattr(precision, "FEWEST_SOLVED_EXACTLY", 1)
+    matrix = np.zeros((3000, 484))
+    matrix[:, :384] = np.random.default_rng(0).random((3000, 384)) < 0.1
+    matrix[:60, 384:] = 1
+    exact, nearly = reference(matrix, alsoliked.EASE()), table_of(fit(matrix, neighbors="all"))
+    assert 1 < nearly[384:, -1].sum() / exact[384:, -1].sum() < 2
+
+
 def test_past_the_budget_no_square_is_made_and_the_weights_are_nearly_the_same(monkeypatch):
     matrix = tastes(1500, 700)
     exact = table_of(fit(matrix, neighbors="all"))
