@@ -6,9 +6,19 @@ import pytest
 from llvmlite import binding
 
 from alsoliked.kernels.formulas import call_at
-from alsoliked.kernels.lanes import load, spread, store, total
+from alsoliked.kernels.lanes import (
+    larger,
+    load,
+    lowest_bit,
+    mask_of,
+    spread,
+    spread_int32,
+    store,
+    total,
+)
 from alsoliked.kernels.numba_internals import known_options
-from alsoliked.kernels.pairs import WITH_ALL, adder, prefetch
+from alsoliked.kernels.pairs import WITH_ALL, add_four, adder, prefetch
+from alsoliked.kernels.views import viewed
 
 add_pair = adder(WITH_ALL)
 
@@ -19,7 +29,9 @@ def every_intrinsic(sums, a, b, at):
     call_at(at, at, sums, sums, sums, sums, sums)
     lanes = (load(sums, at) * spread(a) + load(sums, 0) - spread(b)) / spread(a)
     store(sums, at, lanes)
-    return total(lanes)
+    add_four(sums, viewed(sums, np.uint16), sums, np.uint64(at), a)
+    bits, bar = load(viewed(sums, np.int32), 0), spread_int32(at)
+    return total(lanes) + total(larger(bits >> bar, bits ^ bar)) + lowest_bit(mask_of(bits > bar))
 
 
 @pytest.fixture(scope="module")
@@ -39,5 +51,5 @@ def test_the_intrinsics_become_neon_instructions(code, triple):
     module = binding.parse_assembly(code)
     module.triple, module.data_layout = triple, str(machine.target_data)
     assembly = machine.emit_assembly(module)
-    for instruction in ("fmla", "fdiv", "faddp", "prfm", "blr", ".4s"):
+    for instruction in ("fmla", "fdiv", "faddp", "prfm", "blr", "smax", "cmgt", ".4s"):
         assert instruction in assembly

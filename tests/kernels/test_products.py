@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from alsoliked.kernels import products
 from alsoliked.kernels.arrays import CSR
 from alsoliked.kernels.factors import Problems, dot_products, improve, paired_products, panels_of
 from alsoliked.kernels.products import lower_gram, quadratic_forms, times
@@ -25,7 +26,9 @@ def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, atol=2e-4, rtol=1e-4)
 
 
-def test_sparse_products_equal_dense_ones():
+@pytest.mark.parametrize("at_a_time", [100, 10**6])
+def test_sparse_products_equal_dense_ones(at_a_time, monkeypatch):
+    monkeypatch.setattr(products, "ENTRIES_IN_CACHE", at_a_time)
     rows, square = rows_of(MATRIX), normal(90, 90) + normal(90, 90).T
     assert_close(lower_gram(rows, rows_of(MATRIX.T), 2), np.tril(MATRIX @ MATRIX.T))
     assert_close(times(rows, normal(90, 21), 2), MATRIX @ normal(90, 21))

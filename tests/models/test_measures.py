@@ -186,6 +186,12 @@ def test_a_bad_measure_is_explained(examples, measure, cause):
         alsoliked.fit(examples / "shop.csv", measure=measure)
 
 
+def test_crowds_are_counted_past_two_bytes():
+    held = np.arange(70_000)[:, None] % 1000 >= np.arange(40)
+    fitted = alsoliked.fit(scipy.sparse.csr_matrix(held), measure=lambda overlap: overlap, shrink=0)
+    assert [one.score for one in fitted.similar_items(0, 3)] == [69_930, 69_860, 69_790]
+
+
 @pytest.mark.parametrize("shape", [(700, 130), (90, 1100)])
 @pytest.mark.parametrize("values", [[1], [0.5, 3, 7.5], [1, 7, 10], [1, 2] * 100 + [0.25]])
 def test_crowded_columns_add_up_exactly(shape, values):

@@ -37,10 +37,22 @@ def weigh(
     array stands for a column that is missing or not wanted. `amounts` is zeroed room for each type.
     """
     pairs = event = 0
+    # With no column but the item, every event that stands alone weighs the same.
+    is_bare, alone = not (len(types) or len(values) or len(times) or len(ratings)), -1
     for user in range(len(starts) - 1):
         end = starts[user + 1]
         while event < end:
             item, first = items[event], event
+            is_alone = is_bare and (event + 1 == end or items[event + 1] != item)
+            if is_alone and alone >= 0:
+                items[pairs], preferences[pairs], flags[pairs] = (
+                    item,
+                    preferences[alone],
+                    flags[alone],
+                )
+                pairs, event = pairs + 1, event + 1
+                continue
+            alone = pairs if is_alone else alone
             pair_flags, disliked, in_set, met = 0, False, False, 0
             rating, rated_at, rating_weight, latest = math.nan, -math.inf, 0.0, -math.inf
             while event < end and items[event] == item:

@@ -69,7 +69,9 @@ def _counting_ids(count: int) -> tuple[Ids, NDArray[np.int32]]:
     order = np.argsort(values * 10 ** (10 - digits), kind="stable")
     numbers = np.empty(count, np.int32)
     numbers[order] = values
-    return Ids(list(map(str, order.tolist())), integer=True), numbers
+    ids = Ids(list(map(repr, labels := order.tolist())), integer=True)
+    ids.labels = labels
+    return ids, numbers
 
 
 def _look_up(table: NDArray[np.int32], positions: Array) -> NDArray[np.int32]:
