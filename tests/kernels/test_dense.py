@@ -19,6 +19,16 @@ def test_the_inverse_is_numpys_and_reads_only_the_lower_triangle(size, monkeypat
     np.testing.assert_allclose(lower, np.linalg.inv(matrix), atol=2e-5)
 
 
+def test_the_inverse_holds_for_twin_rows_with_little_ridge():
+    generator = np.random.default_rng(0)
+    rows = (generator.random((400, 2000)) < 0.05).repeat(2, axis=0)[generator.permutation(800)]
+    rows = rows / np.sqrt(0.01 * rows.sum(axis=1, keepdims=True))
+    matrix = rows @ rows.T + np.eye(len(rows))
+    found = matrix.astype(np.float32)
+    dense.invert(found, threads=1)
+    np.testing.assert_allclose(found, np.linalg.inv(matrix), atol=1e-3)
+
+
 def test_stopping_early_leaves_the_regression_on_the_first_rows_and_its_residue():
     matrix, first = positive_definite(900), dense.TILE
     inverse, across = np.linalg.inv(matrix[:first, :first]), matrix[:first, first:]

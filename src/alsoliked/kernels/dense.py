@@ -91,7 +91,8 @@ def _sweep(matrix: Array, pivot: slice, threads: int | None) -> None:
     After a step on every pivot the lower triangle holds minus the inverse.
     """
     size, before, after = len(matrix), slice(pivot.start), slice(pivot.stop, None)
-    inverse = _inverse(_mirrored(matrix[pivot, pivot]))
+    # In single precision, halving loses every digit where items are alike and the ridge is small.
+    inverse = _inverse(_mirrored(matrix[pivot, pivot]).astype(float)).astype(matrix.dtype)
     panel = np.concatenate([matrix[pivot, before].T, inverse, matrix[after, pivot]])
 
     def work(rows: slice) -> None:
