@@ -130,6 +130,15 @@ def test_a_recorded_refund_and_its_credit_note_are_one(store, exported_id):
     assert quantities(store) == [("C99", -1), ("17", 1), ("C90", -1), ("17", 3)]
 
 
+def test_an_exported_return_counts_once_however_its_order_is_spelt(store):
+    def export(order, returns):
+        store.import_events([line(3, order), *[line(-1, order, date="2024-01-10")] * returns])
+        return sorted(quantity for _, quantity in quantities(store))
+
+    assert export("0017", 1) == export("17", 1) == export("0017", 1) == [-1, 3]
+    assert export("#17", 2) == export("#17", 2) == [-1, -1, 3]
+
+
 def test_a_refunded_order_takes_its_recorded_refund_along_and_no_other(store):
     store.import_events([line(2), line(1, "18", date="2024-02-01")])
     store.record("ada", "tea", "refund", value=1, basket="R1", time="2024-01-09")

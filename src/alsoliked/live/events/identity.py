@@ -65,8 +65,17 @@ def is_return(event: Happening) -> bool:
     return meaning_of(event.type) == REFUND or (is_ordered(event.type) and (event.value or 0) < 0)
 
 
-def recorded_return(exported: StoredEvent, held: Iterable[StoredEvent]) -> StoredEvent | None:
-    """Of the same order, or else of the same quantity at about the same time."""
+def same_return(exported: StoredEvent, held: Iterable[StoredEvent]) -> StoredEvent | None:
+    """One that was recorded for its order, or else with its quantity at about the same time.
+
+    One that was imported is the same only if nothing differs but the spelling of its order.
+    """
+
+    def is_respelt(other: StoredEvent) -> bool:
+        is_alike = (
+            line_of(other) == line_of(exported) and content(other)[:4] == content(exported)[:4]
+        )
+        return is_alike and other.basket != exported.basket
 
     def differences(other: StoredEvent) -> tuple[bool, bool, float]:
         return (
@@ -75,7 +84,8 @@ def recorded_return(exported: StoredEvent, held: Iterable[StoredEvent]) -> Store
             abs(exported.time - other.time) if exported.time and other.time else 0,
         )
 
-    if (nearest := min(held, key=differences, default=None)) is None:
+    candidates = (other for other in held if not other.imported or is_respelt(other))
+    if (nearest := min(candidates, key=differences, default=None)) is None:
         return None
     in_order, in_quantity, seconds = differences(nearest)
     return None if in_order and (in_quantity or seconds > RETURN_SECONDS) else nearest

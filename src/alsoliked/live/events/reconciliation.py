@@ -29,7 +29,7 @@ from alsoliked.live.events.identity import (
     moment,
     overrules,
     quantity,
-    recorded_return,
+    same_return,
     stored_forms,
 )
 
@@ -55,7 +55,7 @@ class Reconciliation(Edits):
         self._matched: set[int] = set()
         self._marks: dict[Pair, list[StoredEvent]] = defaultdict(list)
         self._orders: dict[Line, list[StoredEvent]] = defaultdict(list)
-        self._recorded_returns: dict[Pair, list[StoredEvent]] = defaultdict(list)
+        self._returns: dict[Pair, list[StoredEvent]] = defaultdict(list)
         self._contents: dict[tuple[Any, ...], list[StoredEvent]] = defaultdict(list)
         self._old_marks: dict[Pair, list[Tombstone]] = defaultdict(list)
         self._old_lines: dict[Line, set[Cause]] = defaultdict(set)
@@ -116,8 +116,8 @@ class Reconciliation(Edits):
                 self._marks[event[:2]].append(event)
             elif is_free and event.basket is not None:
                 self._orders[line_of(event)].append(event)
-            if is_free and not event.imported and is_return(event):
-                self._recorded_returns[event[:2]].append(event)
+            if is_free and is_return(event):
+                self._returns[event[:2]].append(event)
             if is_free and is_reread and not is_order_line(event):
                 self._contents[event.type, *content(event)].append(event)
         for old in tombstones:
@@ -158,7 +158,7 @@ class Reconciliation(Edits):
                 self.added[event.arrival] = event
                 if is_order_line(event):
                     lines[line_of(event)].append(event)
-                elif event.imported and event[:2] in self._recorded_returns and is_return(event):
+                elif event.imported and event[:2] in self._returns and is_return(event):
                     self._receive_return(event)
         for line, given in lines.items():
             self._receive_line(given, list(filter(is_order_line, self._orders.get(line, ()))))
@@ -211,12 +211,10 @@ class Reconciliation(Edits):
         standing += self._merge_into([mark], [one for one in overruled if one.type == mark.type])
 
     def _receive_return(self, exported: StoredEvent) -> None:
-        held = self._recorded_returns[exported[:2]]
-        if recorded := recorded_return(
-            exported, (r for r in held if r.arrival not in self.deleted)
-        ):
+        held = (one for one in self._returns[exported[:2]] if one.arrival not in self.deleted)
+        if same := same_return(exported, held):
             self.repeated += 1
-            self._replace_return(exported, recorded)
+            self._replace_return(exported, same)
 
     def _receive_line(self, given: list[StoredEvent], held: list[StoredEvent]) -> None:
         way = given[0].imported
@@ -252,7 +250,7 @@ class Reconciliation(Edits):
 
     def _refunds_of(self, line: Line) -> list[StoredEvent]:
         """Those recorded under no order of the item's, for which this was the last purchase."""
-        if not (returns := self._recorded_returns.get(line[:2])):
+        if not (returns := [one for one in self._returns.get(line[:2], ()) if not one.imported]):
             return []
         of_pair = (held for other, held in self._orders.items() if other[:2] == line[:2])
         bought = sorted((one for held in of_pair for one in held if is_order_line(one)), key=moment)
