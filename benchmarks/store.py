@@ -219,8 +219,11 @@ def refreshing(database, size):
             "ours": shop.refresh,
             "fit": lambda: alsoliked.fit(events, model),
         }
-        seconds, _ = race(contenders, rounds=1 if size == "10m" else 3)
+        seconds, results = race(contenders, rounds=2 if size == "10m" else 5)
     del seconds["write"]
+    started, fitted = time.perf_counter(), results["fit"]
+    fitted.similar_items(fitted.items[0]), fitted.trending()
+    print(f"similar items and trending, which fit leaves: {time.perf_counter() - started:.3g} s")
     return report(f"refresh of {model.name} after 1,000 events", seconds, round(1 / 1.2, 2))
 
 
