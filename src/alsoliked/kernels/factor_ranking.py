@@ -19,7 +19,7 @@ from alsoliked.kernels.views import viewed
 
 # Against the highest score of a history's own items (or itself), this is left from the start.
 FAINTEST = np.float32(1e-3)
-FIRST_PANELS, GROWTH = 8, 6
+FIRST_PANELS, GROWTH = 8, 8
 # A bound is widened by this, for the rounding of the products.
 SLACK = 1.001
 
@@ -87,7 +87,7 @@ def rank_by_factors(
 
     waiting, reach, labels = height, FIRST_PANELS + best.shape[1] // 8, few if len(few) else order
     while waiting:
-        reach = reach if 2 * reach < len(panels) and not len(few) else len(panels)
+        reach = reach if 3 * reach < len(panels) and not len(few) else len(panels)
         count = min(len(labels), reach * PANEL)
         scores = np.empty((waiting, len(few) or reach * PANEL), np.float32)
         keys = np.empty(2 * count + SPARE, np.int64)

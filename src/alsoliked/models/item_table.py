@@ -109,12 +109,12 @@ class ItemTable(Scorer):
             return super().audience(histories, item, barred_flags)
         if self._by_row is None or self._by_row[0] is not histories:
             self._by_row = histories, transposed(self.rows(histories), self.table.height)
-        (entries,) = (self._ranker.narrow_columns == item).nonzero()
+        entries = _places_of(item, self._ranker.narrow_columns)
         rows = self.table.starts.searchsorted(entries, "right") - 1
         holders = taken(self._by_row[1], rows)
         parts = holders.values * holders.per_entry(self.table.values[entries])
         scores = np.bincount(holders.columns, parts, histories.height).astype(np.float32)
-        (own,) = (histories.items == item).nonzero()
+        own = _places_of(item, histories.items)
         own = own[histories.flags[own] & barred_flags > 0]
         scores[histories.starts.searchsorted(own, "right") - 1] = 0
         return scores.clip(0)
@@ -226,6 +226,13 @@ class ItemTable(Scorer):
             return np.ones(queries.height)
         most = queries.values.clip(0) * self.ceilings[queries.columns]
         return factors_below(floors, row_sums(queries.with_values(most)))
+
+
+def _places_of(item: int, items: Array) -> Array:
+    """In pieces, so that the comparison's result stays in the cache."""
+    size = 1 << 18
+    starts = range(0, len(items) + 1, size)
+    return np.concatenate([(items[at : at + size] == item).nonzero()[0] + at for at in starts])
 
 
 def strongest(queries: CSR) -> CSR:
