@@ -71,6 +71,23 @@ def test_shelves_show_an_item_newer_than_the_table_once(behind):
     assert ids(behind.shelf("seen", "u3", n=1, offset=2)) == ["new"]
 
 
+def test_a_shelf_with_a_new_item_heeds_the_pages_item_and_its_variants(behind):
+    behind.set_items({"dear": {"fields": {"price": 50}}, "twin": {"group": "g"}})
+    behind.set_item("i2", group="g")
+    behind.refresh()
+    behind.set_item("newer", fields={"price": 3})
+    behind.record("u3", "newer", "purchase", time=START + 70 * DAY)
+    behind.set_shelf("top", ask="popular", n=1, pin=["twin"])
+    behind.set_shelf("seen", ask="history", where="price > 1 and price < item.price")
+
+    def seen(*others):
+        return ids(behind.shelves([*others, "seen"], user="u3", items=["dear"])["seen"])
+
+    assert (seen(), seen("top")) == (["newer", "new", "i2"], ["newer", "new"])
+    behind.refresh()
+    assert (seen(), seen("top")) == (["newer", "new", "i2"], ["newer", "new"])
+
+
 def test_a_store_that_was_never_refreshed_has_a_history(connect):
     shop = connect(auto_refresh=False)
     shop.record("ada", "tea", "purchase")

@@ -172,6 +172,10 @@ class Snapshot:
             return history._replace(timelines=timelines.part(0, 0)._replace(starts=history.starts))
         return Histories(*history[:-1], timelines.part(user, user + 1))
 
+    def widened(self, history: Histories, texts: list[str]) -> "tuple[Snapshot, Histories]":
+        """A state that has only a person's items comes to know these too, but not to list them."""
+        return self, history
+
     def cart(self, items: Array) -> Histories:
         distinct = np.unique(items) if len(items) > 1 else items
         return Histories.of_cart(distinct, self.data.preferences.summary.highest_rating)

@@ -46,6 +46,18 @@ class OwnItems(Snapshot):
         engine = Engine(Popular(), Dataset(own, catalog))
         return cls(engine, catalog, available, whole=whole, numbers=numbers)
 
+    def widened(self, history: Histories, texts: list[str]) -> tuple[Snapshot, Histories]:
+        assert self.catalog is not None
+        own, events = self.data.items.texts, history.timelines
+        places = (items := Ids(sorted({*own, *texts}))).numbers_of(own)
+        events = events and events._replace(items=places[events.items])
+        history = history._replace(items=places[history.items], timelines=events)
+        entries = dict(zip(own, self.catalog.entries, strict=True))
+        available = np.zeros(len(items), bool)
+        available[places] = self.available
+        wide = self.of_person(self.whole, items, history, entries)
+        return replace(wide, available=available), history
+
     def on_demand(self, name: OnDemand) -> Scorer:
         scorer = self.whole.on_demand(name)
         assert isinstance(scorer, BuyAgain)

@@ -186,12 +186,15 @@ class Visit(Asking):
 
     def _asked_apart(self, ask: str, shelf: Shelf, is_first: bool) -> list[Result]:
         """The person's items are numbered otherwise, as some are new or a rebuild came between."""
-        ids, filters = self._snapshot.data.items, self._filters
-        listed = [*(ids.texts[item] for item in self._listed), *self._listed_apart]
-        left_out: list[Any] = [*several(filters.get("exclude")), *listed]
-        filters = {**filters, "offset": 0, "exclude": left_out}
-        user, given = self._given["user"], self._about
-        visit = Visit(self._source, user, given, None, self._explain, filters, self._timeline)
+        ids, user, given = self._snapshot.data.items, self._given["user"], self._about
+        listed = [ids.texts[item] for item in self._listed]
+        # A filter may read the page's item, and what is listed counts toward its group.
+        about = [ids.texts[item] for item in map(ids.find, given or ()) if item >= 0]
+        later, history = self.timeline_for(user)
+        later, _ = timeline = later.widened(history, listed + about)
+        filters: Filters = {**self._filters, "offset": 0}
+        visit = Visit(self._source, user, given, None, self._explain, filters, timeline)
+        visit._listed = sorted({*map(later.data.items.find, (*listed, *self._listed_apart))} - {-1})
         options = {} if is_first else dict.fromkeys(shelf.options)
         alone = replace(shelf, ask=ask, fill=(), pin=(), **options)
         (page,) = visit.pages([(None, alone)], self._rules.stop)
