@@ -27,10 +27,10 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def aligned_zeros(*shape: int, kind: type = np.float32) -> Array:
-    """Zeros of four bytes each that start on a cache line, as each of their lanes then does."""
+def aligned_zeros(*shape: int) -> Array:
+    """Float32 zeros that start on a cache line, as each of their lanes then does."""
     count = math.prod(shape)
-    buffer: Array = np.zeros(count + WIDTH, kind)
+    buffer = np.zeros(count + WIDTH, np.float32)
     skip = -buffer.ctypes.data // 4 % WIDTH
     return buffer[skip : skip + count].reshape(shape)
 

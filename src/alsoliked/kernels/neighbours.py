@@ -85,7 +85,7 @@ class Workspace(NamedTuple):
             aligned_zeros(count * width),
             np.empty((count + 1) * width, np.float32),
             np.zeros((2, count), np.float64),
-            np.empty(count, np.float32),
+            aligned_zeros(count),
             np.arange(count, dtype=np.int32),
             np.empty(count + 1, np.int32),
             split_workspace(len(targets.starts) - 1),

@@ -6,6 +6,7 @@ import numpy as np
 
 from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import lean_kernel, step
+from alsoliked.kernels.lanes import aligned_zeros
 from alsoliked.kernels.lists import Lists
 from alsoliked.kernels.pairs import add_row, prefetch_next, prefetch_row
 from alsoliked.kernels.selection import keep_best, key_buffer
@@ -26,7 +27,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, width: int) -> "Workspace":
         integers = np.tile(np.arange(width + 1, dtype=np.int32), (2, 1))
-        return cls(np.zeros((3, width + 1), np.float32), integers, key_buffer(width))
+        return cls(aligned_zeros(3, width + 1), integers, key_buffer(width))
 
 
 @lean_kernel

@@ -40,11 +40,10 @@ def transposed(rows: CSR, width: int, threads: int | None = 1) -> CSR:
     def move(share: int, cursors: Array, turned: CSR) -> None:
         span = firsts[share], firsts[share + 1]
         _turn(*span, rows.starts, rows.columns, values, cursors, turned.columns, turned.values)
+        if value:
+            turned.values[rows.starts[span[0]] : rows.starts[span[1]]] = value
 
-    turned = _regrouped(_frozen(rows.columns), rows.starts[firsts], width, move)
-    if value:
-        turned.values.fill(value)
-    return turned
+    return _regrouped(_frozen(rows.columns), rows.starts[firsts], width, move)
 
 
 def only_value(rows: CSR) -> float | None:

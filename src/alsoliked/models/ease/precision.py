@@ -62,7 +62,7 @@ def precision_of(
 ) -> Precision:
     """Where it is approximate, each row has the `length` entries that are largest times `scales`.
 
-    Sharing a column that `is_broad` then makes no two items near.
+    Sharing a column that `is_broad` then makes no two items near. `by_item` may be overwritten.
     """
     width = len(is_broad)
     method = method_for(by_item.height, width, len(by_item.values), rules)
@@ -76,7 +76,10 @@ def precision_of(
     common = -(-max(int(needed), FEWEST_SOLVED_EXACTLY) // TILE) * TILE
     if common >= by_item.height:
         return exactly(_gram(by_item, width, rules.threads), rules.threads)
-    by_item = stacked([by_item.part(item, item + 1) for item in order.tolist()])
+    # In place, since the fit's memory is about to peak.
+    by_item.starts[:], by_item.columns[:], by_item.values[:] = stacked(
+        [by_item.part(item, item + 1) for item in order]
+    )
     return _rare_ones_roughly(_gram(by_item, width, rules.threads), order, common, rules.threads)
 
 
