@@ -5,6 +5,9 @@ import subprocess
 import sys
 import time
 
+# OpenMP's threads spin for some milliseconds after a job, on a core that the next turn needs.
+SETTLING_SECONDS = 0.02
+
 
 def race(contenders, rounds=3):
     """Median seconds and last result of each function. Turns alternate, so noise hits all."""
@@ -13,6 +16,7 @@ def race(contenders, rounds=3):
     for _ in range(rounds):
         for name, run in contenders.items():
             results.pop(name, None)
+            time.sleep(SETTLING_SECONDS)
             started = time.perf_counter()
             results[name] = run()
             seconds[name].append(time.perf_counter() - started)
