@@ -260,7 +260,7 @@ def add_pairs(
         else:
             for place in places:
                 _add_all(sums, holders[place], value, theirs[place])
-    return int(np.int64(met))
+    return np.int64(met)  # type: ignore[return-value]
 
 
 @step

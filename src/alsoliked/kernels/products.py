@@ -61,7 +61,8 @@ def _lower_gram(
         while entry < rows.starts[row + 1] and columns[entry] < limit:
             ahead = entry + LOOK_AHEAD if entry + LOOK_AHEAD < last else last
             first, soon = starts[columns[entry]], starts[columns[ahead]]
-            for place in range(soon, soon + min(earlier[ahead], PREFETCHED), 16):
+            length = earlier[ahead] if earlier[ahead] < PREFETCHED else PREFETCHED
+            for place in range(soon, soon + length, 16):
                 prefetch(holders, place)
                 prefetch(values, place)
             end, weight = first + earlier[entry] + 1, rows.values[entry]

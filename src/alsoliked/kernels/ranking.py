@@ -124,7 +124,7 @@ def move_touched(rows: Array, table: CSR, totals: Array, touched: Array, listed:
             total, bits[item] = bits[item], 0
             touched[count], listed_bits[count] = item, total
             count += np.uint64(total != 0)
-    return int(np.int64(count))
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @step

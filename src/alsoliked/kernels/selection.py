@@ -23,7 +23,7 @@ from alsoliked.kernels.views import viewed
 
 LOW_HALF = 0xFFFFFFFF
 # Counting the keys above each key is quadratic but vectorised, and beats a sort up to here.
-MOST_TO_SORT_BY_COUNTING = 1024
+MOST_TO_SORT_BY_COUNTING = 96
 SPARE = MOST_TO_SORT_BY_COUNTING + 4 * WIDTH
 # As differences of bits: a factor of 16, and 0.4%.
 LONGEST_STRIDE, NEAR_ENOUGH = 1 << 25, 1 << 15
@@ -44,22 +44,29 @@ def keep_best(
     """
     wanted = len(best_labels)
     below = _below_the_best(bits, count, wanted, viewed(keys, np.int32))
-    found, ordered = _narrow(keys, _keys_above(below, bits, labels, count, keys), wanted), keys
-    if found <= MOST_TO_SORT_BY_COUNTING:
-        ranks, ordered = keys[found:], keys[found + WIDTH :]
-        for first in range(0, found, WIDTH):
+    found = _keys_above(below, bits, labels, count, keys)
+    kept, ranks, ordered = found if found < wanted else wanted, keys[found:], keys[found + WIDTH :]
+    # Quicksort, as far as is wanted. A part that waits has its end noted where its labels will go.
+    low, high, most = 0, found, MOST_TO_SORT_BY_COUNTING if wanted > WIDTH else 2 * WIDTH
+    while low < kept:
+        if high - low > most:
+            split = _partition(keys, low, high)
+            if split < kept:
+                best_labels[split] = high
+            high = split
+            continue
+        for first in range(low, high, WIDTH):
             own, above = load(keys, first), spread_int64(0)
-            for other in range(found):
+            for other in range(np.uint64(low), np.uint64(high)):
                 above = above - (spread_int64(keys[other]) > own)
             store(ranks, 0, above)
-            for lane in range(WIDTH if first + WIDTH < found else found - first):
+            for lane in range(WIDTH if first + WIDTH < high else high - first):
                 ordered[np.uint64(ranks[lane])] = keys[np.uint64(first + lane)]
-    else:
-        _heapsort(keys, found)
-    kept = found if found < wanted else wanted
-    for rank in range(kept):
-        best_labels[rank] = LOW_HALF - (ordered[rank] & LOW_HALF)
-        best_bits[rank] = ordered[rank] >> 32
+        labels_here, bits_here = best_labels[low:high], best_bits[low:high]
+        for rank in range(len(labels_here)):
+            labels_here[rank] = LOW_HALF - (ordered[rank] & LOW_HALF)
+            bits_here[rank] = ordered[rank] >> 32
+        low, high = high, best_labels[high] if high < kept else high
     return kept
 
 
@@ -70,10 +77,10 @@ def _below_the_best(bits: Array, count: int, wanted: int, tops: Array) -> int:
     The scores are dealt into buckets. If k buckets pass a score, so do k scores, and counting
     those is vectorised: a dozen counts cost less than one pass that moves the scores.
     """
-    if count <= _few_more(wanted):
-        return 0
     whole, buckets = count & -4 * WIDTH, (4 * wanted | 4 * WIDTH - 1) + 1
     buckets = buckets if buckets < whole else whole
+    if buckets <= wanted:
+        return 0
     highest = spread_int32(0)
     for first in range(0, buckets, 4 * WIDTH):
         a = b = c = d = spread_int32(0)
@@ -89,7 +96,7 @@ def _below_the_best(bits: Array, count: int, wanted: int, tops: Array) -> int:
     low = high = 0
     for lane in range(WIDTH):
         high = tops[buckets + lane] if tops[buckets + lane] > high else high
-    while high - low > NEAR_ENOUGH and buckets > wanted:
+    while high - low > NEAR_ENOUGH:
         middle = high - LONGEST_STRIDE if high - low > 2 * LONGEST_STRIDE else (low + high) >> 1
         bar, passes = spread_int32(middle), spread_int32(0)
         for at in range(0, buckets, WIDTH):
@@ -124,53 +131,20 @@ def _keys_above(below: int, bits: Array, labels: Array, count: int, keys: Array)
     for last in range(np.uint64(whole), np.uint64(count)):
         keys[found] = (np.int64(bits[last]) << 32) + LOW_HALF - labels[last]
         found += np.uint64(bits[last] > below)
-    return int(np.int64(found))
+    return np.int64(found)  # type: ignore[return-value]
 
 
 @step
-def _few_more(wanted: int) -> int:
-    """As many as are quicker to sort than to cut down first."""
-    return wanted + 8 + (wanted >> 2)
-
-
-@step
-def _narrow(keys: Array, count: int, wanted: int) -> int:
-    """Quickselect: move the largest keys to the front, `wanted` or a few more; return how many."""
-    low, high = 0, count
-    while high > _few_more(wanted) and low < wanted:
-        first, middle, last = keys[low], keys[(low + high) // 2], keys[high - 1]
-        if first > last:
-            first, last = last, first
-        pivot = first if middle < first else last if middle > last else middle
-        split = np.uint64(low)
-        for position in range(np.uint64(low), np.uint64(high)):
-            key = keys[position]
-            keys[position] = keys[split]
-            keys[split] = key
-            split += np.uint64(key >= pivot)
-        if np.int64(split) >= wanted:
-            high = int(np.int64(split))
-        else:
-            low = int(np.int64(split))
-    return high
-
-
-@step
-def _heapsort(keys: Array, count: int) -> None:
-    """Largest first."""
-    start, end = count // 2, count
-    while end > 1:
-        if start > 0:
-            start -= 1
-        else:
-            end -= 1
-            keys[0], keys[end] = keys[end], keys[0]
-        parent = start
-        while 2 * parent + 1 < end:
-            child = 2 * parent + 1
-            if child + 1 < end and keys[child + 1] < keys[child]:
-                child += 1
-            if keys[parent] < keys[child]:
-                break
-            keys[parent], keys[child] = keys[child], keys[parent]
-            parent = child
+def _partition(keys: Array, low: int, high: int) -> int:
+    """Move the larger keys to the front, and say where the others start. Neither part is empty."""
+    first, middle, last = keys[low], keys[(low + high) >> 1], keys[high - 1]
+    if first > last:
+        first, last = last, first
+    pivot = first if middle < first else last if middle > last else middle
+    split = np.uint64(low)
+    for position in range(np.uint64(low), np.uint64(high)):
+        key = keys[position]
+        keys[position] = keys[split]
+        keys[split] = key
+        split += np.uint64(key >= pivot)
+    return np.int64(split)  # type: ignore[return-value]
