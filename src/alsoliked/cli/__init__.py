@@ -20,8 +20,8 @@ def _say(message: str) -> None:
 
 
 def main() -> None:
-    # Imports make a great many objects and no garbage, so collecting then is time lost.
-    gc.set_threshold(200_000)
+    # Imports and compiling make a great many objects and little garbage: collecting is time lost.
+    gc.set_threshold(2_000_000)
     log.addHandler(_ToStandardError())
     log.propagate = False
     try:

@@ -25,12 +25,14 @@ def kernel(function: Function, **options: bool) -> Function:
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that makes no arrays, and so need not count references to those it is given."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, no_rewrites=True)
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate, so counts no references."""
-    options = known_options(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+    options = known_options(
+        no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, no_rewrites=True
+    )
     compiled = numba.njit(error_model="numpy", pipeline_class=step_compiler, **options)(function)
     return cast(Function, compiled)
 

@@ -47,7 +47,12 @@ def keep_best(
     found = _keys_above(below, bits, labels, count, keys)
     kept, ranks, ordered = found if found < wanted else wanted, keys[found:], keys[found + WIDTH :]
     # Quicksort, as far as is wanted. A part that waits has its end noted where its labels will go.
-    low, high, most = 0, found, MOST_TO_SORT_BY_COUNTING if wanted > WIDTH else 2 * WIDTH
+    # Not the literal 0, for which a step would be compiled once more.
+    low, high, most = (
+        found - found,
+        found,
+        MOST_TO_SORT_BY_COUNTING if wanted > WIDTH else 2 * WIDTH,
+    )
     while low < kept:
         if high - low > most:
             split = _partition(keys, low, high)
