@@ -54,6 +54,7 @@ def test_an_audience_has_no_one_who_just_bought_it_or_was_forgotten(never_small,
     shop.record("ada", "Dune", "purchase")
     shop.forget("di")
     assert ids(shop.audience("Dune")) == ["bo"] and shop.audience("unheard") == []
+    assert ids(shop.audience("Dune", only=iter(["ada", "bo"]), explain=True)) == ["bo"]
 
 
 def test_an_audience_waits_for_a_rebuild_only_for_a_new_item(never_small, shop, monkeypatch):

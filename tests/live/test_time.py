@@ -69,6 +69,7 @@ def test_shelves_show_an_item_newer_than_the_table_once(behind):
     ]
     assert (again[0].id, len({"i1", *ids(seen), *ids(again)})) == ("i2", 104)
     assert ids(behind.shelf("seen", "u3", n=1, offset=2)) == ["new"]
+    assert ids(behind.shelf("seen", "u3", n=2, exclude=iter(["plain"]))) == ["i0", "new"]
 
 
 def test_a_shelf_with_a_new_item_heeds_the_pages_item_and_its_variants(behind):

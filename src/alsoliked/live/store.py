@@ -39,7 +39,7 @@ from alsoliked.ranking.parameters import By, Filters, UserFilters
 from alsoliked.ranking.results import Reason, Result
 from alsoliked.ranking.shelves.shelf import Shelf
 from alsoliked.ranking.snapshot import Snapshot
-from alsoliked.ranking.stages.request import at_least, several
+from alsoliked.ranking.stages.request import at_least, reusable, several
 
 if TYPE_CHECKING:
     import polars as pl
@@ -303,6 +303,7 @@ class Store(Transfers, RecommenderWithVotes, Measuring):
             and self._has(given[0])
         ):
             self.refresh()
+        filters = reusable(filters)
         offset = at_least(0, filters.get("offset", 0), "offset")
         stop, left_out = offset + at_least(1, n, "n"), several(filters.get("exclude", ()))
         checked: set[Id] = set()

@@ -25,7 +25,14 @@ from alsoliked.ranking.snapshot import NOBODY, Snapshot
 from alsoliked.ranking.stages import filtering
 from alsoliked.ranking.stages.boosts import Boosts, Lift
 from alsoliked.ranking.stages.pipeline import Query
-from alsoliked.ranking.stages.request import NO_ITEMS, Request, at_least, for_items, several
+from alsoliked.ranking.stages.request import (
+    NO_ITEMS,
+    Request,
+    at_least,
+    for_items,
+    reusable,
+    several,
+)
 from alsoliked.ranking.where.syntax import parse
 
 # A call's own filters narrow every shelf. Its other options take the place of a shelf's.
@@ -49,6 +56,7 @@ class Visit(Asking):
         filters: Filters,
         timeline: tuple[Snapshot, Histories] | None = None,
     ) -> None:
+        filters = reusable(filters) if filters else filters
         self._source, self._filters, self._timeline = source, filters, timeline
         self._explain, self._now = explain, time.time()
         self._snapshot, self._history = timeline or (

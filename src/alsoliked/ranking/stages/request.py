@@ -1,8 +1,9 @@
 """The size, page, filters and rules of a list, checked and turned into numbers."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -109,6 +110,11 @@ def several(values: object) -> list[object]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         values = [values]
     return [value.id if isinstance(value, Result | Reason) else value for value in values]
+
+
+def reusable(filters: Mapping[str, Any]) -> Any:
+    """For those that are read more than once, which would leave a generator empty."""
+    return {name: list(one) if isinstance(one, Iterator) else one for name, one in filters.items()}
 
 
 def at_least(lowest: int, value: object, name: str) -> int:
