@@ -103,6 +103,8 @@ class Ids:
 
     def find(self, value: object) -> int:
         """The number of an id in any of its spellings, or -1."""
+        if self.integer and type(value) is int and (number := self._by_label.get(value, -1)) >= 0:
+            return number
         number_of = self._number_of
         plain = str(value) if type(value) is int else value
         if isinstance(plain, str) and (number := number_of(plain, -1)) >= 0:

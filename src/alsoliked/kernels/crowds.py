@@ -18,6 +18,7 @@ from alsoliked.kernels.arrays import CSR, Array
 from alsoliked.kernels.jit import callback, kernel, step
 from alsoliked.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, spread_int32, store
 from alsoliked.kernels.pairs import COUNTED, WITH_DOT, prefetch
+from alsoliked.kernels.threads import in_blocks
 from alsoliked.kernels.views import viewed
 
 # Adding a dense column costs about as much as walking a list of one target in this many.
@@ -49,7 +50,7 @@ def split_workspace(columns: int) -> Array:
     return np.empty((5, columns + 4 * AT_ONCE), np.int32)
 
 
-def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
+def crowds_of(by_column: CSR, count: int, layout: int, threads: int | None) -> Crowds:
     crowded = np.zeros(by_column.height, bool)
     if layout in CROWDED:
         crowded = by_column.sizes >= max(SHORTEST_CROWD, count // CROWDED[layout])
@@ -62,7 +63,11 @@ def crowds_of(by_column: CSR, count: int, layout: int) -> Crowds:
             per_star = 2.0 if 2 * by_column.values.max() <= MOST_NOTCHES else 1.0
         slots, places = np.divmod(np.arange(count, dtype=np.uint32), size)
         ones = (1 << slots * width).astype(np.uint8)
-        _fill(by_column, numbers, places, ones, per_star, crowds)
+
+        def fill(start: int, stop: int) -> None:
+            _fill(by_column.part(start, stop), numbers[start:stop], places, ones, per_star, crowds)
+
+        in_blocks(fill, len(numbers), 4 * len(by_column.columns), threads, "Counting pairs")
         adder = adder_for(layout).address
     words = size // (4 if layout == COUNTED else 8)
     shape = np.array([by_column.height + 4 * AT_ONCE, len(crowds), words, count, per_star], int)

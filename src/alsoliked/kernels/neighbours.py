@@ -48,10 +48,12 @@ class Targets(NamedTuple):
     crowds: Crowds
 
     @classmethod
-    def of(cls, by_column: CSR, sizes: Array, norms: Array, layout: int) -> "Targets":
+    def of(
+        cls, by_column: CSR, sizes: Array, norms: Array, layout: int, threads: int | None = 1
+    ) -> "Targets":
         """`layout` is the one that comparisons are likely to use."""
         holders = narrowed(by_column.columns, len(sizes))
-        sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout)
+        sizes, crowds = sizes.astype(np.float64), crowds_of(by_column, len(sizes), layout, threads)
         return cls(by_column.starts, holders, by_column.values, sizes, norms, layout, crowds)
 
 

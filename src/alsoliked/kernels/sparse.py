@@ -31,8 +31,11 @@ def grouped(
     return _regrouped(row_numbers, edges, height, move)
 
 
-def transposed(rows: CSR, width: int, threads: int | None = 1) -> CSR:
-    """The matrix turned, each row in ascending order. A column of -1 is left out."""
+def transposed(rows: CSR, width: int, threads: int | None = 1, copy: bool = True) -> CSR:
+    """The matrix turned, each row in ascending order. A column of -1 is left out.
+
+    Without `copy`, values that are all alike are shared with `rows`.
+    """
     value = only_value(rows)
     values = rows.values if value is None else rows.values[:0]
     firsts = np.searchsorted(rows.starts, _shares(len(rows.columns), width, threads))
@@ -40,10 +43,11 @@ def transposed(rows: CSR, width: int, threads: int | None = 1) -> CSR:
     def move(share: int, cursors: Array, turned: CSR) -> None:
         span = firsts[share], firsts[share + 1]
         _turn(*span, rows.starts, rows.columns, values, cursors, turned.columns, turned.values)
-        if value:
+        if value and copy:
             turned.values[rows.starts[span[0]] : rows.starts[span[1]]] = value
 
-    return _regrouped(_frozen(rows.columns), rows.starts[firsts], width, move)
+    turned = _regrouped(_frozen(rows.columns), rows.starts[firsts], width, move)
+    return turned if copy or value is None else turned.with_values(rows.values[: turned.starts[-1]])
 
 
 def only_value(rows: CSR) -> float | None:

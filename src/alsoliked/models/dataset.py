@@ -132,7 +132,7 @@ class Basis:
         data = self.data
         by_user = self.item_vectors(data.preferences.for_tables.histories, measure)
         threads = data.rules.threads
-        by_item = transposed(by_user, len(data.items), threads)
+        by_item = transposed(by_user, len(data.items), threads, copy=False)
         return Similarity(by_item, len(data.users), measure, shrink, threads, turned=by_user)
 
     def between_users(self, measure: Measure, shrink: float) -> Similarity:

@@ -164,7 +164,7 @@ class Similarity:
         value = only_value(vectors)
         layout = self._layout if value is None else COUNTED
         squares = row_sums(vectors, power=2) if value is None else vectors.sizes * value**2
-        targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout)
+        targets = Targets.of(turned, vectors.sizes, np.sqrt(squares), layout, self.threads)
         return Among(numbers, places, targets, value, workspaces_for(targets))
 
     def _scoring(self, vectors: CSR, their_value: float | None, layout: int) -> Scoring:

@@ -1,6 +1,7 @@
 """Lists in bulk, as Polars frames."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,11 @@ def frame(
             "rank": pl.Series(ranks),
             "score": pl.Series(rows.values),
         }
-        if sources is not None:
-            flags = np.zeros(len(ranks), np.uint32)
-            if listing.is_fallback is not None:
-                flags[:] = listing.is_fallback[listing.rows.starts[start] :][: len(flags)]
-            columns["source"] = pl.Series(sources).gather(flags)
+        if sources is not None and listing.is_fallback is None:
+            columns["source"] = pl.Series(sources).new_from_index(0, len(ranks))
+        elif sources is not None and listing.is_fallback is not None:
+            flags = listing.is_fallback[listing.rows.starts[start] :][: len(ranks)]
+            columns["source"] = pl.Series(sources).gather(flags.astype(np.uint32))
         if names is not None and owners[1] is listed[1]:
             columns["title"] = _repeated(names[start:stop], rows)
             columns[f"{listed[0]}_title"] = _picked(names, rows)
@@ -83,6 +84,9 @@ def field_columns(
 
 
 def _labels(ids: Ids) -> pl.Series:
+    with suppress(OverflowError):
+        if ids.integer:
+            return pl.Series(np.fromiter(ids.labels, np.int64, len(ids)))
     return pl.Series(ids.labels, dtype=None if ids.integer else pl.String, strict=False)
 
 
