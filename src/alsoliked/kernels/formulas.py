@@ -88,7 +88,7 @@ def scorer_for(formula: Formula, layout: int, cached: bool) -> Any:
             similarity = np.float32(0)
             if overlap > 0:
                 raw = formula(*_pick(first + second + whole + shared, order))
-                similarity = np.float32(raw * (overlap / (overlap + shrink)))
+                similarity = np.float32(raw * (overlap / (overlap + shrink)) if shrink else raw)
             scores[pair] = similarity if abs(similarity) < LARGEST_SCORE else np.float32(0)
 
     if cached:
