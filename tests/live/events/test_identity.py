@@ -130,6 +130,53 @@ def test_a_recorded_refund_and_its_credit_note_are_one(store, exported_id):
     assert quantities(store) == [("C99", -1), ("17", 1), ("C90", -1), ("17", 3)]
 
 
+def refund(store, id, user="ada", **changes):
+    told = {"value": 1, "basket": 17, "time": "2024-01-11", "id": id}
+    return store.record(user, "tea", "refund", **told | changes)
+
+
+@pytest.mark.parametrize("first", ["record", "import"])
+def test_an_exported_return_stands_for_one_recorded_refund_in_either_order(connect, first):
+    cases = [("#17", None, "r1"), ("C90", "credit", "r1"), ("17", "r1", "r1"), ("17", None, None)]
+    for number, (order, exported_id, own_id) in enumerate(cases):
+        store = connect(namespace=f"n{number}", auto_refresh=False)
+        more = {"event_id": exported_id} if exported_id else {}
+        rows = [line(3), line(-1, order, date="2024-01-11", **more)]
+        assert first == "import" or refund(store, own_id)
+        store.import_events(rows, refresh=False)
+        assert first == "record" or not refund(store, own_id)
+        assert store.import_events(rows, refresh=False).added == 0
+        assert own_id is None or not refund(store, own_id)
+        assert quantities(store) == [(order, -1), ("17", 3)]
+        assert [refund(store, "r2", time="2024-01-12") for _ in range(2)] == [True, False]
+        assert store.import_events(rows, refresh=False).added == 0
+        assert quantities(store) == [("17", 1), (order, -1), ("17", 3)]
+        store.import_events([*rows, line(-1, order, date="2024-01-12")], refresh=False)
+        assert quantities(store) == [(order, -1), (order, -1), ("17", 3)]
+
+
+def test_a_refund_of_another_amount_time_or_order_is_not_the_exported_one(store):
+    store.import_events([line(9), line(1, "18"), line(-1, date="2024-01-10")])
+    assert refund(store, "more", value=2)
+    assert refund(store, "later", time="2024-02-01")
+    assert refund(store, "other", basket=18)
+    same = {"user": "ada", "item": "tea", "type": "purchase", "value": -1, "time": "2024-01-11"}
+    assert (store.record_many([same, same]), store.status().events) == (1, 7)
+
+
+def test_a_refund_that_is_recorded_after_its_order_was_refunded_takes_nothing_more(store):
+    store.import_events([line(1, status="refunded"), line(1, "18", status="paid")])
+    assert (refund(store, "r1"), quantities(store)) == (False, [("18", 1)])
+
+
+@pytest.mark.parametrize(("recorded", "exported"), [("guest", "ada"), ("ada", "guest")])
+def test_a_merge_makes_one_of_a_refund_and_its_exported_return(store, recorded, exported):
+    store.import_events([line(-1, user=exported, date="2024-01-10")])
+    assert refund(store, "r1", recorded) and refund(store, "r2", exported, value=2)
+    store.merge("guest", "ada")
+    assert (refund(store, "r1"), quantities(store)) == (False, [("17", 2), ("17", -1)])
+
+
 def test_an_exported_return_counts_once_however_its_order_is_spelt(store):
     def export(order, returns):
         store.import_events([line(3, order), *[line(-1, order, date="2024-01-10")] * returns])

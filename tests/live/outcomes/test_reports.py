@@ -181,6 +181,14 @@ def test_a_refund_that_is_recorded_and_exported_counts_once(site, tmp_path, has_
     assert figures(site)[3:] == (1, 20)
 
 
+def test_a_refund_that_is_recorded_after_its_export_counts_once(site, tmp_path):
+    clicked(site, "ada")
+    site.import_events(export(tmp_path, f"1,ada,i0,4,10,{stamp(5)}", f"1,ada,i0,-1,10,{stamp(9)}"))
+    for refund, revenue, left in (("a", 5, 25), ("b", 10, 25), ("b", 10, 25), ("c", 10, 15)):
+        site.record("ada", "i0", "refund", revenue=revenue, basket="1", id=refund)
+        assert figures(site)[3:] == pytest.approx((1, left))
+
+
 def test_an_export_with_dates_alone_keeps_the_days_purchases(wait, site, tmp_path):
     site.experiment("home", {"a": {}, "b": {}})
     for user in ("ada", "bo", "cy"):

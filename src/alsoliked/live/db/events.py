@@ -42,7 +42,8 @@ class StoredEvent(NamedTuple):
     position: float | None
     revenue: float | None
     imported: int | None
-    """`IMPORTED_AND_RECORDED` where an export's row bears the id that `record` was given."""
+    """`IMPORTED_AND_RECORDED` where an export's row bears the id that `record` was given, or is
+    a return that was recorded as well."""
     arrival: int
     """Its row's number. Until it has a row, its place in the call, counted from -1 downward."""
 

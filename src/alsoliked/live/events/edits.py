@@ -26,15 +26,17 @@ class Edits:
         if times and all(event.time is None for event in staying):
             completed = [event._replace(time=min(times)) for event in completed]
         for event in () if completed is staying else completed:
-            self._delete(event)
-            self.added[event.arrival] = event
+            self._rewrite(event)
         return completed
 
-    def _replace_return(self, exported: StoredEvent, recorded: StoredEvent) -> None:
+    def _replace_return(self, exported: StoredEvent, other: StoredEvent) -> None:
         """It keeps an id of its own, by which the next export will know it."""
         if exported.revenue is None:
-            self.added[exported.arrival] = exported = exported._replace(revenue=recorded.revenue)
-        self._merge_into([exported] if exported.id is None else [], [recorded])
+            exported = exported._replace(revenue=other.revenue)
+        if other.imported != IMPORTED:
+            exported = exported._replace(imported=IMPORTED_AND_RECORDED)
+        self._rewrite(exported)
+        self._merge_into([exported] if exported.id is None else [], [other])
 
     def _merge_into(
         self, staying: list[StoredEvent], leaving: list[StoredEvent]
@@ -62,6 +64,10 @@ class Edits:
         self.tombstones.append(Tombstone(*event[:6], cause, time.time()))
         if event.id_hash is not None:
             self.spent.add(event.id_hash)
+
+    def _rewrite(self, event: StoredEvent) -> None:
+        self._delete(event)
+        self.added[event.arrival] = event
 
     def _delete(self, event: StoredEvent) -> None:
         self.added.pop(event.arrival, None)

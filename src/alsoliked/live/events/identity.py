@@ -4,7 +4,8 @@
 - A person's purchases of an item in one order are one order line. An export knows a line better
   than `record` does, and a later export better than an earlier one. `1001`, `#1001` and
   `0001001` are one order.
-- An exported return takes the place of the recorded one that it is most like.
+- An exported return takes the place of the one recorded return that it is most like, whichever
+  comes first.
 - A person has one of each mark for an item, and of marks that exclude each other the later stands.
 - Other rows of an import are the same if all their `content` is, and identical rows are counted.
 
@@ -22,10 +23,12 @@ import numpy as np
 from alsoliked.data.event_types import PURCHASE, REFUND, UNRATED, meaning_of
 from alsoliked.data.events import RATING, UNTYPED
 from alsoliked.live.db.events import (
+    IMPORTED,
     StoredEvent,
     Tombstone,
     order_of,
 )
+from alsoliked.live.events.checking import Event
 
 CLEARS = {"like": ("dislike", "hide"), "dislike": ("like", "hide"), "hide": (), "bookmark": ()}
 """The marks, and what each takes the place of. On a tie, the later in this order is the later."""
@@ -61,34 +64,46 @@ def is_order_line(event: Happening) -> bool:
     return event.basket is not None and is_ordered(event.type) and (event.value or 0) >= 0
 
 
-def is_return(event: Happening) -> bool:
+def is_return(event: Happening | Event) -> bool:
     return meaning_of(event.type) == REFUND or (is_ordered(event.type) and (event.value or 0) < 0)
 
 
-def same_return(exported: StoredEvent, held: Iterable[StoredEvent]) -> StoredEvent | None:
-    """One that was recorded for its order, or else with its quantity at about the same time.
+def same_return(given: StoredEvent, held: Iterable[StoredEvent]) -> StoredEvent | None:
+    """The other account of it, which has the same amount at about the same time.
 
-    One that was imported is the same only if nothing differs but the spelling of its order.
+    For an export's row it is enough that one was recorded for its order. An export cannot speak
+    for what is recorded after it, which may be another part of that order.
     """
 
-    def is_respelt(other: StoredEvent) -> bool:
-        is_alike = (
-            line_of(other) == line_of(exported) and content(other)[:4] == content(exported)[:4]
-        )
-        return is_alike and other.basket != exported.basket
+    def may_be_same(other: StoredEvent) -> bool:
+        if given.imported and other.imported:
+            is_alike = line_of(other) == line_of(given) and content(other)[:4] == content(given)[:4]
+            return is_alike and other.basket != given.basket
+        if IMPORTED not in (given.imported, other.imported):
+            # Both were recorded, or the exported one already stands for one that was.
+            return False
+        in_order, in_amount, seconds = differences(other)
+        is_near = not in_amount and seconds <= RETURN_SECONDS
+        if given.imported:
+            return is_near or not in_order
+        return is_near and not (in_order and other.time is None)
 
     def differences(other: StoredEvent) -> tuple[bool, bool, float]:
         return (
-            exported.basket is None or line_of(other) != line_of(exported),
-            other.value is not None and abs(quantity([other])) != abs(quantity([exported])),
-            abs(exported.time - other.time) if exported.time and other.time else 0,
+            given.basket is None or line_of(other) != line_of(given),
+            _amounts_differ(given, other),
+            abs(given.time - other.time) if given.time and other.time else 0,
         )
 
-    candidates = (other for other in held if not other.imported or is_respelt(other))
-    if (nearest := min(candidates, key=differences, default=None)) is None:
-        return None
-    in_order, in_quantity, seconds = differences(nearest)
-    return None if in_order and (in_quantity or seconds > RETURN_SECONDS) else nearest
+    return min(filter(may_be_same, held), key=differences, default=None)
+
+
+def _amounts_differ(one: StoredEvent, other: StoredEvent) -> bool:
+    """By their quantities, or else by their revenues."""
+    for ours, theirs in ((one.value, other.value), (one.revenue, other.revenue)):
+        if ours is not None and theirs is not None:
+            return not math.isclose(abs(ours), abs(theirs), rel_tol=1e-6)
+    return False
 
 
 def content(event: Happening) -> tuple[Any, ...]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from alsoliked.data.events import UNTYPED
 from alsoliked.live.db.events import (
+    IMPORTED,
+    IMPORTED_AND_RECORDED,
     Cause,
     Pair,
     StoredEvent,
@@ -84,6 +86,8 @@ class Reconciliation(Edits):
             elif self._corrects(event, held):
                 is_news = event.value is not None and content(event)[2] != content(held)[2]
                 self.repeated += not is_news
+                if is_return(held) and held.imported != IMPORTED:
+                    event = event._replace(imported=IMPORTED_AND_RECORDED)
                 by_id[event.id_hash] = event = event._replace(person=held.person)
                 if fresh.pop(held.arrival, None):
                     fresh[event.arrival] = event
@@ -91,6 +95,8 @@ class Reconciliation(Edits):
                     self._delete(held)
                     self.added[event.arrival] = event
             else:
+                if not event.imported and held.imported == IMPORTED and is_return(held):
+                    self._rewrite(held._replace(imported=IMPORTED_AND_RECORDED))
                 self._matched.add(held.arrival)
                 self.repeated += 1
         return list(fresh.values())
@@ -158,7 +164,7 @@ class Reconciliation(Edits):
                 self.added[event.arrival] = event
                 if is_order_line(event):
                     lines[line_of(event)].append(event)
-                elif event.imported and event[:2] in self._returns and is_return(event):
+                elif event[:2] in self._returns and is_return(event):
                     self._receive_return(event)
         for line, given in lines.items():
             self._receive_line(given, list(filter(is_order_line, self._orders.get(line, ()))))
@@ -210,11 +216,18 @@ class Reconciliation(Edits):
         self.added[mark.arrival] = mark
         standing += self._merge_into([mark], [one for one in overruled if one.type == mark.type])
 
-    def _receive_return(self, exported: StoredEvent) -> None:
-        held = (one for one in self._returns[exported[:2]] if one.arrival not in self.deleted)
-        if same := same_return(exported, held):
+    def _receive_return(self, given: StoredEvent) -> None:
+        held = [one for one in self._returns[given[:2]] if one.arrival not in self.deleted]
+        if self._is_of_purchase(given):
+            # Another number may be a credit note's, but not if the item was bought under both.
+            own = line_of(given)
+            held = [one for one in held if line_of(one) == own or not self._is_of_purchase(one)]
+        if same := same_return(given, held):
             self.repeated += 1
-            self._replace_return(exported, same)
+            self._replace_return(*((given, same) if given.imported else (same, given)))
+
+    def _is_of_purchase(self, event: StoredEvent) -> bool:
+        return any(map(is_order_line, self._orders.get(line_of(event), ())))
 
     def _receive_line(self, given: list[StoredEvent], held: list[StoredEvent]) -> None:
         way = given[0].imported

@@ -21,6 +21,7 @@ from alsoliked.live.events.identity import (
     is_mark,
     is_order_line,
     is_ordered,
+    is_return,
 )
 from alsoliked.live.events.reconciliation import Reconciliation
 from alsoliked.live.outcomes import crediting
@@ -33,7 +34,7 @@ def add_plainly(session: Session, event: Event) -> bool:
     """
     user, item, kind, value, time, basket, own_id, position, revenue, list_id = event
     state: State | None = session.state
-    if state is None or user is None or kind in CLEARS or list_id:
+    if state is None or user is None or kind in CLEARS or list_id or is_return(event):
         return False
     if (without_point_zero(user), without_point_zero(item)) != (user, item):
         return False
@@ -55,7 +56,7 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
     state = read_state(session)
     _check(state, events, numbered)
     given, names = _keyed(session, state, events)
-    contested = [event for event in given if event.type in CLEARS or _is_of_order(event)]
+    contested = [event for event in given if _is_contested(event)]
     takes_turns = contested or any(event.id for event in given)
     erased = people.enrol(session, names, people.IN_TURN if takes_turns else people.PRESENT)
     outcome = Reconciliation()
@@ -75,7 +76,7 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
         outcome.consider(stored, sql.tombstones_of_pairs(session, dated))
         outcome.receive(given)
     else:
-        outcome.added = {event.arrival: event for event in given}
+        outcome.added |= {event.arrival: event for event in given}
     if erased:
         present = {event.person for event in outcome.added.values()}
         people.write_names(session, {key: names[key] for key in erased if key in present})
@@ -88,8 +89,9 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
     return len(events) - outcome.repeated - outcome.taken_back
 
 
-def _is_of_order(event: StoredEvent) -> bool:
-    return event.basket is not None and is_ordered(event.type)
+def _is_contested(event: StoredEvent) -> bool:
+    """Whether the store may have another account of it, or something that it overrules."""
+    return event.type in CLEARS or is_order_line(event) or is_return(event)
 
 
 def _keyed(
@@ -156,7 +158,9 @@ def write(session: Session, outcome: Reconciliation) -> None:
 
 def reconcile_stored(session: Session, events: Iterable[StoredEvent]) -> None:
     """Judge stored events again, as if they were only now arriving beside the others."""
-    events = [event for event in events if is_mark(event) or is_order_line(event)]
+    events = [
+        event for event in events if is_mark(event) or is_order_line(event) or is_return(event)
+    ]
     waiting = {event.arrival for event in events}
     for is_imported in (False, True):
         batch = [event for event in events if bool(event.imported) == is_imported]
@@ -165,12 +169,13 @@ def reconcile_stored(session: Session, events: Iterable[StoredEvent]) -> None:
         outcome.consider([event for event in stored if event.arrival not in waiting], [])
         # An undated mark is no later for being judged now.
         outcome.receive(
-            event._replace(imported=sql.IMPORTED) if event.time is None else event
+            event._replace(imported=event.imported or sql.IMPORTED) if event.time is None else event
             for event in batch
         )
         outcome.added = {n: event for n, event in outcome.added.items() if n in outcome.deleted}
         write(session, outcome)
-        waiting -= {event.arrival for event in batch}
+        # Returns that were stored side by side have been found to differ.
+        waiting -= {event.arrival for event in batch if not is_return(event)}
 
 
 def cancel(session: Session, lines: Collection[Line], is_final: bool) -> int:

@@ -76,7 +76,7 @@ def load(session: Session, reading: Reading, how: ReadOptions, force: bool) -> C
     added = _insert(session, rows, new) + sum(outcome[0] for outcome in outcomes)
     returned = (key for key in erased if sql.has_events(session, key))
     people.write_names(session, {key: rows.names[key] for key in returned})
-    if session.dialect == "postgresql" and rows.has_lines_or_marks:
+    if session.dialect == "postgresql" and "imported" in rows.filled_columns:
         # Others went on recording meanwhile, and saw none of these rows.
         people.enrol(session, rows.names, people.IN_TURN)
         recorded = sql.recorded_after(session, last)

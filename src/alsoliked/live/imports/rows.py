@@ -154,11 +154,8 @@ class ImportRows:
         has_returns = REFUND in map(meaning_of, types) or (
             values is not None and (values < 0).any()
         )
-        return names + ["imported"] * bool(self.has_lines_or_marks or has_returns)
-
-    @property
-    def has_lines_or_marks(self) -> bool:
-        return bool(self.baskets) or not CLEARS.keys().isdisjoint(self.events.types)
+        has_marks = not CLEARS.keys().isdisjoint(types)
+        return names + ["imported"] * bool(self.baskets or has_marks or has_returns)
 
     def values(self, names: Sequence[str], chosen: Array) -> Iterator[Row]:
         """These columns of the table of events, for the rows at these positions."""
