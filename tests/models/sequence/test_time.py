@@ -180,6 +180,17 @@ def test_buy_again_lists_what_is_due_before_what_was_just_bought(grocer):
     assert "due" in {reason.kind for reason in results[ids(results).index("i1")].because}
 
 
+def test_nothing_is_due_where_no_one_has_had_anything_twice():
+    def kinds(rows):
+        results = alsoliked.fit(rows).buy_again("u0", explain=True)
+        assert_reasons_add_up(results)
+        return {reason.kind for result in results for reason in result.because}
+
+    rows = [event(user, item, 10 * item) for user in range(3) for item in range(5)]
+    assert kinds(rows) == {"bought"}
+    assert kinds([*rows, event(1, 0, 20)]) == {"bought", "due"}
+
+
 def test_buy_again_holds_only_what_was_had_and_kept():
     rows = [
         event(0, n, n, kind) for n, kind in enumerate(["purchase", "view", "add_to_cart", "play"])

@@ -25,6 +25,8 @@ PRECISIONS = np.array([10, 10, 10, 10, 10, 10, 0.01, 10, 10, 10, 10])
 # The features from here on tell how due it is, and not how often it is bought.
 DUE = 8
 PEOPLE, MOST_ROWS, NEWTON_STEPS = 3000, 100_000, 12
+# Added to sums, so that they have logarithms. It is the usual gap where nothing was had twice.
+LEAST = 1e-3
 
 
 class BuyAgain(Scorer):
@@ -45,6 +47,7 @@ class BuyAgain(Scorer):
             data.kept["buy_again.pace"].item(),
         )
         self.weights = data.kept["buy_again.weights"].astype(np.float32)
+        self._knows_gaps = bool((self._of_items[:, kernel.USUAL_GAP] > np.float32(LEAST)).any())
 
     def among(self, numbers: Array, own_items: TableRanker) -> "BuyAgain":
         """For these items, numbered anew. A -1 is a new item, which is taken for a usual one."""
@@ -88,11 +91,15 @@ class BuyAgain(Scorer):
         return found
 
     def _is_due(self, history: Histories, facts: Array) -> Array:
-        """Whether half of each item's usual gap has gone by now, and not only by the next order."""
+        """Whether half of each item's usual gap has gone by now, and not only by the next order.
+
+        There is no usual gap until someone has had something again.
+        """
         now = facts.copy()
         now[:, kernel.SPAN] = 0
         features = kernel.pair_features(now, history.items, self._of_items, 1e-6)
-        return np.asarray(features[:, -1] >= np.log(0.5))
+        has_gap = self._knows_gaps | (facts[:, kernel.FIRST] != facts[:, kernel.LAST])
+        return np.asarray(has_gap & (features[:, -1] >= np.log(0.5)))
 
     def steps(self, histories: Histories) -> float:
         return 200 * len(histories.items) + 1000 * histories.height
@@ -122,7 +129,7 @@ def _of_items(histories: Histories, facts: Array, width: int) -> tuple[Array, fl
     orders, people = facts[kernel.ORDERS], np.bincount(items, minlength=width)
 
     def usual(above: Array, below: Array) -> float:
-        return float((above.sum(dtype=float) + 1e-3) / max(below.sum(dtype=float), 1))
+        return float((above.sum(dtype=float) + LEAST) / max(below.sum(dtype=float), 1))
 
     def shrunk(above: Array, below: Array, weight: float) -> Array:
         """Each item's ratio, drawn toward that of all items."""
