@@ -207,6 +207,40 @@ def test_a_line_with_no_customer_is_that_of_the_guest_who_was_recorded_with_it(s
     assert export(status="cancelled") == export(status="paid") == ([], 1 + len(others))
 
 
+@pytest.mark.parametrize("column", [{}, {"user": None}], ids=["no column", "blank"])
+def test_a_guest_who_is_recorded_after_the_export_gets_its_line(store, column):
+    def nameless(quantity, order, **more):
+        row = {"order": order, "item": "tea", "quantity": quantity, "date": "2024-01-05"}
+        return row | {"status": "paid"} | column | more
+
+    rows = [nameless(2, "#17"), nameless(-1, "#17", date="2024-01-10"), nameless(1, "#18")]
+    rows += [nameless(1, "#19", status="cancelled")]
+    rows += [line(1, "5", user="bo", status="paid")] * bool(column)
+    store.import_events(rows)
+    before, bought = store.status().events, {"user": "ada", "item": "tea", "type": "purchase"}
+    for _ in range(2):
+        assert not store.record(**bought, basket=17, time="2024-01-05 10:00", id="checkout")
+        assert not store.record(**bought, basket=19)
+        assert not refund(store, "r1")
+        assert (quantities(store), store.status().events) == ([("#17", -1), ("#17", 2)], before)
+        assert store.import_events(rows).added == 0
+    # Another item, an earlier day's receipt, and a line that is someone's by now.
+    others = [{"item": "jam", "basket": 18}, {"basket": 18, "time": "2024-01-01"}]
+    others += [{"user": "cy", "basket": 17}]
+    assert store.record_many(bought | other for other in others) == 3
+    assert store.undo("checkout") and store.status().events == before + 2
+
+
+def test_a_forgotten_guest_gets_an_exported_line_by_a_new_purchase_but_not_by_a_retry(store):
+    store.record("ada", "tea", "purchase", basket=17, id="old")
+    store.forget("ada")
+    store.import_events([{"order": 17, "item": "tea", "quantity": 2}])
+    store.record("ada", "tea", "purchase", basket=17, id="old")
+    assert quantities(store) == []
+    store.record("ada", "tea", "purchase", basket=17)
+    assert (quantities(store), store.users, store.status().events) == ([("17", 2)], ["ada"], 1)
+
+
 def test_a_cancelled_order_with_no_customer_takes_the_guests_purchase(store):
     store.record("guest 41", "tea", "purchase", basket=17)
     store.import_events([line(1, user=None, status="cancelled"), line(1, "18", status="paid")])

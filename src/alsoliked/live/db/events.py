@@ -64,6 +64,10 @@ class Tombstone(NamedTuple):
 _COLUMNS = StoredEvent._fields[:-1]
 _CONTENT = "person, item, type, value, time, basket"
 _TOMBSTONES = f"{{tombstones}} ({_CONTENT}, cause, until)"
+_WITH_ROWS = (
+    "SELECT person FROM {events} WHERE person IN ? "
+    "UNION ALL SELECT person FROM {tombstones} WHERE person IN ?"
+)
 
 # One parameter, since the driver takes longer over each than the server does. A retry's id is
 # sought in both tables, as an undo may move it from one to the other meanwhile.
@@ -113,20 +117,26 @@ AND NOT (?13 AND EXISTS (
 """
 
 
-def add_one(session: Session, row: Row, name: str, revision_id: int, is_of_order: bool) -> bool:
+def add_one(
+    session: Session, row: Row, name: str, revision_id: int, stand_ins: Sequence[int]
+) -> bool:
     """Add the first ten columns of an event, in a transaction of its own, if nothing is in the way.
 
     In the way are another revision of the store, an id or an order's line that is known, and an
-    erased name.
+    erased name. Only an order's line has `stand_ins`, under whom it may be known too.
     """
+    is_of_order, others = bool(stand_ins), [session.many(stand_ins)] * 2 if stand_ins else []
     if session.dialect == "postgresql":
         given = msgspec.json.encode([*row, name, revision_id, nonce()]).decode()
         if is_of_order:
-            return bool(session.column("SELECT {addline}(CAST(? AS jsonb))", given)[0])
+            query = f"SELECT {{addline}}(CAST(? AS jsonb)) WHERE NOT EXISTS ({_WITH_ROWS})"
+            return any(session.column(query, given, *others))
         return bool(session.run(_ADD_ONE_TO_POSTGRES, given))
     if session.joined:
         return False
     with session.transaction(write=True):
+        if is_of_order and session.rows(f"{_WITH_ROWS} LIMIT 1", *others):
+            return False
         is_new = session.run("INSERT OR IGNORE INTO {people} VALUES (?, ?)", row[0], name)
         if added := session.run(_ADD_ONE_TO_SQLITE, *row, name, revision_id, is_of_order):
             session.run("INSERT INTO {changes} VALUES (?, ?, ?, 1)", row[0], row[1], nonce())
@@ -180,6 +190,12 @@ def columns_by_id(session: Session, columns: Sequence[str], hashes: Sequence[str
 
 def has_events(session: Session, person: int) -> bool:
     return bool(session.rows("SELECT 1 FROM {events} WHERE person = ? LIMIT 1", person))
+
+
+def people_with_rows(session: Session, people: Sequence[int]) -> set[int]:
+    """Those of them who have events or tombstones."""
+    chunks = (session.column(_WITH_ROWS, *[session.many(some)] * 2) for some in in_chunks(people))
+    return {person for chunk in chunks for person in chunk}
 
 
 def has_any_ids(session: Session) -> bool:
@@ -283,10 +299,11 @@ def take_back_rows(session: Session, cause: Cause | None, arrivals: Sequence[int
     return take_back(session, cause, "arrival IN ?", session.many(arrivals)) if arrivals else 0
 
 
-def delete_rows(session: Session, arrivals: Sequence[int]) -> None:
+def delete_rows(session: Session, arrivals: Sequence[int]) -> int:
     """Leaving no trace, as they make way for others."""
-    for some in in_chunks(arrivals):
-        _delete(session, "arrival IN ?", [session.many(some)], {})
+    return sum(
+        _delete(session, "arrival IN ?", [session.many(some)], {}) for some in in_chunks(arrivals)
+    )
 
 
 def _delete(

@@ -143,6 +143,13 @@ def is_outdated(given: Sequence[StoredEvent], held: Sequence[StoredEvent]) -> bo
     return -math.inf < max(map(moment, given)) < max(map(moment, held))
 
 
+def may_be_then(time: float | None, held: float | None, imported: int | None) -> bool:
+    """Receipt 17 of another day is another receipt, though a line may be recorded late."""
+    if time is None or held is None:
+        return True
+    return held > time - ZONE_SECONDS and not (imported and held > time + ZONE_SECONDS)
+
+
 def may_share_an_id(
     event: StoredEvent, held: StoredEvent, may_be_one: Callable[[int, int], bool]
 ) -> bool:

@@ -13,6 +13,7 @@ from alsoliked.live.db.items import known_item
 from alsoliked.live.db.session import Session
 from alsoliked.live.db.state import State, read_state, save_settings
 from alsoliked.live.errors import EventError
+from alsoliked.live.events import guests
 from alsoliked.live.events.checking import Event, check_against
 from alsoliked.live.events.identity import (
     CLEARS,
@@ -43,9 +44,8 @@ def add_plainly(session: Session, event: Event) -> bool:
         return False
     time, id_hash = now() if time is None else time, own_id and state.id_hash(own_id)
     row = state.user_key(user), item, kind, value, time, basket, own_id, id_hash, position, revenue
-    return sql.add_one(
-        session, row, user, state.revision_id, basket is not None and is_ordered(kind)
-    )
+    stand_ins = guests.stand_in_keys(state, basket) if basket and is_ordered(kind) else []
+    return sql.add_one(session, row, user, state.revision_id, stand_ins)
 
 
 def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool = True) -> int:
@@ -59,6 +59,7 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
     contested = [event for event in given if _is_contested(event)]
     takes_turns = contested or any(event.id for event in given)
     erased = people.enrol(session, names, people.IN_TURN if takes_turns else people.PRESENT)
+    claimants, nameless_tombstones = guests.claim_lines(session, state, contested)
     outcome = Reconciliation()
     try:
         given = without_retries(session, outcome, given)
@@ -73,12 +74,12 @@ def add(session: Session, events: Sequence[Event], numbered: bool, renew: bool =
             return 0
     if contested:
         dated = {event[:2] for event in contested if event.time is not None}
-        outcome.consider(stored, sql.tombstones_of_pairs(session, dated))
+        outcome.consider(stored, sql.tombstones_of_pairs(session, dated) + nameless_tombstones)
         outcome.receive(given)
     else:
         outcome.added |= {event.arrival: event for event in given}
     if erased:
-        present = {event.person for event in outcome.added.values()}
+        present = claimants | {event.person for event in outcome.added.values()}
         people.write_names(session, {key: names[key] for key in erased if key in present})
     write(session, outcome)
     if any(event.recommendation for event in events):

@@ -9,7 +9,7 @@ from alsoliked.kernels.arrays import Mask
 from alsoliked.live.db import orders, people
 from alsoliked.live.db.session import Session
 from alsoliked.live.events import writing
-from alsoliked.live.events.identity import ZONE_SECONDS, is_ordered
+from alsoliked.live.events.identity import is_ordered, may_be_then
 from alsoliked.live.imports.rows import ImportRows
 
 
@@ -41,16 +41,9 @@ def find_customers(session: Session, rows: ImportRows, chosen: Mask) -> None:
         places.tolist(), rows.values(["item", "time"], places), strict=True
     ):
         others = holders.get((item, rows.orders[events.basket[place]]), ())
-        if len(fitting := {key for key, *held in others if _may_be_then(time, *held)}) == 1:
+        if len(fitting := {key for key, *held in others if may_be_then(time, *held)}) == 1:
             found[place] = fitting.pop()
     rows.give(np.array(list(found), np.intp), np.array(list(found.values()), np.int64))
-
-
-def _may_be_then(time: float | None, held: float | None, imported: int | None) -> bool:
-    """Receipt 17 of another day is another receipt, though a line may be recorded late."""
-    if time is None or held is None:
-        return True
-    return held > time - ZONE_SECONDS and not (imported and held > time + ZONE_SECONDS)
 
 
 def drop(session: Session, rows: ImportRows, wanted: Mask) -> None:
