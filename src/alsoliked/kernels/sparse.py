@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alsoliked.kernels.arrays import CSR, Array, Mask, starts_of
+from alsoliked.kernels.arrays import CSR, Array, Mask, spans, starts_of
 from alsoliked.kernels.jit import kernel, step
 from alsoliked.kernels.pairs import prefetch
 from alsoliked.kernels.threads import at_once, usable_cores
@@ -103,6 +103,13 @@ def row_sums(rows: CSR, power: int = 1) -> Array:
     sums = np.empty(rows.height)
     _sum(rows.starts, rows.values, power == 2, sums)
     return sums
+
+
+def by_rows(operation: np.ufunc, rows: CSR, numbers: Array) -> None:
+    """Combine each row's values with its number, in place and with no large temporary array."""
+    for start, stop in spans(rows.sizes, SMALLEST_SHARE):
+        some = rows.part(start, stop)
+        operation(some.values, some.per_entry(numbers[start:stop].astype(np.float32)), some.values)
 
 
 def _frozen(array: Array) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 
 from alsoliked.data.histories import Histories
 from alsoliked.data.preferences import Preferences
-from alsoliked.kernels.arrays import CSR, Array
+from alsoliked.kernels.arrays import CSR, Array, spans
+from alsoliked.kernels.sparse import SMALLEST_SHARE
 from alsoliked.kernels.step_weights import KNOWN, flatten
 from alsoliked.models.dataset import Dataset
 
@@ -34,9 +35,11 @@ class Strengths(NamedTuple):
 
     def sums(self, preferences: Preferences) -> list[Array]:
         """Of everyone's strengths, and of their squares."""
-        sizes = self.queries(preferences.for_tables.histories).values
-        total = np.abs(sizes, out=sizes).sum(dtype=float)
-        return [np.array([total, np.square(sizes, out=sizes).sum(dtype=float)])]
+        weighted, sums = preferences.for_tables.histories.weighted, np.zeros(2)
+        for start, stop in spans(weighted.sizes, SMALLEST_SHARE):
+            sizes = np.abs(self.rows(weighted.part(start, stop)).values)
+            sums += sizes.sum(dtype=float), np.square(sizes, out=sizes).sum(dtype=float)
+        return [sums]
 
     def rows(self, preferences: CSR) -> CSR:
         starts, items, values = preferences

@@ -9,7 +9,7 @@ import numpy as np
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.lanes import WIDTH
-from alsoliked.kernels.sparse import row_sums, rows_with, stacked, transposed
+from alsoliked.kernels.sparse import by_rows, row_sums, rows_with, stacked, transposed
 from alsoliked.kernels.spectrum import leading_vectors
 from alsoliked.models.ease.precision import Precision, precision_of
 from alsoliked.models.knn.sums import MOST_HOLDERS_TO_VISIT
@@ -29,7 +29,7 @@ class Weighting(NamedTuple):
         sizes = people.sizes
         usual = usual or len(people.values) / max(1, int(np.count_nonzero(sizes))) or 1
         discounts = (sizes.clip(1) / usual) ** -self.activity_discount
-        people.values[:] *= people.per_entry(discounts.astype(np.float32))
+        by_rows(np.multiply, people, discounts)
         return rows_with(people, sizes > 0)
 
 
@@ -60,7 +60,7 @@ class EvidenceHere(Evidence):
     ) -> Solution:
         by_item, is_broad, rules = self._by_item, self._is_broad, self._rules
         low_rank = directions(by_item, len(is_broad), rank, rules.threads) if rank else None
-        by_item.values[:] /= by_item.per_entry(roots.astype(np.float32))
+        by_rows(np.divide, by_item, roots)
         return precision_of(by_item, is_broad, scales, length, exact_share, rules), low_rank
 
 

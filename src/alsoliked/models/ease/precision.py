@@ -34,7 +34,7 @@ class Blocks(NamedTuple):
     steps: float = 0
     """The work of making every block."""
     order: Array | None = None
-    """The item of each row and column, if they are not in order."""
+    """The item of each column, if they are not in order."""
 
 
 class Precision(NamedTuple):
@@ -130,14 +130,16 @@ def _rare_ones_roughly(gram: Array, order: Array, common: int, threads: int | No
     add_square(square, across, 1 / damped, threads)
     factors[common:] = (variances * damped) ** -0.5
 
+    places = order.argsort()
+
     def block(start: int, stop: int) -> Array:
-        rows = matrix[start:stop]
+        rows = matrix[places[start:stop]]
         rows[:, common:] *= factors[common:]
-        rows *= factors[start:stop, None]
+        rows *= factors[places[start:stop], None]
         return rows
 
     diagonal = np.concatenate([square.diagonal(), 1 / variances])
-    return Precision(diagonal[order.argsort()], Blocks(block, order=order))
+    return Precision(diagonal[places], Blocks(block, order=order))
 
 
 def _through_people(by_item: CSR, inverse: Array) -> Precision:

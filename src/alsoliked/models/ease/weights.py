@@ -5,7 +5,7 @@ import numpy as np
 from alsoliked.data.preferences import Preferences
 from alsoliked.kernels.arrays import CSR, Array, starts_of
 from alsoliked.kernels.lists import Lists
-from alsoliked.kernels.sparse import rows_with, stacked, taken, transposed
+from alsoliked.kernels.sparse import by_rows, rows_with, stacked, transposed
 from alsoliked.kernels.threads import in_blocks
 from alsoliked.models.dataset import Dataset
 from alsoliked.models.ease.evidence import Weighting
@@ -48,7 +48,7 @@ def weights_of(model: EASE, data: Dataset, strengths: Strengths) -> CSR:
         table = _pruned(table, scales, length, threads)
     else:
         table.values[:] *= scales[table.columns]
-    table.values[:] *= table.per_entry((sources / roots).astype(np.float32))
+    by_rows(np.multiply, table, sources / roots)
     if low_rank is not None:
         weights = table.per_entry((model.rank_weight * sources).astype(np.float32))
         table.values[:] += weights * low_rank_term(table, *low_rank, threads)
@@ -69,21 +69,20 @@ def _terms(model: EASE, data: Dataset) -> CSR:
 
 
 def _pruned(blocks: Blocks, scales: Array, length: int, threads: int | None) -> CSR:
-    count, order = len(scales), blocks.order
-    scales = scales if order is None else scales[order]
+    count = len(scales)
+    order = (np.arange(count) if blocks.order is None else blocks.order).astype(np.int32)
+    scales, places = scales[order], order.argsort()
 
     def work(start: int, stop: int) -> CSR:
         block = blocks.rows(start, stop)
         block *= scales
-        np.fill_diagonal(block[:, start:], 0)
+        block[np.arange(stop - start), places[start:stop]] = 0
         if length >= count - 1:
             owners, columns = np.nonzero(block)
             starts = np.searchsorted(owners, np.arange(len(block) + 1))
-            return CSR(starts, columns.astype(np.int32), block[owners, columns])
-        return largest_in(block, length)
+            return CSR(starts, order[columns], block[owners, columns])
+        rows = largest_in(block, length)
+        return rows._replace(columns=order[rows.columns])
 
     steps = max(blocks.steps, count * min(4.0 * count, 100_000))
-    table = stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
-    if order is None:
-        return table
-    return taken(table._replace(columns=order.astype(np.int32)[table.columns]), order.argsort())
+    return stacked(in_blocks(work, count, steps, threads, "Keeping the largest weights"))
